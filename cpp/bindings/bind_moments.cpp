@@ -1,0 +1,89 @@
+#include "bindings/bindings.hpp"
+#include "moments/accumulate.hpp"
+#include "support/products.hpp"
+
+namespace randnet {
+namespace {
+
+// The lower triangle, column by column: half of G, for files and for the network.
+Vector pack_triangle(const Matrix& symmetric) {
+  const Index size = symmetric.rows();
+  Vector packed(size * (size + 1) / 2);
+  for (Index j = 0, first = 0; j < size; first += size - j, ++j) {
+    packed.segment(first, size - j) = symmetric.col(j).tail(size - j);
+  }
+  return packed;
+}
+
+Matrix unpack_triangle(const Eigen::Ref<const Vector>& packed, Index size) {
+  require(packed.size() == size * (size + 1) / 2, "The Gram matrix has the wrong size.");
+  Matrix symmetric(size, size);
+  for (Index j = 0, first = 0; j < size; first += size - j, ++j) {
+    symmetric.col(j).tail(size - j) = packed.segment(first, size - j);
+  }
+  mirror(Context(1), symmetric);
+  return symmetric;
+}
+
+py::dict to_arrays(const Moments& moments) {
+  py::dict arrays("weight"_a = moments.weight, "rounding"_a = moments.rounding,
+                  "feature_mean"_a = moments.feature_mean, "target_mean"_a = moments.target_mean,
+                  "target_squares"_a = moments.target_squares);
+  if (const auto& rows = moments.rows) {
+    arrays["features"] = rows->features;
+    arrays["targets"] = rows->targets;
+    arrays["weights"] = rows->weights;
+    arrays["keys"] = py::array_t<std::uint64_t>(rows->size(), rows->keys.data());
+  } else {
+    arrays["gram"] = pack_triangle(moments.gram);
+    arrays["cross"] = moments.cross;
+  }
+  return arrays;
+}
+
+Moments from_arrays(const py::dict& arrays) {
+  Moments moments;
+  moments.weight = arrays["weight"].cast<double>();
+  moments.rounding = arrays["rounding"].cast<double>();
+  moments.feature_mean = arrays["feature_mean"].cast<RowVector>();
+  moments.target_mean = arrays["target_mean"].cast<RowVector>();
+  moments.target_squares = arrays["target_squares"].cast<RowVector>();
+  if (arrays.contains("gram")) {
+    moments.gram = unpack_triangle(arrays["gram"].cast<Vector>(), moments.width());
+    moments.cross = arrays["cross"].cast<Matrix>();
+  } else {
+    moments.rows = {arrays["features"].cast<RowMatrix>(), arrays["targets"].cast<RowMatrix>(),
+                    arrays["weights"].cast<Vector>(),
+                    arrays["keys"].cast<std::vector<std::uint64_t>>()};
+  }
+  moments.validate();
+  return moments;
+}
+
+}  // namespace
+
+void bind_moments(py::module_& module) {
+  local_class<Moments, std::shared_ptr<Moments>>(module, "Moments")
+      .def(py::init(&from_arrays))
+      .def("to_arrays", &to_arrays)
+      .def_readonly("weight", &Moments::weight)
+      .def_property_readonly("width", &Moments::width)
+      .def_property_readonly("outputs", &Moments::outputs)
+      .def_property_readonly("held_rows", [](const Moments& moments) {
+        return moments.rows ? std::optional(moments.rows->size()) : std::nullopt;
+      });
+  module.def(
+      "accumulate",
+      [](const Context& context, const Features& features, const Dataset& data) {
+        return accumulate(context, features, data);
+      },
+      WithoutGil());
+  module.def("accumulate_to_add", &accumulate_to_add, WithoutGil());
+  module.def("accumulate_to_subtract", &accumulate_to_subtract, WithoutGil());
+  module.def("as_sums", &as_sums, WithoutGil());
+  module.def("add", &add, WithoutGil());
+  module.def("subtract", &subtract, WithoutGil());
+  module.def("rearrange_outputs", &rearrange_outputs, WithoutGil());
+}
+
+}  // namespace randnet

@@ -1,0 +1,7 @@
+#include "bindings/bindings.hpp"
+
+namespace randnet {
+
+void bind_rivals(py::module_ /*module*/) {}
+
+}  // namespace randnet

@@ -1,0 +1,65 @@
+#include <chrono>
+#include <cstring>
+
+#include "bindings/bindings.hpp"
+#include "support/blas.hpp"
+
+namespace randnet {
+namespace {
+
+// SciPy exports each routine as a capsule whose name is its C signature.
+void* scipy_routine(const std::string& name) {
+  for (const char* library : {"scipy.linalg.cython_blas", "scipy.linalg.cython_lapack"}) {
+    const py::dict exported = py::module_::import(library).attr("__pyx_capi__");
+    if (!exported.contains(name)) continue;
+    const auto capsule = exported[name.c_str()].cast<py::capsule>();
+    if (std::strstr(capsule.name(), ", int *") == nullptr) {
+      throw py::import_error("randnet needs a SciPy whose BLAS takes 32-bit integers, but " + name +
+                             " is " + capsule.name());
+    }
+    return capsule.get_pointer();
+  }
+  throw py::import_error("SciPy does not export the routine " + name);
+}
+
+std::unique_ptr<Context> make_context(int threads, const py::object& report,
+                                      const py::object& allow_blas_threads) {
+  using Clock = std::chrono::steady_clock;
+  Host host;
+  // Taking the GIL is slow while other Python threads run, so look only now and then.
+  host.check_interrupt = [last = Clock::now()]() mutable {
+    if (Clock::now() - last < std::chrono::milliseconds(100)) return;
+    const py::gil_scoped_acquire gil;
+    last = Clock::now();
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  };
+  if (!report.is_none()) {
+    host.report = [report](const char* stage, Index done, Index total) {
+      const py::gil_scoped_acquire gil;
+      report(stage, done, total);
+    };
+  }
+  if (!allow_blas_threads.is_none()) {
+    host.allow_blas_threads = [allow_blas_threads](bool allowed) {
+      const py::gil_scoped_acquire gil;
+      allow_blas_threads(allowed);
+    };
+  }
+  return std::make_unique<Context>(threads, std::move(host));
+}
+
+}  // namespace
+
+void bind_support(py::module_& module) {
+  load_blas(scipy_routine);
+  make_fork_safe();
+  local_class<Context>(module, "Context")
+      .def(py::init(&make_context), "threads"_a, "report"_a = py::none(),
+           "allow_blas_threads"_a = py::none())
+      .def_property_readonly("threads", &Context::threads);
+  module.def("default_threads", &default_threads);
+  module.attr("eigen_version") = EIGEN_VERSION_STRING;
+  module.attr("simd") = Eigen::SimdInstructionSetsInUse();
+}
+
+}  // namespace randnet

@@ -1,0 +1,12 @@
+#include "bindings/bindings.hpp"
+
+PYBIND11_MODULE(RANDNET_MODULE, module) {
+  randnet::bind_support(module);
+  randnet::bind_data(module);
+  randnet::bind_layer(module);
+  randnet::bind_moments(module);
+  randnet::bind_readout(module);
+  randnet::bind_rivals(module.def_submodule("rivals"));
+  randnet::bind_study(module.def_submodule("study"));
+  randnet::bind_units(module);
+}

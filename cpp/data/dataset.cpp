@@ -1,0 +1,62 @@
+#include "data/dataset.hpp"
+
+#include <bit>
+
+#include "support/random.hpp"
+
+namespace randnet {
+namespace {
+
+// A sum over the nonzero entries, so that neither their order nor stored zeros matter. Saved
+// models hold these keys: the function must never change.
+void add_entry_hashes(const Rows& rows, std::uint64_t seed, std::uint64_t* keys) {
+  const auto hash = [seed](Index col, double value) {
+    const std::uint64_t salt = (seed + static_cast<std::uint64_t>(col)) * kGoldenGamma;
+    return mix(mix(std::bit_cast<std::uint64_t>(value)) + salt);
+  };
+  if (!rows.is_dense()) {
+    rows.for_each_entry([&](Index row, Index col, double value) { keys[row] += hash(col, value); });
+    return;
+  }
+  const RowMatrix values = rows.read();
+  for (Index row = 0; row < values.rows(); ++row) {
+    for (Index col = 0; col < values.cols(); ++col) {
+      if (values(row, col) != 0) keys[row] += hash(col, values(row, col));
+    }
+  }
+}
+
+}  // namespace
+
+Dataset Dataset::slice(Index first, Index count) const {
+  return {inputs.slice(first, count), targets.slice(first, count),
+          weights ? std::optional(weights->slice(first, count)) : std::nullopt};
+}
+
+Dataset Dataset::select(const std::vector<Index>& rows) const {
+  return {inputs.select(rows), targets.select(rows),
+          weights ? std::optional(weights->select(rows)) : std::nullopt};
+}
+
+Vector Dataset::read_weights() const {
+  if (!weights) return Vector::Ones(rows());
+  return weights->read();
+}
+
+std::vector<std::uint64_t> row_keys(const Context& context, const Dataset& data) {
+  constexpr std::uint64_t kInputSeed = 1;
+  constexpr std::uint64_t kTargetSeed = std::uint64_t{1} << 48U;
+  std::vector<std::uint64_t> keys(data.rows(), kGoldenGamma);
+  const Index step =
+      data.inputs.is_dense() ? rows_per_read(data.inputs.cols() + data.targets.cols(), 64) : 4096;
+  context.parallel_for(ceil_div(data.rows(), step), [&](Index index, int) {
+    const Dataset block = data.slice(index * step, step);
+    add_entry_hashes(block.inputs, kInputSeed, &keys[index * step]);
+    if (block.targets.layout() != Rows::Layout::labels) {
+      add_entry_hashes(block.targets, kTargetSeed, &keys[index * step]);
+    }
+  });
+  return keys;
+}
+
+}  // namespace randnet

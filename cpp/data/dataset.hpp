@@ -1,0 +1,29 @@
+// Training rows: inputs, targets and positive weights.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "data/rows.hpp"
+#include "support/context.hpp"
+
+namespace randnet {
+
+struct Dataset {
+  Rows inputs;
+  Rows targets;
+  std::optional<Rows> weights;  // one column; none means that every row weighs 1
+
+  [[nodiscard]] Index rows() const { return inputs.rows(); }
+  [[nodiscard]] Dataset slice(Index first, Index count) const;
+  [[nodiscard]] Dataset select(const std::vector<Index>& rows) const;
+  [[nodiscard]] Vector read_weights() const;
+};
+
+// A hash of each row's values, the same for any number type, layout or position. Rows that share a
+// key are copies, and are held out together. Class labels stay out of it: holding out one label of
+// an input while training on its others would predict the wrong class every time.
+std::vector<std::uint64_t> row_keys(const Context& context, const Dataset& data);
+
+}  // namespace randnet

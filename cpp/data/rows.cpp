@@ -1,0 +1,181 @@
+#include "data/rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace randnet {
+namespace {
+
+// The first position in [low, high) at which the ascending key(position) reaches `wanted`.
+template <class Key>
+Index first_at_least(Index low, Index high, Index wanted, const Key& key) {
+  while (low < high) {
+    const Index middle = low + (high - low) / 2;
+    if (key(middle) < wanted) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+}  // namespace
+
+Rows Rows::dense(const char* name, Numbers first_row, Index rows, Index row_step) {
+  Rows result;
+  result.name_ = name;
+  result.values_ = first_row;
+  result.source_rows_ = result.count_ = rows;
+  result.cols_ = first_row.size;
+  result.row_step_ = row_step;
+  return result;
+}
+
+Rows Rows::dense(const char* name, const RowMatrix& matrix) {
+  constexpr Index kStep = sizeof(double);
+  const auto* data = reinterpret_cast<const std::byte*>(matrix.data());
+  return dense(name, {data, kStep, matrix.cols(), convert<double>}, matrix.rows(),
+               kStep * matrix.cols());
+}
+
+Rows Rows::sparse(const char* name, Layout layout, Index rows, Index cols, Numbers values,
+                  Numbers indices, Numbers starts) {
+  const Index lines = layout == Layout::by_row ? rows : cols;
+  bool sound = starts.size == lines + 1 && starts.index(0) >= 0 &&
+               starts.index(lines) <= std::min(values.size, indices.size);
+  for (Index i = 0; sound && i < lines; ++i) sound = starts.index(i) <= starts.index(i + 1);
+  require(sound, "The sparse matrix is malformed: its indptr does not match its entries.");
+  Rows result = dense(name, values, rows, 0);
+  result.layout_ = layout;
+  result.cols_ = cols;
+  result.indices_ = indices;
+  result.starts_ = starts;
+  return result;
+}
+
+Rows Rows::labels(Numbers codes, Index classes) {
+  Rows result = dense("y", codes, codes.size, 0);
+  result.layout_ = Layout::labels;
+  result.cols_ = classes;
+  return result;
+}
+
+double Rows::density() const {
+  if (is_dense()) return 1;
+  return static_cast<double>(values_.size) / static_cast<double>(source_rows_) /
+         static_cast<double>(cols_);
+}
+
+Rows Rows::slice(Index first, Index count) const {
+  Rows result = *this;
+  result.first_ += first;
+  result.count_ = std::min(count, count_ - first);
+  return result;
+}
+
+Rows Rows::select(const std::vector<Index>& rows) const {
+  require(std::is_sorted(rows.begin(), rows.end()), "Chosen rows must ascend.");
+  require(rows.empty() || (rows.front() >= 0 && rows.back() < count_),
+          "A row index is outside the data.");
+  auto chosen = std::make_shared<std::vector<Index>>(rows);
+  for (Index& row : *chosen) row = source_row(row);
+  Rows result = *this;
+  result.chosen_ = std::move(chosen);
+  result.first_ = 0;
+  result.count_ = std::ssize(rows);
+  return result;
+}
+
+double Rows::checked(double value, Index row, Index col) const {
+  if (std::isfinite(value)) return value;
+  throw std::invalid_argument(std::string("Input ") + name_ + " contains " +
+                              (std::isnan(value) ? "NaN" : "infinity") + " at row " +
+                              std::to_string(source_row(row)) + ", column " + std::to_string(col) +
+                              ". Drop or impute such values first.");
+}
+
+void Rows::read_dense_row(Index row, RowVector& out) const {
+  values_.converter(values_.data + source_row(row) * row_step_, values_.step, cols_, out.data());
+  if (std::isfinite(out.sum())) return;
+  for (Index col = 0; col < cols_; ++col) out[col] = checked(out[col], row, col);
+}
+
+template <class T>
+void Rows::read(RowBlock<T> out, const RowVector& offset, const RowVector& scale) const {
+  RowVector row = RowVector::Zero(cols_);
+  const auto store = [&](Index i) {
+    if (offset.size() > 0) row -= offset;
+    if (scale.size() > 0) row.array() *= scale.array();
+    out.row(i) = row.cast<T>();
+  };
+  if (is_dense()) {
+    for (Index i = 0; i < count_; ++i) {
+      read_dense_row(i, row);
+      store(i);
+    }
+    return;
+  }
+  for (Index i = 0; i < count_; ++i) {
+    row.setZero();
+    store(i);
+  }
+  for_each_entry([&](Index i, Index j, double value) {
+    if (offset.size() > 0) value -= offset[j];
+    out(i, j) = static_cast<T>(scale.size() > 0 ? value * scale[j] : value);
+  });
+}
+
+RowMatrix Rows::read() const {
+  RowMatrix out(count_, cols_);
+  read<double>(out);
+  return out;
+}
+
+void Rows::for_each_entry(const std::function<void(Index, Index, double)>& visit) const {
+  const auto visit_nonzero = [&](Index row, Index col, double value) {
+    require(col >= 0 && col < cols_, "A sparse index or class number is outside the matrix.");
+    if (value != 0) visit(row, col, checked(value, row, col));
+  };
+  if (layout_ == Layout::by_column) return visit_columns(visit_nonzero);
+  RowVector buffer(is_dense() ? cols_ : 0);
+  for (Index row = 0; row < count_; ++row) {
+    const Index source = source_row(row);
+    if (layout_ == Layout::labels) {
+      visit_nonzero(row, values_.index(source), 1);
+    } else if (layout_ == Layout::by_row) {
+      const Index end = starts_.index(source + 1);
+      for (Index k = starts_.index(source); k < end; ++k) {
+        visit_nonzero(row, indices_.index(k), values_.value(k));
+      }
+    } else {
+      read_dense_row(row, buffer);
+      for (Index col = 0; col < cols_; ++col) visit_nonzero(row, col, buffer[col]);
+    }
+  }
+}
+
+void Rows::visit_columns(const std::function<void(Index, Index, double)>& visit) const {
+  if (count_ == 0) return;
+  const auto entry_row = [this](Index k) { return indices_.index(k); };
+  const auto own_row = [this](Index row) { return source_row(row); };
+  for (Index col = 0; col < cols_; ++col) {
+    const Index end = starts_.index(col + 1);
+    Index row = 0;
+    for (Index k = first_at_least(starts_.index(col), end, source_row(0), entry_row);
+         k < end && row < count_; ++k) {
+      const Index source = entry_row(k);
+      row = first_at_least(row, count_, source, own_row);
+      for (; row < count_ && source_row(row) == source; ++row) visit(row, col, values_.value(k));
+    }
+  }
+}
+
+Index rows_per_read(Index cols, Index most) {
+  return std::clamp((Index{1} << 21) / std::max(cols, Index{1}), Index{1}, most);
+}
+
+template void Rows::read(RowBlock<float>, const RowVector&, const RowVector&) const;
+template void Rows::read(RowBlock<double>, const RowVector&, const RowVector&) const;
+
+}  // namespace randnet

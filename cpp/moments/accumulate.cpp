@@ -1,0 +1,138 @@
+#include "moments/accumulate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "moments/float_panel.hpp"
+#include "moments/integer_panel.hpp"
+#include "support/decompositions.hpp"
+
+namespace randnet {
+namespace {
+
+struct LoadedBlock {
+  double weight = 0;
+  RowVector target_mean, target_squares;
+  BlockSums sums;
+};
+
+// Moves `mean`, which stands for `weight`, to take in a block, and returns the block's link.
+RowVector take_in(RowVector& mean, double weight, const RowVector& block_mean,
+                  double block_weight) {
+  const double share = block_weight / (weight + block_weight);
+  const RowVector shift = block_mean - mean;
+  mean += share * shift;
+  return std::sqrt(weight * share) * shift;
+}
+
+template <class Panel>
+LoadedBlock load_block(Panel& panel, Index block, int worker, const Dataset& data) {
+  const Vector weights = data.read_weights();
+  RowMatrix targets = data.targets.read();
+  LoadedBlock loaded{weights.sum(), centre<double>(targets, weights), {}, {}};
+  loaded.target_squares = column_squares(targets, weights);
+  targets = weights.cwiseSqrt().asDiagonal() * targets;
+  loaded.sums = panel.load(block, worker, data.inputs, weights, targets);
+  return loaded;
+}
+
+template <class Panel>
+Moments sum_panels(const Context& context, const Features& features, const Dataset& data) {
+  Moments total = zero_sums(features.width(), data.targets.cols());
+  // Blocks never depend on the number of threads, so neither does the order of any sum over them.
+  const Index block_rows = std::min(kBlockRows, data.rows());
+  const Index threads = context.threads();
+  const Index wanted =
+      threads * ceil_div(rows_per_read(features.width() * kBlockRows / 2, 8), threads);
+  const Index capacity = std::min(std::max(wanted, Index{4}), ceil_div(data.rows(), block_rows));
+  Panel panel(features, capacity, block_rows, context.threads());
+  std::vector<LoadedBlock> loaded(capacity);
+  for (Index first = 0; first < data.rows(); first += capacity * block_rows) {
+    const Dataset part = data.slice(first, capacity * block_rows);
+    const Index blocks = ceil_div(part.rows(), block_rows);
+    context.parallel_for(blocks, [&](Index block, int worker) {
+      loaded[block] = load_block(panel, block, worker, part.slice(block * block_rows, block_rows));
+    });
+    for (Index block = 0; block < blocks; ++block) {
+      const LoadedBlock& next = loaded[block];
+      const RowVector link =
+          take_in(total.feature_mean, total.weight, next.sums.feature_mean, next.weight);
+      const RowVector target_link =
+          take_in(total.target_mean, total.weight, next.target_mean, next.weight);
+      panel.link(block, link);
+      total.cross += next.sums.cross + link.transpose().lazyProduct(target_link);
+      total.target_squares += next.target_squares + target_link.cwiseAbs2();
+      total.weight += next.weight;
+    }
+    panel.add_to(context, blocks, total.gram);
+    context.report("rows", first + part.rows(), data.rows());
+  }
+  require(total.gram.diagonal().allFinite() && total.cross.allFinite(),
+          "The features are too large for this precision: their squares overflowed. Scale X, or "
+          "use precision='float64'.");
+  mirror(context, total.gram);
+  total.rounding = panel.rounding(total.gram);
+  return total;
+}
+
+bool has_equal_weights(const Context& context, const Dataset& data) {
+  if (!data.weights) return true;
+  const ColumnStatistics weights = column_statistics(context, *data.weights, std::nullopt);
+  return weights.minimum == weights.maximum;
+}
+
+}  // namespace
+
+Moments accumulate(const Context& context, const Features& features, const Dataset& data,
+                   Storage storage) {
+  require(data.inputs.cols() == features.inputs(), "X has the wrong number of features.");
+  if (storage == Storage::rows || data.rows() == 0 ||
+      (storage == Storage::smallest && data.rows() < features.width())) {
+    return hold_rows(gather(context, features, data));
+  }
+  if (features.precision() == Precision::float64) {
+    return sum_panels<FloatPanel<double>>(context, features, data);
+  }
+  if (features.precision() == Precision::int16 && has_equal_weights(context, data)) {
+    return sum_panels<IntegerPanel>(context, features, data);
+  }
+  return sum_panels<FloatPanel<float>>(context, features, data);
+}
+
+Moments accumulate_to_add(const Context& context, const Features& features, const Dataset& data,
+                          const Moments& other) {
+  const bool stays_small = other.rows && other.rows->size() + data.rows() < features.width();
+  return accumulate(context, features, data, stays_small ? Storage::rows : Storage::sums);
+}
+
+Moments accumulate_to_subtract(const Context& context, const Features& features,
+                               const Dataset& data, const Moments& other) {
+  return accumulate(context, features, data, other.rows ? Storage::rows : Storage::sums);
+}
+
+Matrix triangular_factor(const Context& context, const Features& features, const Dataset& data,
+                         bool centred) {
+  constexpr Index kRows = 1024;
+  const Index size = features.width() + data.targets.cols();
+  Matrix factor = Matrix::Zero(size, size);
+  RowVector mean = RowVector::Zero(size);
+  double weight = 0;
+  for (Index first = 0; first < data.rows(); first += kRows) {
+    const Moments block = accumulate(context, features, data.slice(first, kRows), Storage::rows);
+    const Vector roots = block.rows->weights.cwiseSqrt();
+    RowVector block_mean(size);
+    block_mean << block.feature_mean, block.target_mean;
+    Matrix rows(roots.size() + 1, size);
+    rows.topRows(roots.size()) << roots.asDiagonal() * block.rows->features,
+        roots.asDiagonal() * block.rows->targets;
+    rows.bottomRows(1) = take_in(mean, weight, block_mean, block.weight);
+    weight += block.weight;
+    update_triangular_factor(context, factor, std::move(rows));
+    context.report("rows", first + roots.size(), data.rows());
+  }
+  if (!centred) update_triangular_factor(context, factor, std::sqrt(weight) * mean);
+  return factor;
+}
+
+}  // namespace randnet

@@ -1,0 +1,50 @@
+// A panel in float32 or float64, whose Gram matrix BLAS computes.
+#pragma once
+
+#include <vector>
+
+#include "data/column_statistics.hpp"
+#include "moments/panel.hpp"
+
+namespace randnet {
+
+template <class T>
+class FloatPanel {
+ public:
+  FloatPanel(const Features& features, Index blocks, Index block_rows, int /*threads*/)
+      : features_(features),
+        stride_(block_rows + 1),
+        rows_(blocks * stride_, features.width()),
+        ends_(blocks) {}
+
+  // `targets` are centred, and multiplied by the roots of the weights.
+  BlockSums load(Index block, int /*worker*/, const Rows& x, const Vector& weights,
+                 const RowMatrix& targets) {
+    RowBlock<T> rows = rows_.middleRows(block * stride_ + 1, x.rows());
+    ends_[block] = block * stride_ + 1 + x.rows();
+    RowVector mean = compute_shifted<T>(features_, x, rows);
+    features_.round_to_levels<T>(rows);
+    mean += centre<T>(rows, weights);
+    if (!weights.isOnes(0)) rows = weights.cwiseSqrt().cast<T>().asDiagonal() * rows;
+    return {std::move(mean), cross_product<T>(rows, targets)};
+  }
+
+  void link(Index block, const RowVector& row) { rows_.row(block * stride_) = row.cast<T>(); }
+
+  // Only the last block may be short.
+  void add_to(const Context& context, Index blocks, Matrix& gram) const {
+    add_gram<T>(context, gram, rows_.topRows(ends_[blocks - 1]));
+  }
+
+  [[nodiscard]] double rounding(const Matrix& gram) const {
+    return std::is_same_v<T, float> ? 1e-6 * gram.diagonal().mean() : 0;
+  }
+
+ private:
+  const Features& features_;
+  Index stride_;
+  RowMatrixOf<T> rows_;
+  std::vector<Index> ends_;
+};
+
+}  // namespace randnet

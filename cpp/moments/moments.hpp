@@ -1,0 +1,49 @@
+// All that a least-squares readout needs to know about its rows. Moments add and subtract, which is
+// the whole of streaming, merging, forgetting and cross-validation.
+#pragma once
+
+#include <optional>
+
+#include "moments/feature_rows.hpp"
+
+namespace randnet {
+
+// Sums are weighted, and taken about the weighted means.
+struct Moments {
+  double weight = 0;
+  RowVector feature_mean;    // m
+  RowVector target_mean;     // q
+  RowVector target_squares;  // q: the diagonal of T'T
+  // Fewer rows than features take less room than G, and allow the dual route. So either:
+  std::optional<FeatureRows> rows;
+  // or:
+  Matrix gram;   // G = H'H, m x m, both triangles
+  Matrix cross;  // C = H'T, m x q
+  // Arithmetic below float64 disturbs G about as much as a ridge of this size.
+  double rounding = 0;
+
+  [[nodiscard]] Index width() const { return feature_mean.size(); }
+  [[nodiscard]] Index outputs() const { return target_mean.size(); }
+
+  // Throws unless the parts fit together.
+  void validate() const;
+};
+
+// The moments of no rows, held as sums.
+Moments zero_sums(Index width, Index outputs);
+
+// Centres `rows` and keeps them.
+Moments hold_rows(FeatureRows rows);
+
+// The same moments, held as sums.
+Moments as_sums(const Context& context, const Moments& moments);
+
+Moments add(const Context& context, const Moments& a, const Moments& b);
+
+// Throws if the moments show that `part` was not among the rows of `total`.
+Moments subtract(const Context& context, const Moments& total, const Moments& part);
+
+// Output j becomes output sources[j] of `moments`, or a column of zeros where that is negative.
+Moments rearrange_outputs(Moments moments, const std::vector<Index>& sources);
+
+}  // namespace randnet

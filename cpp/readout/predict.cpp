@@ -1,0 +1,76 @@
+#include "readout/predict.hpp"
+
+#include <algorithm>
+
+#include "support/decompositions.hpp"
+
+namespace randnet {
+namespace {
+
+template <class T>
+void predict_blocks(const Context& context, const Features& features, const Rows& x,
+                    const Readout& readout, RowBlock<double> scores) {
+  // Scaled to 1 at most, so that targets of any size stay within the range of a float.
+  const Vector peaks = readout.left.cwiseAbs().colwise().maxCoeff().cwiseMax(1e-300).transpose();
+  const MatrixOf<T> left = (readout.left * peaks.cwiseInverse().asDiagonal()).template cast<T>();
+  const Index step = rows_per_task(context, x.rows(), features.width());
+  std::vector<RowMatrixOf<T>> scratch(context.threads());
+  context.parallel_for(ceil_div(x.rows(), step), [&](Index index, int worker) {
+    const Rows block = x.slice(index * step, step);
+    RowMatrixOf<T> narrow(block.rows(), left.cols());
+    if (!features.layer() && !x.is_dense()) {
+      narrow.setZero();
+      block.for_each_entry([&](Index i, Index j, double value) {
+        narrow.row(i) += static_cast<T>(value) * left.row(j);
+      });
+    } else {
+      scratch[worker].resize(block.rows(), features.width());
+      features.compute<T>(block, scratch[worker]);
+      gemm<T>(narrow, scratch[worker], left);
+    }
+    auto out = scores.middleRows(index * step, block.rows());
+    const auto scaled = narrow.template cast<double>() * peaks.asDiagonal();
+    if (readout.right.size() == 0) {
+      out = scaled;
+    } else {
+      const RowMatrix inner = scaled;
+      gemm<double>(out, inner, readout.right);
+    }
+    out.rowwise() += readout.intercept;
+    require(out.allFinite(), "X is too large: the prediction overflowed.");
+  });
+}
+
+}  // namespace
+
+void predict(const Context& context, const Features& features, const Rows& x,
+             const Readout& readout, RowBlock<double> scores) {
+  const bool factored = readout.right.size() > 0;
+  require(x.cols() == features.inputs(), "X has the wrong number of features.");
+  require(readout.left.rows() == features.width() && readout.intercept.size() == scores.cols() &&
+              (factored ? readout.right.cols() : readout.left.cols()) == scores.cols() &&
+              (!factored || readout.right.rows() == readout.left.cols()),
+          "The readout does not match the layer.");
+  features.is_single() ? predict_blocks<float>(context, features, x, readout, scores)
+                       : predict_blocks<double>(context, features, x, readout, scores);
+}
+
+Factors factorize(const Context& context, const Matrix& weights, Index rank_limit) {
+  const Index width = weights.rows();
+  const Index outputs = weights.cols();
+  // BLAS gains little from fewer columns than a few SIMD registers hold.
+  const auto pays = [&](Index rank) {
+    return outputs > 16 && rank > 0 && 4 * rank * (width + outputs) < 3 * width * outputs;
+  };
+  const Svd parts =
+      pays(rank_limit) ? svd(context, weights) : Svd{{}, singular_values(context, weights), {}};
+  const Index rank = std::min(rank_limit, numerical_rank(parts.values, width, outputs));
+  Factors factors{parts.values.head(rank), {}, {}};
+  if (pays(rank_limit) && rank > 0) {
+    factors.left = parts.left.leftCols(rank) * factors.singular_values.asDiagonal();
+    factors.right = parts.right.leftCols(rank).transpose();
+  }
+  return factors;
+}
+
+}  // namespace randnet

@@ -1,0 +1,206 @@
+// A fold's training moments are the total less its test moments, and its error comes from its test
+// moments. So the rows are read once for the whole path, however many alphas it has.
+#include <algorithm>
+#include <numeric>
+
+#include "moments/accumulate.hpp"
+#include "selection/validator.hpp"
+#include "solver/reduced_rank.hpp"
+
+namespace randnet {
+namespace {
+
+// More folds than this are rebuilt for each use, not kept in memory.
+constexpr Index kMostKeptFolds = 10;
+// Scores for calibration are thinned to about this many.
+constexpr Index kMostScores = 4'000'000;
+
+struct Fold {
+  Moments test;
+  std::unique_ptr<Solver> solver;
+};
+
+// The squared error of W on the test rows. With `directions`, entry r - 1 is that of W projected on
+// the first r of them: they are orthonormal, so each adds its own term.
+Vector test_errors(const Context& context, const Fold& fold, Matrix weights,
+                   const Matrix& directions) {
+  const Moments& test = fold.test;
+  const Problem& trained = fold.solver->problem();
+  const auto turned = [&](View<const double> columns) {
+    return multiply(context, columns, directions);
+  };
+  const bool by_rank = directions.size() > 0;
+  if (by_rank) weights = turned(weights);
+
+  const RowVector feature_shift = test.feature_mean - trained.feature_origin();
+  const RowVector target_shift = test.target_mean - trained.target_origin();
+  const Matrix mean_score = multiply(context, feature_shift, weights);
+  const Matrix mean_target = by_rank ? turned(target_shift) : Matrix(target_shift);
+  RowVector changes = test.weight * mean_score.cwiseProduct(mean_score - 2 * mean_target);
+  if (test.rows) {
+    const Matrix scores = multiply(context, test.rows->features, weights);
+    const Matrix targets = by_rank ? turned(test.rows->targets) : Matrix(test.rows->targets);
+    const Matrix terms = scores.cwiseProduct(scores - 2 * targets);
+    changes += multiply(context, test.rows->weights.transpose(), terms);
+  } else {
+    const Matrix cross = by_rank ? turned(test.cross) : test.cross;
+    const Matrix slope = multiply(context, test.gram.transpose(), weights) - 2 * cross;
+    changes += slope.cwiseProduct(weights).colwise().sum();
+  }
+  Vector errors(changes.size());
+  std::partial_sum(changes.begin(), changes.end(), errors.begin());
+  const double baseline = test.target_squares.sum() + test.weight * target_shift.squaredNorm();
+  errors.array() += baseline;
+  // Directions past the rank of W change nothing.
+  const Index known = errors.size();
+  errors.conservativeResizeLike(Vector::Constant(trained.outputs(), errors[known - 1]));
+  // The sum cancels, so smaller errors would be told apart only by rounding.
+  return errors.tail(by_rank ? errors.size() : 1).cwiseMax(1e-13 * baseline);
+}
+
+class CrossValidation final : public Validator {
+ public:
+  CrossValidation(Solver& whole, const Features& features, const Dataset& data,
+                  const std::vector<Split>& splits)
+      : whole_(whole), features_(features), data_(data), splits_(splits), folds_(splits.size()) {}
+
+  std::vector<PathPoint> evaluate(const Context& context, std::span<const double> alphas,
+                                  std::optional<Index> rank) override;
+  HeldOut predict(const Context& context, double alpha, Index rank) override;
+  [[nodiscard]] bool is_cheap() const override {
+    return whole_.is_spectral() && whole_.problem().outputs() <= 16;
+  }
+  [[nodiscard]] bool forgets() const override { return std::ssize(splits_) > kMostKeptFolds; }
+
+ private:
+  [[nodiscard]] Fold build(const Context& context, const Split& split) const;
+  void for_each_fold(const Context& context, const std::function<void(Index, Fold&)>& visit);
+  [[nodiscard]] bool by_rank() const { return whole_.options().penalty == Penalty::rank; }
+
+  Solver& whole_;
+  const Features& features_;
+  const Dataset& data_;
+  const std::vector<Split>& splits_;
+  std::vector<std::optional<Fold>> folds_;
+  double least_error_ = kInfinity;
+};
+
+Fold CrossValidation::build(const Context& context, const Split& split) const {
+  const Moments& total = whole_.problem().moments();
+  const Dataset test_rows = data_.select(split.test);
+  Moments test = split.train ? accumulate(context, features_, test_rows)
+                             : accumulate_to_subtract(context, features_, test_rows, total);
+  auto train = std::make_shared<Moments>(
+      split.train ? accumulate(context, features_, data_.select(*split.train))
+                  : subtract(context, total, test));
+  require(test.weight > 0 && train->weight > 0,
+          "A cross-validation split has no training rows or no test rows with weight.");
+  return {std::move(test), std::make_unique<Solver>(context, std::move(train), whole_.options())};
+}
+
+void CrossValidation::for_each_fold(const Context& context,
+                                    const std::function<void(Index, Fold&)>& visit) {
+  const auto run = [&](Index index, int) {
+    std::optional<Fold>& fold = folds_[index];
+    if (!fold) fold = build(context, splits_[index]);
+    visit(index, *fold);
+    if (forgets()) fold.reset();
+  };
+  // Small eigenproblems do not share out among threads, but folds do.
+  if (whole_.problem().dimension() <= 1200) return context.parallel_for(std::ssize(folds_), run);
+  for (Index index = 0; index < std::ssize(folds_); ++index) run(index, 0);
+}
+
+std::vector<PathPoint> CrossValidation::evaluate(const Context& context,
+                                                 std::span<const double> alphas,
+                                                 std::optional<Index> rank) {
+  const Index count = std::ssize(alphas);
+  const Index outputs = whole_.problem().outputs();
+  // With one split, solving the whole problem as well would double the cost. The path then
+  // describes the fit on the training part, and its best solution starts the final solve.
+  const bool single = splits_.size() == 1;
+  std::vector<PathPoint> points(count);
+  std::vector<Matrix> errors(splits_.size(), Matrix(by_rank() ? outputs : 1, count));
+  Vector weights(std::ssize(splits_));
+  for_each_fold(context, [&](Index index, Fold& fold) {
+    Solver& solver = *fold.solver;
+    weights[index] = fold.test.weight;
+    for (Index k = 0; k < count; ++k) {
+      const Estimate estimate = path_estimate(context, solver, alphas[k]);
+      const Matrix directions =
+          by_rank() ? rank_directions(context, solver.spectrum().cross, estimate.coordinates)
+                    : Matrix();
+      Matrix fitted = solver.finish(context, alphas[k], estimate).weights;
+      errors[index].col(k) = test_errors(context, fold, fitted, directions);
+      if (!single) continue;
+      points[k] =
+          describe(context, solver, alphas[k], estimate, choose_rank(errors[0].col(k), rank));
+      if (errors[0].col(k).minCoeff() < least_error_) {
+        least_error_ = errors[0].col(k).minCoeff();
+        whole_.start_from(std::move(fitted));
+      }
+    }
+  });
+
+  for (std::size_t index = 1; index < errors.size(); ++index) errors[0] += errors[index];
+  for (Index k = 0; k < count; ++k) {
+    const Index chosen = choose_rank(errors[0].col(k), rank);
+    if (!single) {
+      points[k] =
+          describe(context, whole_, alphas[k], path_estimate(context, whole_, alphas[k]), chosen);
+    }
+    points[k].error = errors[0](chosen - 1, k) / (weights.sum() * static_cast<double>(outputs));
+  }
+  return points;
+}
+
+HeldOut CrossValidation::predict(const Context& context, double alpha, Index rank) {
+  const Index outputs = whole_.problem().outputs();
+  Index rows = 0;
+  for (const Split& split : splits_) rows += std::ssize(split.test);
+  const Index stride = ceil_div(rows * outputs, kMostScores);
+  std::vector<HeldOut> parts(splits_.size());
+  for_each_fold(context, [&](Index index, Fold& fold) {
+    Solver& solver = *fold.solver;
+    Matrix weights;
+    if (solver.options().penalty == Penalty::nuclear) {
+      const double tolerance = solver.is_spectral() ? 1e-6 : 1e-3;
+      weights = solver
+                    .finish(context, alpha,
+                            solver.estimate(context, alpha, tolerance, solver.is_worth_polishing()))
+                    .weights;
+    } else {
+      weights = solver.solve(context, alpha, rank).weights;
+    }
+    std::vector<Index> chosen;
+    const std::vector<Index>& test = splits_[index].test;
+    for (Index k = 0; k < std::ssize(test); k += stride) chosen.push_back(test[k]);
+    parts[index] = score_rows(context, solver.problem(), whole_.problem(), weights, features_,
+                              data_.select(chosen));
+    if (splits_.size() == 1) whole_.start_from(std::move(weights));
+  });
+
+  rows = 0;
+  for (const HeldOut& part : parts) rows += part.weights.size();
+  HeldOut all{RowMatrix(rows, outputs), RowMatrix(rows, outputs), Vector(rows)};
+  Index first = 0;
+  for (const HeldOut& part : parts) {
+    const Index size = part.weights.size();
+    all.scores.middleRows(first, size) = part.scores;
+    all.targets.middleRows(first, size) = part.targets;
+    all.weights.segment(first, size) = part.weights;
+    all.distinct_rows += part.distinct_rows;
+    first += size;
+  }
+  return all;
+}
+
+}  // namespace
+
+std::unique_ptr<Validator> cross_validation(Solver& whole, const Features& features,
+                                            const Dataset& data, const std::vector<Split>& splits) {
+  require(!splits.empty(), "cv gave no splits.");
+  return std::make_unique<CrossValidation>(whole, features, data, splits);
+}
+
+}  // namespace randnet

@@ -1,0 +1,117 @@
+#include "selection/fit.hpp"
+
+#include <algorithm>
+
+#include "moments/accumulate.hpp"
+#include "solver/radius.hpp"
+#include "support/products.hpp"
+
+namespace randnet {
+namespace {
+
+void use_svd(const Context& context, Solver& solver, const Evidence& evidence) {
+  const Problem& problem = solver.problem();
+  if (problem.is_dual()) {
+    const Matrix rows = problem.root_weights().asDiagonal() * problem.unweighted_rows();
+    solver.use(svd_spectrum(context, problem, rows, problem.targets()), "svd");
+  } else if (evidence.all_rows != nullptr) {
+    const Matrix factor =
+        triangular_factor(context, evidence.features, *evidence.all_rows, problem.has_intercept());
+    const Index width = problem.width();
+    solver.use(svd_spectrum(context, problem, factor.topLeftCorner(width, width),
+                            factor.topRightCorner(width, problem.outputs())),
+               "svd");
+  }
+}
+
+std::unique_ptr<Validator> make_validator(const Context& context, Solver& solver,
+                                          const Evidence& evidence, const Selection& selection) {
+  const auto& [features, rows, all_rows] = evidence;
+  switch (selection.validation) {
+    case Validation::leave_one_out: return leave_one_out(context, solver, features, rows);
+    case Validation::splits: return cross_validation(solver, features, rows, selection.splits);
+    default: return generalized_cross_validation(solver, features, rows);
+  }
+}
+
+double imbalance(const Problem& problem) {
+  std::vector<double> varying;
+  for (const double squares : problem.diagonal()) {
+    if (squares > 0) varying.push_back(squares);
+  }
+  if (varying.empty()) return 1;
+  const auto median = varying.begin() + (std::ssize(varying) - 1) / 2;
+  std::nth_element(varying.begin(), median, varying.end());
+  return problem.diagonal().maxCoeff() / *median;
+}
+
+// Rounding acts like a ridge. It is harmless beside a much larger one, or if it adds next to
+// nothing to the loss.
+bool rounding_matters(const Problem& problem, const Solution& solution) {
+  const double rounding = problem.moments().rounding;
+  return 20 * rounding > solution.least_ridge &&
+         rounding * solution.weights.squaredNorm() > 1e-3 * solution.certificate.loss;
+}
+
+}  // namespace
+
+Fit fit_readout(const Context& context, std::shared_ptr<const Moments> moments,
+                const Evidence& evidence, const SolverOptions& options, const Selection& selection,
+                const Matrix& start) {
+  Solver solver(context, std::move(moments), options);
+  const Problem& problem = solver.problem();
+  if (start.rows() == problem.width() && start.cols() == problem.outputs())
+    solver.start_from(start);
+  if (options.method == Method::svd ||
+      (options.method == Method::automatic && options.penalty == Penalty::none)) {
+    use_svd(context, solver, evidence);
+  }
+
+  Fit fit;
+  std::vector<double> candidates = selection.candidates;
+  Index rank = selection.rank.value_or(problem.outputs());
+  if (selection.rule == AlphaRule::lcurve) {
+    fit.path = norm_path(context, solver, rank);
+    const std::optional<PathPoint> corner = lcurve_corner(fit.path);
+    fit.found_corner = corner.has_value();
+    if (corner) candidates = {corner->alpha};
+  } else if (selection.rule == AlphaRule::radius) {
+    fit.solution = solve_within_radius(context, solver, selection.radius);
+    candidates = {fit.solution.alpha};
+  }
+
+  {  // the validator's memory is free again before the final solve
+    const bool choosing =
+        candidates.size() != 1 || (options.penalty == Penalty::rank && !selection.rank);
+    const bool calibrating = selection.calibrate != Calibrate::none;
+    const auto validator =
+        choosing || calibrating ? make_validator(context, solver, evidence, selection) : nullptr;
+    if (choosing) {
+      std::sort(candidates.rbegin(), candidates.rend());
+      Path path = candidates.empty()
+                      ? search_path(context, problem, options.penalty, *validator, selection.rank)
+                      : validator->evaluate(context, candidates, selection.rank);
+      const PathPoint best = best_point(path);
+      candidates = {best.alpha};
+      rank = selection.rank.value_or(std::max(best.rank, Index{1}));
+      if (fit.path.empty() || !fit.found_corner) fit.path = std::move(path);
+    }
+    if (calibrating) {
+      const HeldOut held = validator->predict(context, candidates.front(), rank);
+      fit.calibration = calibrate(context, held, selection.calibrate);
+    }
+  }
+
+  if (selection.rule != AlphaRule::radius)
+    fit.solution = solver.solve(context, candidates.front(), rank);
+  const Matrix shift = multiply(context, problem.feature_origin(), fit.solution.weights);
+  fit.intercept = problem.target_origin() - shift;
+  require(fit.solution.weights.allFinite() && fit.intercept.allFinite(),
+          "The fit overflowed; rescale X, y or sample_weight towards 1.");
+  fit.alpha_max = problem.alpha_max();
+  fit.imbalance = imbalance(problem);
+  fit.rounding_matters = rounding_matters(problem, fit.solution);
+  return fit;
+}
+
+}  // namespace randnet

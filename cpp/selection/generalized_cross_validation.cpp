@@ -1,0 +1,89 @@
+// GCV: the training error over (1 - degrees of freedom / total weight)^2.
+#include <algorithm>
+
+#include "selection/validator.hpp"
+#include "solver/reduced_rank.hpp"
+
+namespace randnet {
+namespace {
+
+class GeneralizedCrossValidation final : public Validator {
+ public:
+  GeneralizedCrossValidation(Solver& whole, const Features& features, const Dataset& data)
+      : whole_(whole), features_(features), data_(data) {}
+
+  std::vector<PathPoint> evaluate(const Context& context, std::span<const double> alphas,
+                                  std::optional<Index> rank) override {
+    whole_.diagonalise(context);
+    std::vector<PathPoint> points;
+    for (const double alpha : alphas) {
+      const Estimate estimate = path_estimate(context, whole_, alpha);
+      const Vector by_rank = errors(context, estimate);
+      const Index chosen = choose_rank(by_rank, rank);
+      points.push_back(describe(context, whole_, alpha, estimate, chosen));
+      points.back().error = by_rank[chosen - 1];
+    }
+    return points;
+  }
+
+  HeldOut predict(const Context& context, double alpha, Index rank) override {
+    const Matrix weights = whole_.solve(context, alpha, rank).weights;
+    HeldOut scores =
+        score_rows(context, whole_.problem(), whole_.problem(), weights, features_, data_);
+    scores.distinct_rows =
+        std::max(scores.distinct_rows, static_cast<Index>(std::min(scores.weights.sum(), 1e15)));
+    return scores;
+  }
+
+  [[nodiscard]] bool is_cheap() const override { return whole_.problem().outputs() <= 16; }
+
+ private:
+  // `parameters` counts those of all outputs together.
+  [[nodiscard]] double score(double loss, double parameters) const {
+    const Problem& problem = whole_.problem();
+    const auto outputs = static_cast<double>(problem.outputs());
+    const double cells = problem.moments().weight * outputs;
+    const double used = (parameters + (problem.has_intercept() ? outputs : 0)) / cells;
+    const double freedom = std::max(1 - used, 1e-8);
+    return std::max(loss, 8 * kEpsilon * problem.energy()) / (cells * freedom * freedom);
+  }
+
+  // One entry, or one for each rank under a rank penalty.
+  [[nodiscard]] Vector errors(const Context& context, const Estimate& estimate) const {
+    const Spectrum& spectrum = whole_.spectrum();
+    const auto values = spectrum.values.head(spectrum.resolved()).array();
+    const Vector parameters =
+        estimate.ridges.unaryExpr([&](double ridge) { return (values / (values + ridge)).sum(); });
+    if (whole_.options().penalty != Penalty::rank) {
+      return Vector::Constant(1, score(spectrum.loss(estimate.coordinates), parameters.sum()));
+    }
+    const Matrix directions = rank_directions(context, spectrum.cross, estimate.coordinates);
+    const Matrix slope = spectrum.values.asDiagonal() * estimate.coordinates - 2 * spectrum.cross;
+    const RowVector changes = multiply(context, slope, directions)
+                                  .cwiseProduct(multiply(context, estimate.coordinates, directions))
+                                  .colwise()
+                                  .sum();
+    const auto outputs = static_cast<double>(parameters.size());
+    Vector by_rank(changes.size());
+    double loss = spectrum.energy;
+    for (Index k = 0; k < changes.size(); ++k) {
+      const auto rank = static_cast<double>(k + 1);
+      loss += changes[k];
+      by_rank[k] = score(loss, rank * (parameters[0] + outputs - rank));
+    }
+    return by_rank;
+  }
+
+  Solver& whole_;
+  const Features& features_;
+  const Dataset& data_;
+};
+
+}  // namespace
+
+std::unique_ptr<Validator> generalized_cross_validation(Solver& whole, const Features& features,
+                                                        const Dataset& data) {
+  return std::make_unique<GeneralizedCrossValidation>(whole, features, data);
+}
+
+}  // namespace randnet

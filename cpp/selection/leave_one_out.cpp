@@ -1,0 +1,188 @@
+// With U the rows in the eigenbasis, scaled to orthonormal columns, a row's residual when it is
+// left out is its ordinary residual over 1 - leverage. Both are written as a part that lies outside
+// U plus a sum of terms in ridge / (g + ridge), so neither cancels as the fit nears interpolation.
+#include <algorithm>
+#include <unordered_map>
+
+#include "selection/validator.hpp"
+#include "support/products.hpp"
+
+namespace randnet {
+namespace {
+
+class LeaveOneOut final : public Validator {
+ public:
+  LeaveOneOut(const Context& context, Solver& whole, const FeatureRows& rows);
+
+  std::vector<PathPoint> evaluate(const Context& context, std::span<const double> alphas,
+                                  std::optional<Index> rank) override;
+  HeldOut predict(const Context& context, double alpha, Index rank) override;
+  [[nodiscard]] bool is_cheap() const override { return true; }
+
+ private:
+  std::vector<Index> group_rows(const FeatureRows& rows);
+  // For each estimate, the groups' left-out residuals along its directions.
+  [[nodiscard]] std::vector<Matrix> residuals(const Context& context,
+                                              std::span<const Estimate> estimates) const;
+
+  Solver& whole_;
+  RowMatrix targets_;  // of each row, from the problem's origin
+  Vector weights_;
+  std::vector<Index> group_of_;
+  Vector group_weights_;
+  Matrix group_targets_;
+  double spread_within_ = 0;  // the squared error that no prediction can remove
+  Vector values_;
+  Matrix basis_, leverages_;  // U without the roots of the weights, and U squared
+  Matrix projected_targets_;  // U'T
+  Matrix outside_residual_;
+  Vector outside_leverage_;
+};
+
+// Returns one row of each group.
+std::vector<Index> LeaveOneOut::group_rows(const FeatureRows& rows) {
+  std::unordered_map<std::uint64_t, Index> groups;
+  std::vector<Index> firsts;
+  for (Index i = 0; i < rows.size(); ++i) {
+    const auto [entry, is_new] = groups.try_emplace(rows.keys[i], std::ssize(firsts));
+    if (is_new) firsts.push_back(i);
+    group_of_.push_back(entry->second);
+  }
+  group_weights_.setZero(std::ssize(firsts));
+  group_targets_.setZero(std::ssize(firsts), targets_.cols());
+  for (Index i = 0; i < rows.size(); ++i) {
+    group_weights_[group_of_[i]] += weights_[i];
+    group_targets_.row(group_of_[i]) += weights_[i] * targets_.row(i);
+  }
+  group_targets_.array().colwise() /= group_weights_.array();
+  for (Index i = 0; i < rows.size(); ++i) {
+    spread_within_ +=
+        weights_[i] * (targets_.row(i) - group_targets_.row(group_of_[i])).squaredNorm();
+  }
+  return firsts;
+}
+
+// `rows` are relative to the means of the whole problem's moments.
+LeaveOneOut::LeaveOneOut(const Context& context, Solver& whole, const FeatureRows& rows)
+    : whole_(whole), weights_(rows.weights) {
+  const Problem& problem = whole.problem();
+  const Moments& moments = problem.moments();
+  const Spectrum& spectrum = whole.diagonalise(context);
+  targets_ = rows.targets.rowwise() + (moments.target_mean - problem.target_origin());
+  const std::vector<Index> firsts = group_rows(rows);
+
+  const Index size = spectrum.resolved();
+  values_ = spectrum.values.head(size);
+  const Vector inverse_roots = values_.cwiseSqrt().cwiseInverse();
+  const auto vectors = spectrum.vectors.leftCols(size);
+  const auto all = Eigen::placeholders::all;
+  if (spectrum.of_rows) {
+    basis_ =
+        Vector(weights_(firsts)).cwiseSqrt().cwiseInverse().asDiagonal() * vectors(firsts, all);
+  } else {
+    RowMatrix features = rows.features(firsts, all);
+    features.rowwise() += moments.feature_mean - problem.feature_origin();
+    basis_ = multiply(context, features, vectors);
+    basis_ = basis_ * inverse_roots.asDiagonal();
+  }
+  leverages_ = group_weights_.asDiagonal() * basis_.cwiseAbs2();
+  projected_targets_ = inverse_roots.asDiagonal() * spectrum.cross.topRows(size);
+  outside_residual_ = group_targets_ - multiply(context, basis_, projected_targets_);
+  outside_leverage_ = 1 - leverages_.rowwise().sum().array();
+  if (problem.has_intercept()) outside_leverage_ -= group_weights_ / moments.weight;
+  for (Index i = 0; i < outside_leverage_.size(); ++i) {
+    if (std::abs(outside_leverage_[i]) > 1e-9) continue;
+    outside_leverage_[i] = 0;  // least squares fits this row exactly
+    outside_residual_.row(i).setZero();
+  }
+}
+
+std::vector<Matrix> LeaveOneOut::residuals(const Context& context,
+                                           std::span<const Estimate> estimates) const {
+  // All estimates side by side, so that U is read once.
+  const Index outputs = targets_.cols();
+  const Index distinct = whole_.options().penalty == Penalty::nuclear ? outputs : 1;
+  Matrix damping(values_.size(), std::ssize(estimates) * distinct);
+  Matrix unfitted(values_.size(), std::ssize(estimates) * outputs);
+  const double least = values_.size() > 0 ? 1e-14 * values_.minCoeff() : 1;
+  const auto turned = [&](const Matrix& columns, const Estimate& estimate) {
+    return estimate.directions.size() > 0 ? multiply(context, columns, estimate.directions)
+                                          : columns;
+  };
+  for (Index k = 0; k < std::ssize(estimates); ++k) {
+    for (Index j = 0; j < distinct; ++j) {
+      const double ridge = std::max(estimates[k].ridges[j], least);
+      damping.col(k * distinct + j) = (values_.array() / ridge + 1).inverse();
+    }
+    unfitted.middleCols(k * outputs, outputs) =
+        turned(projected_targets_, estimates[k])
+            .cwiseProduct(
+                damping.middleCols(k * distinct, distinct).replicate(1, outputs / distinct));
+  }
+  const Matrix inside = multiply(context, basis_, unfitted);
+  const Matrix freedom =
+      (multiply(context, leverages_, damping).colwise() + outside_leverage_).cwiseMax(1e-30);
+  std::vector<Matrix> result;
+  for (Index k = 0; k < std::ssize(estimates); ++k) {
+    const Matrix ordinary =
+        turned(outside_residual_, estimates[k]) + inside.middleCols(k * outputs, outputs);
+    result.emplace_back(ordinary.cwiseQuotient(
+        freedom.middleCols(k * distinct, distinct).replicate(1, outputs / distinct)));
+  }
+  return result;
+}
+
+std::vector<PathPoint> LeaveOneOut::evaluate(const Context& context, std::span<const double> alphas,
+                                             std::optional<Index> /*rank*/) {
+  const auto together = static_cast<std::size_t>(std::max(Index{1}, 128 / targets_.cols()));
+  const double cells = weights_.sum() * static_cast<double>(targets_.cols());
+  std::vector<PathPoint> points;
+  for (std::size_t first = 0; first < alphas.size(); first += together) {
+    std::vector<Estimate> estimates;
+    for (const double alpha : alphas.subspan(first, std::min(together, alphas.size() - first))) {
+      estimates.push_back(path_estimate(context, whole_, alpha));
+      points.push_back(describe(context, whole_, alpha, estimates.back(), 0));
+    }
+    std::size_t index = first;
+    for (const Matrix& residual : residuals(context, estimates)) {
+      const double between = residual.rowwise().squaredNorm().dot(group_weights_);
+      points[index++].error = (spread_within_ + between) / cells;
+    }
+  }
+  return points;
+}
+
+HeldOut LeaveOneOut::predict(const Context& context, double alpha, Index /*rank*/) {
+  const Problem& problem = whole_.problem();
+  const Estimate estimate = whole_.estimate(context, alpha, 1e-6, true);
+  Matrix residual = residuals(context, {&estimate, 1}).front();
+  if (estimate.directions.size() > 0) {
+    residual = multiply(context, residual, estimate.directions.transpose());
+  }
+  Matrix scores = group_targets_ - residual;
+  if (problem.has_intercept()) {  // puts the group back into the mean target
+    const Eigen::ArrayXd others = problem.moments().weight - group_weights_.array();
+    const Vector shares = group_weights_.array() / others.max(1e-12 * group_weights_.array());
+    scores += shares.asDiagonal() * group_targets_;
+  }
+  const RowVector origin = problem.target_origin();
+  return {scores(group_of_, Eigen::placeholders::all).rowwise() + origin,
+          targets_.rowwise() + origin, weights_, group_weights_.size()};
+}
+
+}  // namespace
+
+std::unique_ptr<Validator> leave_one_out(const Context& context, Solver& whole,
+                                         const Features& features, const Dataset& data) {
+  const Moments& moments = whole.problem().moments();
+  require(whole.options().penalty != Penalty::rank &&
+              (whole.options().penalty != Penalty::nuclear || moments.outputs() <= 32),
+          "Leave-one-out needs ridge, or the nuclear norm with few outputs.");
+  if (moments.rows) return std::make_unique<LeaveOneOut>(context, whole, *moments.rows);
+  FeatureRows rows = gather(context, features, data);
+  rows.features.rowwise() -= moments.feature_mean;
+  rows.targets.rowwise() -= moments.target_mean;
+  return std::make_unique<LeaveOneOut>(context, whole, rows);
+}
+
+}  // namespace randnet

@@ -1,0 +1,130 @@
+#include "selection/path.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace randnet {
+namespace {
+
+constexpr Index kMostDecades = 18;
+
+// A geometric sequence of alphas, and where it must end.
+class AlphaGrid {
+ public:
+  AlphaGrid(const Problem& problem, Penalty penalty, Index per_decade)
+      // At 100 trace(G), ridge has shrunk every direction a hundredfold.
+      : top_(penalty == Penalty::nuclear ? problem.alpha_max() : 100 * problem.trace()),
+        floor_(std::max(problem.moments().rounding,
+                        (penalty == Penalty::nuclear ? 1e-13 : 1e-14) * problem.trace())),
+        per_decade_(per_decade),
+        size_(problem.alpha_max() > 0 ? kMostDecades * per_decade : 1) {}
+
+  [[nodiscard]] std::vector<double> alphas(Index first, Index count) const {
+    std::vector<double> result;
+    for (Index k = first; k < std::min(first + count, size_); ++k) {
+      result.push_back(top_ *
+                       std::pow(10, -static_cast<double>(k) / static_cast<double>(per_decade_)));
+    }
+    return result;
+  }
+
+  // Adds the points that lie above the rounding of G, and says whether the grid goes on.
+  bool append(Path& path, const Path& points) const {
+    for (const PathPoint& point : points) {
+      if (point.least_ridge < floor_ && !path.empty()) return false;
+      path.push_back(point);
+    }
+    return std::ssize(path) < size_;
+  }
+
+ private:
+  double top_, floor_;
+  Index per_decade_, size_;
+};
+
+bool has_stopped_changing(const Path& path, Index per_decade) {
+  if (std::ssize(path) <= 2 * per_decade) return false;
+  const PathPoint& earlier = path.end()[-1 - per_decade];
+  const auto same = [](double a, double b) { return std::abs(a - b) <= 1e-7 * b; };
+  return same(earlier.nuclear_norm, path.back().nuclear_norm) &&
+         same(earlier.residual_norm, path.back().residual_norm);
+}
+
+// A rise can be a hump: a trend fitted first and finer structure only decades later. A cheap search
+// therefore waits for a large rise, and any search goes on across a plateau.
+bool has_turned_up(const Path& path, Index per_decade, bool cheap) {
+  const PathPoint& best = best_point(path);
+  const bool found_signal = best.error < 0.99 * path.front().error;
+  const Index past_best = &path.back() - &best;
+  const double rise = path.back().error / best.error;
+  if (cheap) return past_best >= 2 * per_decade && rise > 2;
+  return 2 * past_best >= per_decade && rise > (found_signal ? 1.005 : 1.05);
+}
+
+}  // namespace
+
+Path search_path(const Context& context, const Problem& problem, Penalty penalty,
+                 Validator& validator, std::optional<Index> rank) {
+  const bool cheap = validator.is_cheap();
+  // The ridge that a nuclear penalty amounts to falls up to twice as fast as its alpha.
+  const Index per_decade = (cheap ? 4 : 3) + (penalty == Penalty::nuclear ? (cheap ? 4 : 1) : 0);
+  const Index batch = validator.forgets() ? 6 * per_decade : (cheap ? per_decade : 1);
+  const AlphaGrid grid(problem, penalty, per_decade);
+  Path path;
+  while (
+      grid.append(path, validator.evaluate(context, grid.alphas(std::ssize(path), batch), rank)) &&
+      !has_turned_up(path, per_decade, cheap) && !has_stopped_changing(path, per_decade)) {
+    context.report("alphas", std::ssize(path), 0);
+  }
+  return path;
+}
+
+const PathPoint& best_point(const Path& path) {
+  return *std::min_element(path.begin(), path.end(), [](const PathPoint& a, const PathPoint& b) {
+    return a.error < b.error || (std::isnan(b.error) && !std::isnan(a.error));
+  });
+}
+
+Path norm_path(const Context& context, Solver& solver, Index rank) {
+  const Index per_decade = solver.is_spectral() ? 8 : 4;
+  const AlphaGrid grid(solver.problem(), solver.options().penalty, per_decade);
+  Path path;
+  while (!has_stopped_changing(path, per_decade)) {
+    const double alpha = grid.alphas(std::ssize(path), 1).front();
+    const Estimate estimate = solver.estimate(context, alpha, solver.is_spectral() ? 1e-8 : 1e-5);
+    if (!grid.append(path, {describe(context, solver, alpha, estimate, rank)})) break;
+    context.report("alphas", std::ssize(path), 0);
+  }
+  return path;
+}
+
+std::optional<PathPoint> lcurve_corner(const Path& path) {
+  // Points crowd together towards least squares, where their curvature would be rounding.
+  constexpr double kLeastStep = 0.01;
+  std::vector<const PathPoint*> kept;
+  std::vector<Eigen::Vector2d> curve;
+  for (const PathPoint& point : path) {
+    const Eigen::Vector2d at(std::log(point.residual_norm), std::log(point.nuclear_norm));
+    if (!at.allFinite() || (!curve.empty() && (at - curve.back()).norm() < kLeastStep)) continue;
+    // A residual this small is the rounding of the loss.
+    if (point.residual_norm < 1e-6 * path.front().residual_norm) break;
+    kept.push_back(&point);
+    curve.push_back(at);
+  }
+  std::optional<PathPoint> corner;
+  double sharpest = 0;
+  for (std::size_t k = 1; k + 1 < curve.size(); ++k) {
+    const Eigen::Vector2d in = curve[k] - curve[k - 1];
+    const Eigen::Vector2d out = curve[k + 1] - curve[k];
+    // Of the circle through three points; positive for a turn from leftwards to upwards.
+    const double curvature =
+        2 * (in.y() * out.x() - in.x() * out.y()) / (in.norm() * out.norm() * (in + out).norm());
+    if (curvature > sharpest) {
+      sharpest = curvature;
+      corner = *kept[k];
+    }
+  }
+  return corner;
+}
+
+}  // namespace randnet

@@ -1,0 +1,25 @@
+// Searches along alpha, from the strongest penalty that matters downwards, each solve warm-started.
+#pragma once
+
+#include "selection/validator.hpp"
+
+namespace randnet {
+
+using Path = std::vector<PathPoint>;
+
+// Goes on until the error has clearly turned up, has stopped changing, or alpha sinks into
+// rounding.
+Path search_path(const Context& context, const Problem& problem, Penalty penalty,
+                 Validator& validator, std::optional<Index> rank);
+
+// The first point with the least error. An error that is not a number never wins.
+const PathPoint& best_point(const Path& path);
+
+// A path without errors, for the L-curve.
+Path norm_path(const Context& context, Solver& solver, Index rank);
+
+// Where the curve of log norm against log residual turns most sharply from flat to steep. Gives
+// nothing if it never turns that way.
+std::optional<PathPoint> lcurve_corner(const Path& path);
+
+}  // namespace randnet

@@ -1,0 +1,83 @@
+#include "solver/admm.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "solver/certificate.hpp"
+#include "solver/conjugate_gradient.hpp"
+#include "solver/shifted_inverse.hpp"
+#include "support/decompositions.hpp"
+
+namespace randnet {
+namespace {
+
+constexpr double kRelaxation = 1.7;
+constexpr int kBalanceEvery = 5;
+// Convergence is proved only for a mu that settles.
+constexpr int kMostChanges = 40;
+
+// Near the ridge that the solution amounts to, which falls in step with alpha.
+double first_mu(const Problem& problem, double alpha) {
+  const auto dimension = static_cast<double>(problem.dimension());
+  return problem.trace() / std::sqrt(10 * dimension) * alpha / problem.alpha_max();
+}
+
+// The factor on mu that evens out the relative residuals, or 1 if they are close enough.
+double rebalance(const Matrix& w, const Matrix& y, const Matrix& previous_y, const Matrix& b) {
+  const double primal = (w - y).norm() / std::max(w.norm(), y.norm());
+  const double dual = (y - previous_y).norm() / b.norm();
+  const double factor = std::clamp(std::sqrt(primal / dual), 0.1, 10.0);
+  return factor > 1.5 || factor < 1 / 1.5 ? factor : 1;
+}
+
+}  // namespace
+
+Shrunk shrink(const Context& context, const Matrix& matrix, double threshold) {
+  const Svd parts = svd(context, matrix);
+  const Index rank = (parts.values.array() > threshold).count();
+  Vector values = parts.values.head(rank).array() - threshold;
+  const Matrix left = parts.left.leftCols(rank) * values.asDiagonal();
+  return {multiply(context, left, parts.right.leftCols(rank).transpose()), std::move(values)};
+}
+
+AdmmResult admm(const Context& context, const Problem& problem, double alpha,
+                std::optional<double> fixed_mu, const Stopping& stopping) {
+  const double least_mu = 1e-12 * problem.trace();
+  double mu = fixed_mu.value_or(std::max(first_mu(problem, alpha), least_mu));
+  const double relaxation = fixed_mu ? 1 : kRelaxation;
+  // The preconditioner changes how fast each step is solved, not its result.
+  std::optional<ShiftedInverse> inverse(std::in_place, context, problem, mu);
+  const Operator shifted = [&](const Matrix& x) -> Matrix {
+    return problem.apply(context, x) + mu * x;
+  };
+  const Operator precondition = [&](const Matrix& x) { return inverse->apply(context, x); };
+
+  Matrix w = Matrix::Zero(problem.width(), problem.outputs());
+  Matrix b = w;
+  AdmmResult result{{w, {}}, {}};
+  const Matrix& y = result.weights.matrix;
+  for (int iteration = 1, changes = 0; iteration <= stopping.max_iterations; ++iteration) {
+    const Matrix right_sides = problem.cross() + mu * (y - b);
+    w = conjugate_gradient(context, shifted, precondition, right_sides, w, 1e-13, 100).solution;
+    const Matrix previous_y = y;
+    b += relaxation * w + (1 - relaxation) * y;
+    result.weights = shrink(context, b, alpha / (2 * mu));
+    b -= y;
+
+    const Matrix residual = problem.residual(context, y);
+    result.gaps.push_back(certify(context, problem, Penalty::nuclear, alpha, y, residual).gap);
+    if (result.gaps.back() <= stopping.tolerance) break;
+    context.report("ADMM", iteration, stopping.max_iterations);
+
+    if (fixed_mu || iteration % kBalanceEvery != 0 || changes == kMostChanges) continue;
+    const double factor = std::max(rebalance(w, y, previous_y, b), least_mu / mu);
+    if (factor == 1) continue;
+    mu *= factor;
+    b /= factor;
+    inverse.emplace(context, problem, mu);
+    ++changes;
+  }
+  return result;
+}
+
+}  // namespace randnet

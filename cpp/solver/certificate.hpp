@@ -1,0 +1,29 @@
+// Duality gaps: proof, from the moments alone, of how far an objective is above its minimum.
+//
+// With R = C - G W, and each gap arranged so that its large terms cancel on paper:
+//
+//     nuclear   (1 - s)^2 loss + alpha ||W||_* - 2 s <R, W>,    s = min(1, alpha / (2 ||R||_2))
+//     ridge     ||R - alpha W||^2 / alpha
+//     radius    2 (tau ||R||_2 - <R, W>)
+//
+// Near a perfect fit rounding swamps all three. A floor of 4 eps (8 t + trace(G) ||W||^2), the
+// rounding of the objective itself, is therefore taken off the gap before it is made relative.
+#pragma once
+
+#include "solver/problem.hpp"
+
+namespace randnet {
+
+struct Certificate {
+  double loss = 0;
+  double gap = 0;  // relative to the objective
+};
+
+// A rank penalty is certified by its ridge solution, and no penalty as ridge with alpha 0.
+Certificate certify(const Context& context, const Problem& problem, Penalty penalty, double alpha,
+                    const Matrix& weights, const Matrix& residual);
+
+Certificate certify_radius(const Context& context, const Problem& problem, double radius,
+                           const Matrix& weights, const Matrix& residual);
+
+}  // namespace randnet

@@ -1,0 +1,246 @@
+#include "solver/newton.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "support/decompositions.hpp"
+
+namespace randnet {
+namespace {
+
+using Array = Eigen::ArrayXd;
+
+// In units where alpha / 2 = 1 and the largest eigenvalue is 1.
+struct Scaled {
+  Array g;
+  Matrix cross;
+  double energy;
+};
+
+// S, with s the best for V. Everything with q columns is in the basis V, active directions first.
+struct Point {
+  Matrix directions;  // V
+  Vector s;
+  Matrix cross;     // C V
+  Matrix residual;  // Z = R V = cross / (g s + 1)
+  Index active = 0;
+  double value = 0;  // f, plus the constant that leaves a sum of positive terms
+};
+
+// The s >= 0 at which ||c / (g s + 1)|| = 1, or 0 if it is shorter already. As in trust-region
+// methods, the reciprocal of the norm is concave and nearly linear, so Newton's method needs no
+// safeguard: after one step it climbs to the root.
+double best_scale(const Array& g, const Array& squares, double guess) {
+  if (squares.sum() <= 1) return 0;
+  double s = std::max(guess, 0.0);
+  Array damping(g.size());
+  for (int step = 0; step < 100; ++step) {
+    damping = (g * s + 1).inverse();
+    const double norm2 = (squares * damping.square()).sum();
+    const double excess = std::sqrt(norm2) - 1;
+    s = std::max(s + norm2 * excess / (squares * damping.cube() * g).sum(), 0.0);
+    if (std::abs(excess) < 1e-9) break;  // so that step left about 1e-18
+  }
+  return s;
+}
+
+void sort_directions(Point& point) {
+  std::vector<Index> order(point.s.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](Index a, Index b) { return point.s[a] > point.s[b]; });
+  point.active = (point.s.array() > 0).count();
+  if (std::is_sorted(order.begin(), order.end())) return;
+  point.s = Vector(point.s(order));
+  point.directions = Matrix(point.directions(Eigen::placeholders::all, order));
+  point.cross = Matrix(point.cross(Eigen::placeholders::all, order));
+}
+
+Point evaluate(const Context& context, const Scaled& problem, Matrix directions, Vector guess) {
+  Point point{std::move(directions), std::move(guess), {}, {}};
+  point.cross = multiply(context, problem.cross, point.directions);
+  const Index outputs = point.s.size();
+  const auto solve_scales = [&](Index first) {
+    for (Index j = first; j < outputs; ++j) {
+      point.s[j] = best_scale(problem.g, point.cross.col(j).array().square(), point.s[j]);
+    }
+    sort_directions(point);
+  };
+  solve_scales(0);
+  // The basis of the null space is free. Its principal axes expose any direction to revive.
+  if (const Index idle = outputs - point.active; idle > 1) {
+    const Matrix axes = eigenpairs(context, gram(context, point.cross.rightCols(idle))).vectors;
+    point.directions.rightCols(idle) = multiply(context, point.directions.rightCols(idle), axes);
+    point.cross.rightCols(idle) = multiply(context, point.cross.rightCols(idle), axes);
+    solve_scales(point.active);
+  }
+  point.residual.resizeLike(point.cross);
+  point.value = point.s.sum();
+  for (Index j = 0; j < outputs; ++j) {
+    point.residual.col(j) = point.cross.col(j).array() / (problem.g * point.s[j] + 1);
+    point.value += (point.cross.col(j).array() * point.residual.col(j).array() / problem.g).sum();
+  }
+  return point;
+}
+
+// An upper limit on the relative duality gap: ||W||_* is at most the sum of its columns' norms,
+// which here is the sum of s.
+double gap_at(const Context& context, const Scaled& problem, const Point& point,
+              const Matrix& pulls) {
+  const double excess = 1 - 1 / std::sqrt(std::max(largest_eigenvalue(context, pulls), 1.0));
+  const double norm = point.s.sum();
+  const double fit = point.cross.cwiseProduct(point.residual).colwise().sum().dot(point.s);
+  const double loss = std::max(problem.energy - fit - norm, 0.0);
+  return excess == 0 ? 0 : excess * (excess * loss + 2 * norm) / (loss + 2 * norm);
+}
+
+// The symmetric q x q matrix with these leading columns, and zero among the idle directions.
+Matrix symmetric_from(const Matrix& columns) {
+  const Index active = columns.cols();
+  const Index idle = columns.rows() - active;
+  Matrix full = Matrix::Zero(columns.rows(), columns.rows());
+  full.leftCols(active) = columns;
+  full.topRightCorner(active, idle) = columns.bottomRows(idle).transpose();
+  return full;
+}
+
+// The Newton step among matrices of S's rank, by conjugate gradients with a diagonal
+// preconditioner. The Hessian takes X to N + N', with N = Z' ((Z X) * g / (g s + 1)). `bend` adds
+// the curvature of the set of such matrices, and damping that fades with the gradient.
+Matrix newton_step(const Context& context, const Scaled& problem, const Point& point,
+                   const Matrix& descent, const Vector& slack) {
+  const Matrix& z = point.residual;
+  const Index active = point.active;
+  const Index outputs = z.cols();
+  const Index idle = outputs - active;
+  Matrix stiffness(z.rows(), outputs);
+  for (Index j = 0; j < outputs; ++j) stiffness.col(j) = problem.g / (problem.g * point.s[j] + 1);
+  const Vector tension = slack + descent.colwise().norm().transpose();
+  const Matrix bend = Matrix::NullaryExpr(outputs, active, [&](Index i, Index j) {
+    return (tension[i] + tension[j]) / (point.s[i] + point.s[j]);
+  });
+  const Matrix squares = z.cwiseAbs2();
+  const Matrix own = multiply(context, squares.transpose(), stiffness);
+  const Matrix diagonal = (own + own.transpose()).leftCols(active) + bend;
+
+  // The unknown is held as its leading columns, which keeps a low-rank step cheap.
+  Matrix moved(z.rows(), outputs);
+  const auto hessian = [&](const Matrix& x) {
+    gemm<double>(context, moved.leftCols(active), z, x);
+    gemm<double>(context, moved.rightCols(idle), z.leftCols(active),
+                 x.bottomRows(idle).transpose());
+    moved.array() *= stiffness.array();
+    Matrix image = multiply(context, z.transpose(), moved.leftCols(active));
+    image.topRows(active) += Matrix(image.topRows(active).transpose());
+    gemm<double>(context, image.bottomRows(idle), moved.rightCols(idle).transpose(),
+                 z.leftCols(active), 1, 1);
+    return Matrix(image + bend.cwiseProduct(x));
+  };
+  const auto inner = [&](const Matrix& a, const Matrix& b) {
+    return dot(a, b) + a.bottomRows(idle).cwiseProduct(b.bottomRows(idle)).sum();
+  };
+
+  Matrix step = Matrix::Zero(outputs, active);
+  Matrix residual = descent.leftCols(active);
+  Matrix direction = residual.cwiseQuotient(diagonal);
+  double size = inner(residual, direction);
+  const double enough = size * std::clamp(residual.cwiseAbs2().maxCoeff(), 1e-8, 1e-2);
+  for (int iteration = 0; iteration < 50 && size > enough; ++iteration) {
+    const Matrix image = hessian(direction);
+    const double curvature = inner(direction, image);
+    if (!(curvature > 0)) break;
+    step += size / curvature * direction;
+    residual -= size / curvature * image;
+    const Matrix preconditioned = residual.cwiseQuotient(diagonal);
+    const double previous = std::exchange(size, inner(residual, preconditioned));
+    direction = preconditioned + size / previous * direction;
+  }
+  return symmetric_from(step);
+}
+
+// Moves to the eigenvectors of S + step, halving the step until f does not rise.
+bool line_search(const Context& context, const Scaled& problem, Point& point, Matrix step) {
+  for (int halvings = 0; halvings < 25; ++halvings, step /= 2) {
+    Eigenpairs moved = eigenpairs(context, step + Matrix(point.s.asDiagonal()));
+    Point trial = evaluate(context, problem, multiply(context, point.directions, moved.vectors),
+                           std::move(moved.values));
+    if (trial.value <= point.value * (1 + 1e-13)) {
+      point = std::move(trial);
+      return true;
+    }
+  }
+  return false;
+}
+
+// The principal output directions of a ridge fit of about the right strength.
+Matrix first_directions(const Context& context, const Scaled& problem) {
+  const double ridge = std::sqrt(problem.g.mean()) / spectral_norm(context, problem.cross);
+  const Matrix whitened = problem.cross.array().colwise() / (problem.g + ridge).sqrt();
+  return eigenpairs(context, gram(context, whitened)).vectors;
+}
+
+Point minimise(const Context& context, const Scaled& problem, const NewtonOptions& options,
+               const Matrix& start, std::vector<double>& gaps) {
+  const Index outputs = problem.cross.cols();
+  const bool warm = start.rows() == outputs && start.cols() == outputs;
+  Point point = evaluate(context, problem, warm ? start : first_directions(context, problem),
+                         Vector::Zero(outputs));
+  double previous_slope = kInfinity;
+  while (true) {
+    const Matrix pulls = gram(context, point.residual);
+    const Index idle = outputs - point.active;
+    Matrix descent = pulls;  // minus the gradient; exact scales leave its diagonal zero
+    descent.diagonal().setZero();
+    descent.bottomRightCorner(idle, idle).setZero();
+    const double slope = descent.cwiseAbs().maxCoeff();
+    gaps.push_back(gap_at(context, problem, point, pulls));
+
+    const bool improvable = slope > 1e-13 && (slope > 1e-8 || slope < previous_slope / 2);
+    const bool wanted = options.polish || gaps.back() > options.stopping.tolerance;
+    if (!improvable || !wanted || std::ssize(gaps) >= options.stopping.max_iterations) break;
+    previous_slope = slope;
+    const Vector slack = (1 - pulls.diagonal().array()).max(0);
+    const Matrix step = newton_step(context, problem, point, descent, slack);
+    if (!line_search(context, problem, point, step)) break;
+  }
+  return point;
+}
+
+}  // namespace
+
+Estimate newton(const Context& context, const Spectrum& spectrum, double alpha,
+                const NewtonOptions& options, const Matrix& start) {
+  const double top = spectrum.values[0];
+  const double half = alpha / 2;
+  Scaled problem{spectrum.values.array() / top, spectrum.cross / half,
+                 spectrum.energy / half * top / half};
+  // W's rows lie in the row space of C, so outputs beyond the number of eigenvalues can be left
+  // out.
+  Matrix row_space;
+  Matrix reduced_start;
+  if (problem.cross.cols() > std::max(problem.cross.rows(), Index{32})) {
+    row_space = svd(context, spectrum.cross).right;
+    problem.cross = multiply(context, problem.cross, row_space);
+    if (start.cols() == row_space.cols()) {
+      reduced_start = multiply(context, row_space.transpose(), start);
+      if (!gram(context, reduced_start).isIdentity(1e-10)) reduced_start.resize(0, 0);
+    }
+  }
+
+  Estimate estimate;
+  const Point point = minimise(context, problem, options,
+                               row_space.size() > 0 ? reduced_start : start, estimate.gaps);
+  estimate.directions =
+      row_space.size() > 0 ? multiply(context, row_space, point.directions) : point.directions;
+  estimate.ridges = top * point.s.cwiseInverse();
+  const Matrix columns = point.residual.leftCols(point.active) *
+                         (half / top * point.s.head(point.active)).asDiagonal();
+  estimate.coordinates =
+      multiply(context, columns, estimate.directions.leftCols(point.active).transpose());
+  drop_unresolved(spectrum, estimate);
+  return estimate;
+}
+
+}  // namespace randnet

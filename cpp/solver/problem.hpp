@@ -1,0 +1,69 @@
+// The least-squares part of every readout:
+//
+//     loss(W) = ||T - H W||^2 = t - 2 <C, W> + <W, G W>,    W is m x q.
+//
+// With an intercept, H and T are centred, which leaves the intercept out of the penalty.
+#pragma once
+
+#include <memory>
+
+#include "moments/moments.hpp"
+
+namespace randnet {
+
+enum class Penalty { none, ridge, nuclear, rank };
+
+struct Stopping {
+  double tolerance = 1e-6;  // on the relative duality gap
+  int max_iterations = 200;
+};
+
+class Problem {
+ public:
+  Problem(const Context& context, std::shared_ptr<const Moments> moments, bool fit_intercept);
+
+  [[nodiscard]] const Moments& moments() const { return *moments_; }
+  [[nodiscard]] bool has_intercept() const { return has_intercept_; }
+  [[nodiscard]] Index width() const { return cross_.rows(); }
+  [[nodiscard]] Index outputs() const { return cross_.cols(); }
+  [[nodiscard]] const Matrix& cross() const { return cross_; }
+  [[nodiscard]] double energy() const { return energy_; }  // t
+  [[nodiscard]] const Vector& diagonal() const { return diagonal_; }
+  [[nodiscard]] double trace() const { return diagonal_.sum(); }
+  // The nuclear penalty gives W = 0 from here up.
+  [[nodiscard]] double alpha_max() const { return alpha_max_; }
+  // What H and T are measured from: their means, or zero without an intercept.
+  [[nodiscard]] RowVector feature_origin() const;
+  [[nodiscard]] RowVector target_origin() const;
+
+  [[nodiscard]] Matrix apply(const Context& context, const Matrix& weights) const;  // G W
+  [[nodiscard]] Matrix residual(const Context& context, const Matrix& weights) const {
+    return cross_ - apply(context, weights);
+  }
+
+  // With fewer rows than features, H H' stands in for G: it has the same nonzero eigenvalues.
+  [[nodiscard]] bool is_dual() const { return moments_->rows.has_value(); }
+  [[nodiscard]] const Matrix& system() const;  // G, or H H' in the dual
+  [[nodiscard]] Index dimension() const { return system().rows(); }
+
+  // Dual only. H and T carry the roots of the weights.
+  [[nodiscard]] const RowMatrix& unweighted_rows() const;
+  [[nodiscard]] const Vector& root_weights() const { return root_weights_; }
+  [[nodiscard]] const Matrix& targets() const { return targets_; }
+  [[nodiscard]] Matrix to_rows(const Context& context, const Matrix& weights) const;  // H W
+  [[nodiscard]] Matrix from_rows(const Context& context, const Matrix& duals) const;  // H' A
+
+ private:
+  std::shared_ptr<const Moments> moments_;
+  bool has_intercept_;
+  Matrix cross_;
+  double energy_ = 0;
+  double alpha_max_ = 0;
+  Vector diagonal_;
+  Matrix own_system_;
+  RowMatrix uncentred_rows_;
+  Vector root_weights_;
+  Matrix targets_;
+};
+
+}  // namespace randnet

@@ -1,0 +1,34 @@
+// (G + shift I)^-1 from one Cholesky factorisation, as a preconditioner.
+#pragma once
+
+#include <optional>
+
+#include "solver/problem.hpp"
+#include "support/cholesky.hpp"
+
+namespace randnet {
+
+class ShiftedInverse {
+ public:
+  // Factors in float32 where that is large and well enough conditioned, and else in float64. If
+  // that fails too, it raises the shift until it works.
+  ShiftedInverse(const Context& context, const Problem& problem, double shift);
+
+  [[nodiscard]] double shift() const { return shift_; }
+  [[nodiscard]] bool is_single() const { return single_.has_value(); }
+  // Whether the shift is the one asked for, and the shifted matrix is far from singular.
+  [[nodiscard]] bool is_faithful() const { return faithful_; }
+
+  [[nodiscard]] Matrix apply(const Context& context, const Matrix& right_sides) const;
+  // The same with the problem's own system, which in the dual is H H'.
+  [[nodiscard]] Matrix solve_system(const Context& context, const Matrix& right_sides) const;
+
+ private:
+  const Problem* problem_;
+  double shift_;
+  bool faithful_ = true;
+  std::optional<Cholesky<float>> single_;
+  std::optional<Cholesky<double>> full_;
+};
+
+}  // namespace randnet

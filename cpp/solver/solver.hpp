@@ -1,0 +1,80 @@
+// Solves one problem at any number of alphas. It picks the route, and keeps what one solve can pass
+// on to the next: the eigendecomposition or the subspace, and the last solution.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "solver/certificate.hpp"
+#include "solver/spectrum.hpp"
+#include "solver/subspace.hpp"
+
+namespace randnet {
+
+enum class Method { automatic, newton, admm, cholesky, svd };
+
+struct SolverOptions {
+  Penalty penalty = Penalty::nuclear;
+  Method method = Method::automatic;
+  bool fit_intercept = true;
+  std::optional<double> mu;  // ADMM's; none lets it adapt
+  Stopping stopping;
+};
+
+struct Solution {
+  Matrix weights;
+  double alpha = 0;
+  Index rank_limit = 0;    // W has at most this rank, exactly
+  double least_ridge = 0;  // the weakest ridge that the penalty amounts to
+  Certificate certificate;
+  std::vector<double> gaps;  // after each iteration
+  std::string route;
+};
+
+class Solver {
+ public:
+  Solver(const Context& context, std::shared_ptr<const Moments> moments,
+         const SolverOptions& options);
+  Solver(const Solver&) = delete;  // the subspace refers to the problem
+  Solver& operator=(const Solver&) = delete;
+
+  [[nodiscard]] const Problem& problem() const { return problem_; }
+  [[nodiscard]] const SolverOptions& options() const { return options_; }
+
+  // A nearby W, from which the next solve may start.
+  void start_from(Matrix weights) { seed_ = std::move(weights); }
+  // From now on, solve in this complete eigenbasis, or in that of G.
+  void use(Spectrum spectrum, const char* route);
+  const Spectrum& diagonalise(const Context& context);
+  // Whether estimates come from a complete eigenbasis, where each further one is cheap.
+  [[nodiscard]] bool is_spectral() const;
+
+  // A solution to `tolerance`, in the basis of spectrum() until the next call. A rank penalty gives
+  // the ridge solution that it starts from.
+  Estimate estimate(const Context& context, double alpha, double tolerance, bool polish = false);
+  [[nodiscard]] const Spectrum& spectrum() const;
+  [[nodiscard]] Matrix expand(const Context& context, const Matrix& coordinates) const;
+
+  // The finished solution by the method of the options, certified against the moments themselves.
+  Solution solve(const Context& context, double alpha, Index rank);
+  // Whether the steps from the tolerance down to the limit of float64 cost next to nothing.
+  [[nodiscard]] bool is_worth_polishing() const;
+  // The solution for an estimate, not yet certified.
+  [[nodiscard]] Solution finish(const Context& context, double alpha,
+                                const Estimate& estimate) const;
+
+ private:
+  [[nodiscard]] bool is_nuclear(double alpha) const;
+  std::optional<Solution> solve_by_cholesky(const Context& context, double alpha) const;
+  Solution solve_by_admm(const Context& context, double alpha) const;
+
+  Problem problem_;
+  SolverOptions options_;
+  std::optional<Spectrum> spectrum_;
+  std::string spectral_route_;
+  std::optional<Subspace> subspace_;
+  Matrix seed_;
+  Matrix directions_;
+};
+
+}  // namespace randnet

@@ -1,0 +1,82 @@
+#include "solver/spectrum.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/decompositions.hpp"
+
+namespace randnet {
+namespace {
+
+constexpr double kLeastEigenvalue = 1e-200;
+
+Spectrum diagonalise(const Context& context, Matrix symmetric, double energy) {
+  Eigenpairs pairs = eigenpairs(context, std::move(symmetric));
+  const auto size = static_cast<double>(pairs.values.size());
+  const double noise = std::max(kEpsilon * pairs.values[0], kLeastEigenvalue);
+  // A negative eigenvalue shows how much rounding G has really taken.
+  const double cutoff =
+      std::max(noise * std::max(8.0, std::sqrt(size)), -2 * pairs.values.minCoeff());
+  // Tiny ones are kept, not dropped: their part of C still counts in the certificate.
+  return {pairs.values.cwiseMax(std::max(noise, -pairs.values.minCoeff())),
+          {},
+          energy,
+          cutoff,
+          std::move(pairs.vectors)};
+}
+
+}  // namespace
+
+double Spectrum::loss(const Matrix& coordinates) const {
+  const Matrix slope = values.asDiagonal() * coordinates - 2 * cross;
+  return std::max(energy + dot(slope, coordinates), 0.0);
+}
+
+Matrix Spectrum::expand(const Context& context, const Problem& problem,
+                        const Matrix& coordinates) const {
+  if (!of_rows) return multiply(context, vectors, coordinates);
+  const Matrix scaled = values.cwiseSqrt().cwiseInverse().asDiagonal() * coordinates;
+  return problem.from_rows(context, multiply(context, vectors, scaled));
+}
+
+Spectrum eigen_spectrum(const Context& context, Matrix gram, const Matrix& cross, double energy) {
+  Spectrum spectrum = diagonalise(context, std::move(gram), energy);
+  spectrum.cross = multiply(context, spectrum.vectors.transpose(), cross);
+  return spectrum;
+}
+
+Spectrum eigen_spectrum(const Context& context, const Problem& problem) {
+  if (!problem.is_dual()) {
+    return eigen_spectrum(context, problem.system(), problem.cross(), problem.energy());
+  }
+  Spectrum spectrum =
+      eigen_spectrum(context, problem.system(), problem.targets(), problem.energy());
+  spectrum.cross = spectrum.values.cwiseSqrt().asDiagonal() * spectrum.cross;
+  spectrum.of_rows = true;
+  return spectrum;
+}
+
+Spectrum svd_spectrum(const Context& context, const Problem& problem, const Matrix& features,
+                      const Matrix& targets) {
+  Svd parts = svd(context, features);
+  const double size = std::max(static_cast<double>(problem.width()), 64.0);
+  const double least = kEpsilon * size * parts.values[0];
+  return {parts.values.cwiseAbs2().cwiseMax(std::max(1e-4 * least * least, kLeastEigenvalue)),
+          parts.values.asDiagonal() * multiply(context, parts.left.transpose(), targets),
+          problem.energy(), std::max(least * least, kLeastEigenvalue), std::move(parts.right)};
+}
+
+Estimate ridge_estimate(const Spectrum& spectrum, double alpha) {
+  Estimate estimate;
+  estimate.coordinates = spectrum.cross.array().colwise() / (spectrum.values.array() + alpha);
+  estimate.ridges.setConstant(spectrum.cross.cols(), alpha);
+  drop_unresolved(spectrum, estimate);
+  return estimate;
+}
+
+void drop_unresolved(const Spectrum& spectrum, Estimate& estimate) {
+  if (estimate.ridges[0] > spectrum.cutoff) return;
+  estimate.coordinates.bottomRows(spectrum.values.size() - spectrum.resolved()).setZero();
+}
+
+}  // namespace randnet

@@ -1,0 +1,120 @@
+"""Where `cv` is resolved: which rows are held out, and how."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.utils.validation import check_consistent_length
+
+from randnet._batch import Batch
+from randnet._inputs import IndexArray
+from randnet._learned import Learned
+from randnet._parameters import is_integer
+from randnet._sample import Sample
+from randnet._settings import Settings
+
+_FOLDS = 5
+# Leave-one-out holds the nuclear norm's directions fixed, which flatters it when there are many.
+_MOST_OUTPUTS_LEFT_OUT = 16
+FEWEST_SAMPLED_ROWS = 30
+
+# (train, test). Without `train`, a fold trains on all moments less those of its test rows.
+Split = tuple[IndexArray | None, IndexArray]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    method: str  # "leave-one-out", "folds", "hold-out", "gcv" or "cv"
+    splits: list[Split] = field(default_factory=list)  # of the batch for "cv", else of the sample
+
+    @property
+    def validation(self) -> str:
+        return "splits" if self.splits else self.method
+
+
+def plan_from_cv(cv: Any, batch: Batch, groups: Any) -> Plan:
+    """The user's splits, on the rows that have weight."""
+    total = batch.X.shape[0]
+    if groups is not None:
+        check_consistent_length(batch.X, groups)
+        if cv is None or is_integer(cv):
+            cv = GroupKFold(cv or min(_FOLDS, max(len(np.unique(groups)), 2)))
+    is_classes = batch.coding.kind == "classes"
+    y = batch.y[:, 0] if batch.coding.kind == "value" else batch.y
+    splitter = check_cv(cv, y if is_classes else None, classifier=is_classes)
+    renumbered = np.arange(total)
+    if batch.kept is not None:
+        renumbered[:] = -1
+        renumbered[batch.kept] = np.arange(batch.rows)
+
+    def kept_rows(indices: Any) -> IndexArray:
+        try:
+            rows = np.sort(renumbered[np.asarray(indices)]) if len(indices) else renumbered[:0]
+        except IndexError as error:
+            raise ValueError(f"cv gave indices that do not fit {total} rows: {error}") from None
+        return rows[rows >= 0]
+
+    splits: list[Split] = []
+    for indices in splitter.split(batch.X, y, groups):
+        train, test = map(kept_rows, indices)
+        if len(train) == 0 or len(test) == 0:
+            continue
+        is_rest = np.array_equal(np.sort(np.append(train, test)), np.arange(batch.rows))
+        splits.append((None if is_rest and len(test) <= len(train) else train, test))
+    if not splits:
+        raise ValueError("cv gave no split with both training and test rows of positive weight.")
+    return Plan("cv", splits)
+
+
+def _rows_recur(sample: Sample) -> bool:
+    """Whether the inputs are a few categories, each seen often, so that new rows will repeat them.
+
+    Holding out all copies of a row would then measure the wrong thing.
+    """
+    rows = len(sample.keys)
+    # With regression targets, rows with equal inputs differ in key and are held out one by one.
+    if not sample.is_complete or sample.weights.sum() < 4 * len(np.unique(sample.keys)):
+        return False
+    if sparse.issparse(sample.X):
+        columns = sample.X.tocsc()
+        parts = np.split(columns.data, columns.indptr[1:-1])
+        return all(len(np.union1d(part, [0] * (len(part) < rows))) <= 16 for part in parts)
+    return all(len(np.unique(column)) <= 16 for column in sample.X.T)
+
+
+def plan_from_sample(settings: Settings, learned: Learned) -> Plan:
+    """The cheapest sound way for the job's shape. A row's place follows from its hash alone."""
+    sample = learned.sample
+    if sample is None:
+        return Plan("gcv")
+    groups = np.unique(sample.keys, return_inverse=True)[1]
+    distinct = int(groups.max(initial=-1)) + 1
+    if distinct < (3 if sample.is_complete else FEWEST_SAMPLED_ROWS) or _rows_recur(sample):
+        return Plan("gcv")
+
+    def folds(count: int) -> Plan:
+        count = min(count, distinct)
+        return Plan("folds", [(None, np.flatnonzero(groups % count == k)) for k in range(count)])
+
+    if is_integer(settings.cv):
+        return folds(settings.cv)
+    dimension = learned.moments.held_rows or learned.moments.width
+    few_outputs = learned.coding.outputs <= _MOST_OUTPUTS_LEFT_OUT
+    can_leave_out = settings.penalty != "rank" and (settings.penalty != "nuclear" or few_outputs)
+    if settings.chooses:
+        plenty = not sample.is_complete or distinct >= 4000 or dimension > 2500
+        cheap_to_diagonalise = dimension <= 1200 or not plenty
+    else:  # a slope and an offset need few rows
+        plenty = distinct >= 1000 or not sample.is_complete
+        cheap_to_diagonalise = not plenty
+    if can_leave_out and (cheap_to_diagonalise or settings.uses_svd):
+        return Plan("leave-one-out")
+    if not plenty:
+        return folds(_FOLDS)
+    weights = np.bincount(groups, sample.weights)
+    held = np.searchsorted(np.cumsum(weights), learned.moments.weight / _FOLDS * (1 + 1e-9))
+    if held < FEWEST_SAMPLED_ROWS:  # a few rows carry most of the weight
+        return folds(_FOLDS)
+    return Plan("hold-out", [(None, np.flatnonzero(groups < held))])

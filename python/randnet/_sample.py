@@ -1,0 +1,136 @@
+"""A bounded sample of the training rows, for choosing alpha, calibrating and drawing pairs.
+
+It holds every row whose hash is at most a limit. So it does not depend on the order of the rows or
+on how they were split among calls or machines, and a row that is forgotten can be found in it.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from randnet._backend import core
+from randnet._batch import Batch, make_dataset
+from randnet._inputs import FloatArray, IndexArray, Table
+from randnet._targets import Coding
+
+Keys = NDArray[np.uint64]
+
+ALL_KEYS = 2**64 - 1
+_HASHED_AT_ONCE = 131_072
+
+
+def capacity(columns: int) -> int:
+    """About 32 MB of float64, but enough rows to compare alphas."""
+    return min(max(2**22 // columns, 1024), 8192)
+
+
+def _stack(a: Table, b: Table) -> Table:
+    if sparse.issparse(a) or sparse.issparse(b):
+        parts = [part if sparse.issparse(part) else part.astype(np.float64) for part in (a, b)]
+        return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+    return np.concatenate([a, b])
+
+
+def _take(table: Table, rows: IndexArray) -> Table:
+    taken = table[rows]
+    return taken.tocsr() if sparse.issparse(taken) else np.asarray(taken)
+
+
+def _classes_of(y: Table, rows: IndexArray) -> IndexArray:
+    """Class labels are not part of a key, so they tell rows with one key apart."""
+    return np.asarray(y[rows]) if y.ndim == 1 else np.zeros(len(rows), dtype=np.intp)
+
+
+def _distinct(
+    keys: Keys, classes: IndexArray, weights: FloatArray, limit: int, most: int | None
+) -> tuple[IndexArray, FloatArray, int]:
+    """One position for each distinct row, by key; their summed weights; and the limit now."""
+    order = np.lexsort((classes, keys))
+    order = order[keys[order] <= np.uint64(limit)]
+    is_first = np.ones(len(order), dtype=bool)
+    is_first[1:] = (np.diff(keys[order]) != 0) | (np.diff(classes[order]) != 0)
+    firsts = order[is_first]
+    sums = np.bincount(np.cumsum(is_first) - 1, weights[order]).astype(np.float64)
+    if most is not None and len(firsts) > most:
+        limit = max(int(keys[firsts[most]]) - 1, 0)
+    within = keys[firsts] <= np.uint64(limit)
+    return firsts[within], sums[within], limit
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    keys: Keys  # ascending
+    X: Table
+    y: Table  # encoded
+    weights: FloatArray  # copies of a row are one entry, with their weights added
+    limit: int
+
+    @classmethod
+    def of(
+        cls, context: core.Context, batch: Batch, limit: int = ALL_KEYS, *, bounded: bool = True
+    ) -> "Sample":
+        most = _capacity_for(batch.X, batch.y) if bounded else None
+        data = batch.dataset()
+        keys, rows, weights = np.zeros(0, np.uint64), np.zeros(0, np.intp), np.zeros(0)
+        for first in range(0, batch.rows, _HASHED_AT_ONCE):
+            new_keys = data.keys(context, first, _HASHED_AT_ONCE)
+            found = np.flatnonzero(new_keys <= np.uint64(limit))
+            new_rows = first + found if batch.kept is None else batch.kept[first + found]
+            new_weights = np.ones(len(found)) if batch.weights is None else batch.weights[new_rows]
+            keys, rows = np.append(keys, new_keys[found]), np.append(rows, new_rows)
+            chosen, weights, limit = _distinct(
+                keys, _classes_of(batch.y, rows), np.append(weights, new_weights), limit, most
+            )
+            keys, rows = keys[chosen], rows[chosen]
+        return cls(keys, _take(batch.X, rows), _take(batch.y, rows), weights, limit)
+
+    @property
+    def is_complete(self) -> bool:
+        return self.limit == ALL_KEYS
+
+    def dataset(self, coding: Coding) -> core.Dataset:
+        return make_dataset(self.X, coding, self.y, self.weights)
+
+    def recoded(self, positions: IndexArray) -> "Sample":
+        return replace(self, y=positions[self.y]) if self.y.ndim == 1 else self
+
+    def add(self, other: "Sample") -> "Sample":
+        return self._combine(other, 1, _capacity_for(self.X, self.y))
+
+    def subtract(self, other: "Sample") -> "Sample":
+        """`other` must be unbounded, and drawn with this sample's limit."""
+        rest = self._combine(other, -1, None)
+        rounding = 1e-12 * self._combine(other, 1, None).weights
+        if np.any(rest.weights < -1e3 * rounding):
+            raise ValueError(
+                "These rows cannot be removed: the model has not learned them, or not with these "
+                "targets and weights."
+            )
+        return rest._rows(np.flatnonzero(rest.weights > rounding))
+
+    def _rows(self, rows: IndexArray) -> "Sample":
+        return Sample(
+            self.keys[rows],
+            _take(self.X, rows),
+            _take(self.y, rows),
+            self.weights[rows],
+            self.limit,
+        )
+
+    def _combine(self, other: "Sample", sign: int, most: int | None) -> "Sample":
+        both = Sample(
+            np.append(self.keys, other.keys),
+            _stack(self.X, other.X),
+            _stack(self.y, other.y),
+            np.append(self.weights, sign * other.weights),
+            min(self.limit, other.limit),
+        )
+        classes = _classes_of(both.y, np.arange(len(both.keys)))
+        chosen, weights, limit = _distinct(both.keys, classes, both.weights, both.limit, most)
+        return replace(both._rows(chosen), weights=weights, limit=limit)
+
+
+def _capacity_for(X: Table, y: Table) -> int:
+    return capacity(X.shape[1] + (1 if y.ndim == 1 else y.shape[1]))
