@@ -1,0 +1,43 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from randnet._core import Context, Dataset, Features, Rows
+
+class HingeFit:
+    dual: NDArray[np.float64]
+    primal: NDArray[np.float64]
+    gamma: float
+    violation: float
+    rounds: int
+
+def fit_hinge(
+    context: Context,
+    features: Features,
+    data: Dataset,
+    cost: float,
+    linear: bool,
+    gamma: float | None,
+    tolerance: float,
+    max_rounds: int,
+    cache_bytes: float,
+) -> HingeFit: ...
+def rbf_scores(
+    context: Context,
+    features: Features,
+    support: Rows,
+    dual: NDArray[np.float64],
+    gamma: float,
+    x: Rows,
+    /,
+) -> NDArray[np.float64]: ...
+def unit_rows(x: Rows, /) -> NDArray[np.float64]: ...
+def class_residuals(
+    context: Context,
+    atoms: NDArray[np.float64],
+    labels: NDArray[np.intp],
+    classes: int,
+    x: Rows,
+    alpha: float,
+    max_steps: int,
+    share_gram: bool,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...

@@ -1,0 +1,36 @@
+// Sparse representation (Wright et al., 2009). With unit-length training rows D (n x d) and a test
+// row x scaled to unit length, its code c solves
+//
+//     minimise  |x - D'c|^2 / 2 + alpha |c|_1,
+//
+// and a class's residual is |x - D'c| with only that class's entries of c kept.
+#pragma once
+
+#include <vector>
+
+#include "data/rows.hpp"
+#include "support/context.hpp"
+
+namespace randnet {
+
+using Atoms = Eigen::Ref<const RowMatrix>;
+
+// A row of zeros stays as it is.
+RowMatrix unit_rows(const Rows& x);
+
+struct CodingOptions {
+  double alpha;
+  Index max_steps;
+  bool share_gram;  // computes DD' once, in place of a row of it at every step
+};
+
+struct ClassResiduals {
+  RowMatrix lengths;  // rows x classes
+  Vector reached;     // the alpha of each row's code, above the wanted one if the steps ran out
+};
+
+ClassResiduals class_residuals(const Context& context, const Atoms& atoms,
+                               const std::vector<Index>& labels, Index classes, const Rows& x,
+                               const CodingOptions& options);
+
+}  // namespace randnet
