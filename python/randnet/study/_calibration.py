@@ -1,0 +1,230 @@
+"""The two-phase choice of width and alpha on validation rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import clone
+
+from randnet._backend import core
+from randnet._batch import Batch, make_dataset
+from randnet._inputs import FloatArray, Table, check_inputs
+from randnet._layer import RandomLayer, RandomSource
+from randnet._limits import require_memory
+from randnet._parameters import COUNT, POSITIVE, Kind, check_parameter
+from randnet._settings import Settings
+from randnet._threads import computing
+from randnet.study._common import (
+    HeldOut,
+    Part,
+    decode,
+    error_of,
+    frame,
+    generator,
+    hold_out,
+    metric_of,
+    new_seed,
+    progress,
+    require_elm,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The result of `calibrate`. All errors are on the validation rows.
+
+    Attributes
+    ----------
+    widths : ndarray of shape (n_widths,)
+        The widths that were tried, ascending.
+    width_errors : ndarray of shape (n_draws, n_widths)
+        The errors without a penalty.
+    regularized_errors : ndarray of shape (n_draws, n_widths)
+        The errors at the chosen alpha.
+    alphas : ndarray of shape (n_alphas,)
+        The alphas that were tried, ascending.
+    alpha_errors : ndarray of shape (n_draws, n_alphas)
+        The errors at the chosen width.
+    n_hidden : int
+        The width with the least mean of `width_errors`.
+    alpha : float
+        The alpha with the least mean of `alpha_errors`.
+    metric : str
+        "error rate" or "RMSE".
+    """
+
+    widths: NDArray[np.intp]
+    width_errors: FloatArray
+    regularized_errors: FloatArray
+    alphas: FloatArray
+    alpha_errors: FloatArray
+    n_hidden: int
+    alpha: float
+    metric: str
+
+    def to_frame(self) -> Any:
+        """A DataFrame with a row for each fit: its sweep, draw, n_hidden, alpha and error."""
+        sweeps = [
+            ("width", self.widths, 0.0, self.width_errors),
+            ("alpha", self.n_hidden, self.alphas, self.alpha_errors),
+            ("regularized", self.widths, self.alpha, self.regularized_errors),
+        ]
+        blocks = [
+            np.broadcast_arrays(sweep, np.arange(len(errors))[:, None], widths, alphas, errors)
+            for sweep, widths, alphas, errors in sweeps
+        ]
+        names = ("sweep", "draw", "n_hidden", "alpha", "error")
+        return frame(
+            {
+                name: np.concatenate([block[k].ravel() for block in blocks])
+                for k, name in enumerate(names)
+            }
+        )
+
+
+def _grid(name: str, values: Any, kind: Kind) -> NDArray[Any]:
+    if np.ndim(values) != 1 or len(values) == 0:
+        raise ValueError(f"{name} must be a non-empty list; got {values!r}.")
+    for value in values:
+        check_parameter(f"Each of {name}", value, kind)
+    return np.unique(values)
+
+
+class _Draw:
+    """One hidden layer at the greatest width, with the factor that serves all narrower ones."""
+
+    def __init__(
+        self, context: core.Context, layer: RandomLayer, batch: Batch, settings: Settings
+    ) -> None:
+        layer._draw(context, batch)
+        self.features = core.Features(layer._core, "float64")
+        self.linked = self.features.width - layer.n_hidden_
+        data = make_dataset(self.transform(context, batch.X), batch.coding, batch.y, batch.weights)
+        data = data if batch.kept is None else data.select(batch.kept)
+        self.fits = core.study.NestedWidths(context, data, settings.solver_options())
+
+    def transform(self, context: core.Context, X: Table) -> FloatArray:
+        """A direct link goes first, since every width has it."""
+        hidden = self.features.transform(context, core.Rows(X))
+        return np.roll(hidden, self.linked, axis=1) if self.linked else hidden
+
+
+def calibrate(
+    estimator: Any,
+    X: Table,
+    y: Any,
+    *,
+    validation: HeldOut = 0.25,
+    widths: ArrayLike | None = None,
+    alphas: ArrayLike | None = None,
+    n_draws: int = 10,
+    random_state: RandomSource = None,
+    verbose: bool = False,
+) -> Calibration:
+    """Choose the width without a penalty, and then alpha at that width.
+
+    Each choice has the least validation error, averaged over draws of the hidden layer; a tie goes
+    to the narrower layer and the stronger penalty. The narrower layers of a draw are the first
+    units of its widest, so one factorisation serves them all.
+
+    Parameters
+    ----------
+    estimator : ELMClassifier or ELMRegressor
+        Gives the kind of layer, and the penalty: `"ridge"` or `"nuclear"`. It is not changed, and
+        its `alpha` and `random_state` are not used.
+    X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
+        The inputs.
+    y : array of shape (n_samples,) or (n_samples, n_outputs)
+        The targets.
+    validation : float or (X, y), default=0.25
+        The share of the rows to validate on, or further rows.
+    widths : list of int, default=None
+        By default, up to 20 widths in geometric steps up to the estimator's `n_hidden`.
+    alphas : list of float, default=None
+        By default, two a decade over the ten decades below an alpha that flattens the fit.
+    n_draws : int, default=10
+        The number of hidden layers.
+    random_state : int, RandomState or Generator, default=None
+        Seeds the split and the draws.
+    verbose : bool, default=False
+        Show progress bars.
+
+    Returns
+    -------
+    Calibration
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from randnet import ELMRegressor, study
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = ELMRegressor(penalty="ridge")
+    >>> found = study.calibrate(model, X, y, widths=[5, 20, 300], n_draws=3, random_state=0)
+    >>> found.width_errors.shape, found.n_hidden
+    ((3, 3), 20)
+    >>> model = model.set_params(n_hidden=found.n_hidden, alpha=found.alpha).fit(X, y)
+    """
+    require_elm(estimator, "calibrate")
+    check_parameter("n_draws", n_draws, COUNT)
+    model, settings, random = clone(estimator), Settings.of(estimator), generator(random_state)
+    if settings.penalty not in ("ridge", "nuclear") or settings.radius is not None:
+        raise ValueError("calibrate needs penalty='ridge' or 'nuclear', and no radius.")
+    if model.layer is not None or not isinstance(model.weights, str):
+        raise ValueError(
+            "calibrate draws its own layers, so it cannot use a given layer or weights."
+        )
+    alpha_grid = None if alphas is None else _grid("alphas", alphas, POSITIVE).astype(np.float64)
+    train, held = hold_out(Part(X, y), "validation", validation, model, random)
+    metric = metric_of(model)
+
+    with computing(settings.n_jobs) as context:
+        batch = model._batch(context, settings, *train, None, reset=True, complete=True)
+        if batch.coding.kind == "classes" and batch.coding.outputs < 2:
+            raise ValueError("A classifier needs at least two classes, but y has one class.")
+        held_X = check_inputs(model, held.X, reset=False)
+        if widths is None:
+            widest = model._new_layer()._resolve_width(batch)
+            widths = np.geomspace(min(4, widest), widest, 20).round().astype(int)
+        width_grid = _grid("widths", widths, COUNT).astype(np.intp)
+        model.set_params(n_hidden=int(width_grid[-1]))
+        size = model._planned_width(batch) + batch.coding.outputs
+        kept = n_draws * (size + batch.X.shape[1] + (batch.rows if batch.rows < size else 0))
+        needed = 8.0 * size * (kept + 6 * size + 2 * batch.rows + 2 * held_X.shape[0])
+        require_memory(needed, "Calibration", "Use fewer draws or narrower widths.")
+
+        def errors(draw: _Draw, sweep: Any, *grid: Any) -> list[float]:
+            scores = sweep(context, core.Rows(draw.transform(context, held_X)), *grid)
+            parts = np.hsplit(scores, scores.shape[1] // batch.coding.outputs)
+            return [error_of(metric, held.y, decode(batch.coding, part)) for part in parts]
+
+        def by_width(draw: _Draw, alpha: float) -> list[float]:
+            return errors(draw, draw.fits.by_width, (width_grid + draw.linked).tolist(), alpha)
+
+        draws, plain = [], []
+        for _ in progress(range(n_draws), "widths", verbose):
+            layer = model.set_params(random_state=new_seed(random))._new_layer()
+            draws.append(_Draw(context, layer, batch, settings))
+            plain.append(by_width(draws[-1], 0.0))
+        n_hidden = int(width_grid[np.mean(plain, axis=0).argmin()])
+
+        width = n_hidden + draws[0].linked
+        if alpha_grid is None:
+            top = np.ceil(np.log10(draws[0].fits.strong_alpha(context, width) or 1))
+            alpha_grid = np.logspace(top - 10, top, 21)
+        swept = [
+            errors(draw, draw.fits.by_alpha, width, alpha_grid.tolist())
+            for draw in progress(draws, "alphas", verbose)
+        ]
+        alpha = float(alpha_grid[::-1][np.mean(swept, axis=0)[::-1].argmin()])
+        penalised = [by_width(draw, alpha) for draw in progress(draws, "widths again", verbose)]
+    return Calibration(
+        widths=width_grid,
+        width_errors=np.array(plain),
+        regularized_errors=np.array(penalised),
+        alphas=alpha_grid,
+        alpha_errors=np.array(swept),
+        n_hidden=n_hidden,
+        alpha=alpha,
+        metric=metric,
+    )

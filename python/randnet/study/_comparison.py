@@ -1,0 +1,150 @@
+"""Test errors over repeated draws, and Student's t-test between models."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr
+from sklearn.base import clone, is_classifier, is_regressor
+
+from randnet._inputs import FloatArray, Table
+from randnet._layer import RandomSource
+from randnet._parameters import Kind, check_parameter, is_integer
+from randnet.study._common import (
+    HeldOut,
+    Part,
+    error_of,
+    frame,
+    generator,
+    hold_out,
+    metric_of,
+    new_seed,
+    progress,
+)
+
+_SEVERAL = Kind("an integer of 2 or more", lambda value: is_integer(value) and value >= 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The result of `compare`.
+
+    Attributes
+    ----------
+    errors : dict of str to ndarray of shape (n_draws,)
+        Each model's test error in each draw.
+    metric : str
+        "error rate" or "RMSE".
+    """
+
+    errors: dict[str, FloatArray]
+    metric: str
+
+    @property
+    def means(self) -> dict[str, float]:
+        """Each model's mean error."""
+        return {name: float(np.mean(errors)) for name, errors in self.errors.items()}
+
+    @property
+    def deviations(self) -> dict[str, float]:
+        """The sample standard deviation of each model's errors."""
+        # Measured from the first error, so that equal errors give exactly 0.
+        return {name: float(np.std(e - e[0], ddof=1)) for name, e in self.errors.items()}
+
+    def t_test(self, first: str, second: str) -> tuple[float, float]:
+        """Student's two-sample t, negative if `first` errs less, and its two-sided p-value."""
+        for name in (first, second):
+            if name not in self.errors:
+                raise ValueError(f"There is no model {name!r}; the models are {list(self.errors)}.")
+        a, b = self.errors[first], self.errors[second]
+        deviations, freedom = self.deviations, len(a) + len(b) - 2
+        squares = (len(a) - 1) * deviations[first] ** 2 + (len(b) - 1) * deviations[second] ** 2
+        if squares == 0:  # neither model is random
+            return (0.0, 1.0) if a[0] == b[0] else (math.copysign(math.inf, a[0] - b[0]), 0.0)
+        t = float(a.mean() - b.mean()) / math.sqrt(squares / freedom * (1 / len(a) + 1 / len(b)))
+        return t, float(2 * stdtr(freedom, -abs(t)))
+
+    def to_frame(self) -> Any:
+        """A DataFrame with each model's mean, deviation and p-value against every model."""
+        names = list(self.errors)
+        columns = {
+            "model": names,
+            "mean": list(self.means.values()),
+            "deviation": list(self.deviations.values()),
+        }
+        tests = {f"p_{b}": [self.t_test(a, b)[1] for a in names] for b in names}
+        return frame(columns | tests).set_index("model")
+
+
+def _reseeded(estimator: Any, random: np.random.Generator) -> Any:
+    model = clone(estimator)
+    names = [name for name in model.get_params() if name.split("__")[-1] == "random_state"]
+    return model.set_params(**{name: new_seed(random) for name in names})
+
+
+def compare(
+    estimators: Mapping[str, Any],
+    X: Table,
+    y: Any,
+    *,
+    test: HeldOut = 0.25,
+    n_draws: int = 30,
+    random_state: RandomSource = None,
+    verbose: bool = False,
+) -> Comparison:
+    """Fit each model many times with new seeds, and measure its test error each time.
+
+    All fits share one split. The t-test therefore says whether models differ on these rows by more
+    than their draws do, not whether they would differ on other rows.
+
+    Parameters
+    ----------
+    estimators : dict of str to estimator
+        Any scikit-learn classifiers, or any regressors. They are cloned, and every `random_state`
+        in them, in pipelines too, gets an independent seed for each fit.
+    X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
+        The inputs.
+    y : array of shape (n_samples,) or (n_samples, n_outputs)
+        The targets.
+    test : float or (X, y), default=0.25
+        The share of the rows to test on, or further rows.
+    n_draws : int, default=30
+        The number of fits of each model.
+    random_state : int, RandomState or Generator, default=None
+        Seeds the split and the draws.
+    verbose : bool, default=False
+        Show progress bars.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from randnet import ELMClassifier, study
+    >>> models = {"narrow": ELMClassifier(2), "wide": ELMClassifier(50)}
+    >>> result = study.compare(models, *load_wine(return_X_y=True), n_draws=5, random_state=0)
+    >>> t, p = result.t_test("wide", "narrow")
+    >>> t < 0, p < 0.05
+    (True, True)
+    """
+    if not isinstance(estimators, Mapping) or not estimators:
+        raise ValueError("estimators must be a non-empty dict from names to estimators.")
+    models = [clone(estimator) for estimator in estimators.values()]
+    if not (all(map(is_classifier, models)) or all(map(is_regressor, models))):
+        raise ValueError("estimators must be all classifiers or all regressors.")
+    check_parameter("n_draws", n_draws, _SEVERAL)
+    random, metric = generator(random_state), metric_of(models[0])
+    train, held = hold_out(Part(X, y), "test", test, models[0], random)
+
+    def draw(model: Any) -> float:
+        return error_of(metric, held.y, _reseeded(model, random).fit(*train).predict(held.X))
+
+    errors = {
+        name: np.array([draw(model) for _ in progress(range(n_draws), str(name), verbose)])
+        for name, model in zip(estimators, models, strict=True)
+    }
+    return Comparison(errors, metric)
