@@ -1,7 +1,38 @@
 #include "bindings/bindings.hpp"
+#include "study/left_out.hpp"
+#include "study/nested_widths.hpp"
 
 namespace randnet {
 
-void bind_study(py::module_ /*module*/) {}
+void bind_study(py::module_ module) {
+  module.def(
+      "leave_each_out",
+      [](const Context& context, const Features& features, const Dataset& data,
+         const SolverOptions& options, double alpha) {
+        LeftOut found = leave_each_out(context, features, data, options, alpha);
+        return std::pair(std::move(found.scores), std::move(found.gaps));
+      },
+      WithoutGil());
+  local_class<NestedWidths>(module, "NestedWidths")
+      .def(py::init([](const Context& context, const Dataset& data, const SolverOptions& options) {
+        const py::gil_scoped_release release;
+        return NestedWidths(context, data, options.penalty, options.fit_intercept,
+                            options.stopping);
+      }))
+      .def(
+          "by_width",
+          [](const NestedWidths& fits, const Context& context, const Rows& features,
+             const std::vector<Index>& widths,
+             double alpha) { return fits.by_width(context, features, widths, alpha); },
+          WithoutGil())
+      .def(
+          "by_alpha",
+          [](const NestedWidths& fits, const Context& context, const Rows& features, Index width,
+             const std::vector<double>& alphas) {
+            return fits.by_alpha(context, features, width, alphas);
+          },
+          WithoutGil())
+      .def("strong_alpha", &NestedWidths::strong_alpha, WithoutGil());
+}
 
 }  // namespace randnet

@@ -1,43 +1,14 @@
 // With U the rows in the eigenbasis, scaled to orthonormal columns, a row's residual when it is
 // left out is its ordinary residual over 1 - leverage. Both are written as a part that lies outside
 // U plus a sum of terms in ridge / (g + ridge), so neither cancels as the fit nears interpolation.
+#include "selection/leave_one_out.hpp"
+
 #include <algorithm>
 #include <unordered_map>
 
-#include "selection/validator.hpp"
 #include "support/products.hpp"
 
 namespace randnet {
-namespace {
-
-class LeaveOneOut final : public Validator {
- public:
-  LeaveOneOut(const Context& context, Solver& whole, const FeatureRows& rows);
-
-  std::vector<PathPoint> evaluate(const Context& context, std::span<const double> alphas,
-                                  std::optional<Index> rank) override;
-  HeldOut predict(const Context& context, double alpha, Index rank) override;
-  [[nodiscard]] bool is_cheap() const override { return true; }
-
- private:
-  std::vector<Index> group_rows(const FeatureRows& rows);
-  // For each estimate, the groups' left-out residuals along its directions.
-  [[nodiscard]] std::vector<Matrix> residuals(const Context& context,
-                                              std::span<const Estimate> estimates) const;
-
-  Solver& whole_;
-  RowMatrix targets_;  // of each row, from the problem's origin
-  Vector weights_;
-  std::vector<Index> group_of_;
-  Vector group_weights_;
-  Matrix group_targets_;
-  double spread_within_ = 0;  // the squared error that no prediction can remove
-  Vector values_;
-  Matrix basis_, leverages_;  // U without the roots of the weights, and U squared
-  Matrix projected_targets_;  // U'T
-  Matrix outside_residual_;
-  Vector outside_leverage_;
-};
 
 // Returns one row of each group.
 std::vector<Index> LeaveOneOut::group_rows(const FeatureRows& rows) {
@@ -98,7 +69,8 @@ LeaveOneOut::LeaveOneOut(const Context& context, Solver& whole, const FeatureRow
 }
 
 std::vector<Matrix> LeaveOneOut::residuals(const Context& context,
-                                           std::span<const Estimate> estimates) const {
+                                           std::span<const Estimate> estimates, Index first,
+                                           Index count) const {
   // All estimates side by side, so that U is read once.
   const Index outputs = targets_.cols();
   const Index distinct = whole_.options().penalty == Penalty::nuclear ? outputs : 1;
@@ -119,17 +91,30 @@ std::vector<Matrix> LeaveOneOut::residuals(const Context& context,
             .cwiseProduct(
                 damping.middleCols(k * distinct, distinct).replicate(1, outputs / distinct));
   }
-  const Matrix inside = multiply(context, basis_, unfitted);
+  const Matrix inside = multiply(context, basis_.middleRows(first, count), unfitted);
   const Matrix freedom =
-      (multiply(context, leverages_, damping).colwise() + outside_leverage_).cwiseMax(1e-30);
+      (multiply(context, leverages_.middleRows(first, count), damping).colwise() +
+       outside_leverage_.segment(first, count))
+          .cwiseMax(1e-30);
   std::vector<Matrix> result;
   for (Index k = 0; k < std::ssize(estimates); ++k) {
-    const Matrix ordinary =
-        turned(outside_residual_, estimates[k]) + inside.middleCols(k * outputs, outputs);
+    const Matrix ordinary = turned(outside_residual_.middleRows(first, count), estimates[k]) +
+                            inside.middleCols(k * outputs, outputs);
     result.emplace_back(ordinary.cwiseQuotient(
         freedom.middleCols(k * distinct, distinct).replicate(1, outputs / distinct)));
   }
   return result;
+}
+
+Matrix LeaveOneOut::residual(const Context& context, const Estimate& estimate, Index first,
+                             Index count) const {
+  const Matrix turned = residuals(context, {&estimate, 1}, first, count).front();
+  if (estimate.directions.size() == 0) return turned;
+  return multiply(context, turned, estimate.directions.transpose());
+}
+
+Vector LeaveOneOut::features(Index group) const {
+  return basis_.row(group).transpose().cwiseProduct(values_.cwiseSqrt());
 }
 
 std::vector<PathPoint> LeaveOneOut::evaluate(const Context& context, std::span<const double> alphas,
@@ -144,7 +129,7 @@ std::vector<PathPoint> LeaveOneOut::evaluate(const Context& context, std::span<c
       points.push_back(describe(context, whole_, alpha, estimates.back(), 0));
     }
     std::size_t index = first;
-    for (const Matrix& residual : residuals(context, estimates)) {
+    for (const Matrix& residual : residuals(context, estimates, 0, groups())) {
       const double between = residual.rowwise().squaredNorm().dot(group_weights_);
       points[index++].error = (spread_within_ + between) / cells;
     }
@@ -155,11 +140,7 @@ std::vector<PathPoint> LeaveOneOut::evaluate(const Context& context, std::span<c
 HeldOut LeaveOneOut::predict(const Context& context, double alpha, Index /*rank*/) {
   const Problem& problem = whole_.problem();
   const Estimate estimate = whole_.estimate(context, alpha, 1e-6, true);
-  Matrix residual = residuals(context, {&estimate, 1}).front();
-  if (estimate.directions.size() > 0) {
-    residual = multiply(context, residual, estimate.directions.transpose());
-  }
-  Matrix scores = group_targets_ - residual;
+  Matrix scores = group_targets_ - residual(context, estimate, 0, groups());
   if (problem.has_intercept()) {  // puts the group back into the mean target
     const Eigen::ArrayXd others = problem.moments().weight - group_weights_.array();
     const Vector shares = group_weights_.array() / others.max(1e-12 * group_weights_.array());
@@ -169,8 +150,6 @@ HeldOut LeaveOneOut::predict(const Context& context, double alpha, Index /*rank*
   return {scores(group_of_, Eigen::placeholders::all).rowwise() + origin,
           targets_.rowwise() + origin, weights_, group_weights_.size()};
 }
-
-}  // namespace
 
 std::unique_ptr<Validator> leave_one_out(const Context& context, Solver& whole,
                                          const Features& features, const Dataset& data) {
