@@ -117,7 +117,9 @@ def _draw_errors(run: Run, name: str, draw: str, *, literal: bool = False) -> An
 
 
 def _summary(name: str, errors: Any, position: int) -> str:
-    text = NOT_RUN if errors is None else f"{errors.mean():.4g} ± {errors.std(ddof=1):.2g}"
+    text = NOT_RUN
+    if errors is not None:  # measured from the first, equal errors deviate by exactly 0
+        text = f"{errors.mean():.4g} ± {np.std(errors - errors[0], ddof=1):.2g}"
     return f"{text} [{published.ERRORS[name][position]:g}]" if name in published.ERRORS else text
 
 

@@ -32,8 +32,8 @@ def correct_when_left_out(
 ) -> NDArray[np.bool_]:
     """Whether each row is classified rightly by a fit on all the others.
 
-    Without a bias, leaving out row i lowers its margin in each machine by between 0 and a_i K_ii
-    (Jaakkola and Haussler, 1999). Only rows whose outcome that leaves open are refitted.
+    Without a bias, leaving out row i lowers its margin in each machine by between 0 and a_i K_ii.
+    Only rows whose outcome that leaves open are refitted.
     """
     whole = clone(model).fit(X, y)
     scores = whole.decision_function(X).reshape(len(X), -1)

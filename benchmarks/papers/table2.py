@@ -1,5 +1,6 @@
 """Gogna and Majumdar's Table 2: Extended Yale B, from eigenfaces."""
 
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from benchmarks.data import Arrays
 from benchmarks.papers import datasets, published, sparse_elm
 from benchmarks.papers.run import LITERAL_LAYER, LITERAL_READOUT, Run, beside, percent
 from benchmarks.report import print_table
-from randnet import ELMClassifier, RandomLayer, SRCClassifier
+from randnet import ELMClassifier, RandomLayer, SRCClassifier, study
 
 READOUTS: dict[str, dict[str, Any]] = {
     "basic": {"penalty": None},
@@ -22,6 +23,7 @@ READOUTS: dict[str, dict[str, Any]] = {
     "literal": LITERAL_READOUT,
 }
 ROWS = (*published.TABLE_2, "ridge", "literal")
+_GAINS = (0.125, 0.25, 0.5, 1)  # times the automatic weight scale
 
 
 def _sizes(run: Run) -> tuple[int, ...]:
@@ -42,14 +44,41 @@ def eigenfaces(run: Run, size: int) -> list[Arrays]:
     return [(normalize(X[:, :size]), y) for X, y in _all_eigenfaces(run)]
 
 
+def _choose_scale(run: Run, size: int) -> dict[str, Any]:
+    """By the leave-one-out error of ridge on the training half."""
+    X, y = eigenfaces(run, size)[0]
+    scales = RandomLayer(1).fit(X).weight_scale_ * np.array(_GAINS)
+    model = ELMClassifier(10 * size, penalty="ridge", random_state=0)
+    errors = [
+        study.leave_one_out(model.set_params(weight_scale=scale), X, y).error for scale in scales
+    ]
+    return {"weight_scale": scales[np.argmin(errors)], "errors": errors}
+
+
+@cache
+def _weight_scale(run: Run, size: int) -> float:
+    cell = replace(run, only="").cell(f"table2/layer/{size}", partial(_choose_scale, run, size))
+    assert cell is not None  # the faces have been read by now
+    return cell["weight_scale"]
+
+
+def _layer(run: Run, size: int, method: str) -> RandomLayer:
+    form = LITERAL_LAYER
+    if method != "literal":
+        form = {"weight_scale": _weight_scale(run, size)}
+    layer = RandomLayer(10 * size, random_state=0, **form)
+    return layer.fit(eigenfaces(run, size)[0][0])
+
+
 def measure(run: Run, size: int, method: str) -> dict[str, Any]:
     (X, y), (test_X, test_y) = eigenfaces(run, size)
-    form = LITERAL_LAYER if method == "literal" else {}
-    layer = RandomLayer(10 * size, random_state=0, **form).fit(X)
-    if method in READOUTS:
-        model = ELMClassifier(layer=FrozenEstimator(layer), probability=False, **READOUTS[method])
+    if method == "src":
+        model = SRCClassifier()
+    elif method in READOUTS:
+        layer = FrozenEstimator(_layer(run, size, method))
+        model = ELMClassifier(layer=layer, probability=False, **READOUTS[method])
     else:
-        model = SRCClassifier() if method == "src" else sparse_elm.tuned(layer, method, X, y)
+        model = sparse_elm.tuned(_layer(run, size, method), method, X, y)
     return {"accuracy": percent(model.fit(X, y).predict(test_X) == test_y)}
 
 

@@ -66,16 +66,24 @@ class NuclearRefit {
   // The left-out residual of a row, and its gap.
   [[nodiscard]] std::pair<RowVector, double> solve(const Context& context, Index row) const {
     const Stopping& stopping = whole_.options().stopping;
+    // At rank 1 the gap is only quadratic in a prediction's error, so that must settle as well.
+    const Problem& problem = whole_.problem();
+    const double settled = std::max(100 * stopping.tolerance, 1e-9) *
+                           std::sqrt(problem.energy() / problem.moments().weight);
     Estimate estimate = start_;
+    RowVector previous = RowVector::Constant(problem.outputs(), kInfinity);
     for (int round = 0;; ++round) {
       const RowVector residual = closed_form_.residual(context, estimate, row, 1);
       const Spectrum moved = with_target_moved(row, residual);
       const double gap = gap_of_ridges(context, moved, alpha_, estimate);
-      if (gap <= stopping.tolerance || round == stopping.max_iterations) return {residual, gap};
-      // The target will move again, so solving much further than this would be wasted.
-      const Stopping inner{std::max(gap / 30, stopping.tolerance / 2), stopping.max_iterations};
-      estimate = with_all_directions(context,
-                                     newton(context, moved, alpha_, {inner}, estimate.directions));
+      const bool done = gap <= stopping.tolerance && (residual - previous).norm() <= settled;
+      if (done || round == stopping.max_iterations) return {residual, gap};
+      previous = residual;
+      // The target will move again, so one step will do, unless Newton's method has to start anew.
+      const bool is_warm = problem.outputs() <= moved.values.size();
+      const NewtonOptions inner{{0, is_warm ? 2 : stopping.max_iterations}, true};
+      estimate =
+          with_all_directions(context, newton(context, moved, alpha_, inner, estimate.directions));
     }
   }
 

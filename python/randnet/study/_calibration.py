@@ -65,7 +65,7 @@ class Calibration:
 
     def to_frame(self) -> Any:
         """A DataFrame with a row for each fit: its sweep, draw, n_hidden, alpha and error."""
-        sweeps = [
+        sweeps: list[tuple[str, ArrayLike, ArrayLike, FloatArray]] = [
             ("width", self.widths, 0.0, self.width_errors),
             ("alpha", self.n_hidden, self.alphas, self.alpha_errors),
             ("regularized", self.widths, self.alpha, self.regularized_errors),

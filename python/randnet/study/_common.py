@@ -85,7 +85,7 @@ def error_of(metric: str, y: Any, predictions: Any) -> float:
 def decode(coding: Coding, scores: FloatArray) -> NDArray[Any]:
     """What a model with `probability=False` predicts from these scores."""
     if coding.kind == "classes":
-        return coding.names.take(scores.argmax(axis=1))
+        return np.asarray(coding.names[scores.argmax(axis=1)])
     if coding.kind == "labels":
         return (scores > 0.5).astype(coding.dtype)
     return scores[:, 0] if coding.kind == "value" else scores

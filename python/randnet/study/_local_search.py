@@ -80,12 +80,12 @@ def _with_rows_swapped(layer: RandomLayer, first: int, second: int) -> RandomLay
     weights = np.array(layer.weights_)
     weights[[first, second]] = weights[[second, first]]
     # As given weights, so that the parameters describe the layer and a clone rebuilds its weights.
-    swapped = copy.copy(layer).set_params(
+    swapped: RandomLayer = copy.copy(layer).set_params(
         weights=weights, weight_scale="auto", n_hidden=layer.n_hidden_, image_shape=None
     )
-    swapped._core = core.Layer(
-        **layer_parts(layer._core) | {"weights": weights, "signs": np.zeros((0, 0))}
-    )
+    parts = layer_parts(layer._core)
+    parts.update(weights=weights, signs=np.zeros((0, 0)))
+    swapped._core = core.Layer(**parts)
     return swapped
 
 
