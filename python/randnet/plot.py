@@ -1,0 +1,315 @@
+"""Pictures of how a model was fitted. They need the `plot` extra.
+
+Each function draws on `ax`, or on a new figure, and returns the axes.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Bunch
+
+from randnet._inputs import FloatArray
+from randnet._model import Model
+from randnet.study import Calibration
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = ["alpha_calibration", "alpha_path", "convergence", "lcurve", "width_calibration"]
+
+# A logarithmic axis has no place for a gap of zero, and rounding hides any below this.
+_LEAST_GAP = 1e-16
+# Values that span more than this factor get a logarithmic axis.
+_WIDE_SPAN = 10
+# A norm below this share of the path's largest is a rounded zero, and would stretch its axis.
+_ROUNDED_ZERO = 1e-13
+
+
+def alpha_path(model: BaseEstimator, *, ax: "Axes | None" = None) -> "Axes":
+    """Plot the readout's singular values and the held-out error against alpha.
+
+    Parameters
+    ----------
+    model : fitted ELM or readout estimator
+        One that chose its alpha. With `alpha="lcurve"` there is no held-out error to show.
+    ax : matplotlib Axes, default=None
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib Axes
+        Those of the singular values. The error has twin axes, on the right.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_iris
+    >>> from randnet import ELMClassifier, plot
+    >>> model = ELMClassifier(random_state=0).fit(*load_iris(return_X_y=True))
+    >>> plot.alpha_path(model, ax=Figure().subplots()).get_xlabel()
+    'alpha'
+    """
+    path, ax = _path_of(model, "alpha_path"), _axes(ax)
+    values = path.singular_values[:, : max(path.ranks.max(), 1)]
+    marker = "." if len(path.alphas) < 10 else None
+    if np.any(values > 0):
+        ax.set_yscale("log")
+        values = np.where(values > _ROUNDED_ZERO * values.max(), values, np.nan)
+    lines = ax.plot(path.alphas, values, color="C0", linewidth=1, marker=marker)
+    lines[0].set_label("singular values")
+    ax.set_ylabel("singular value", color="C0")
+    _scale_alphas(ax, path.alphas)
+    ax.set_xlabel("alpha")
+    shown = [lines[0], _mark(ax, model.alpha_, f"alpha = {model.alpha_:.3g}, rank {model.rank_}")]
+    errors, top = -path.scores, ax
+    if np.isfinite(errors).any():
+        top = ax.twinx()
+        shown += top.plot(path.alphas, errors, color="C1", linewidth=2, marker=marker)
+        shown[-1].set_label(f"error ({path.method})")
+        top.set_ylabel("held-out mean squared error", color="C1")
+        _scale_errors(top, errors)
+    # Above the frame, since Matplotlib cannot steer a legend round the lines of both twins.
+    top.legend(
+        handles=shown,
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=3,
+        frameon=False,
+        fontsize="small",
+        columnspacing=1,
+    )
+    return ax
+
+
+def lcurve(model: BaseEstimator, *, ax: "Axes | None" = None) -> "Axes":
+    """Plot the readout's nuclear norm against the residual norm, and mark the chosen alpha.
+
+    Parameters
+    ----------
+    model : fitted ELM or readout estimator
+        One that chose its alpha. With `alpha="lcurve"` the whole curve is known, and the mark is
+        its corner.
+    ax : matplotlib Axes, default=None
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_diabetes
+    >>> from randnet import ELMRegressor, plot
+    >>> model = ELMRegressor(50, alpha="lcurve", random_state=0)
+    >>> model = model.fit(*load_diabetes(return_X_y=True))
+    >>> plot.lcurve(model, ax=Figure().subplots()).get_xlabel()
+    'residual norm'
+    """
+    path = _path_of(model, "lcurve")
+    shown = (path.residual_norms > 0) & (
+        path.nuclear_norms > _ROUNDED_ZERO * path.nuclear_norms.max()
+    )
+    if not shown.any():
+        raise ValueError("There is no L-curve: the readout or the residual is zero at every alpha.")
+    ax = _axes(ax)
+    ax.loglog(path.residual_norms[shown], path.nuclear_norms[shown], marker=".", color="C0")
+    chosen = shown & (path.alphas == model.alpha_)
+    name = "corner" if path.method == "lcurve" else "least held-out error"
+    ax.plot(
+        path.residual_norms[chosen],
+        path.nuclear_norms[chosen],
+        "o",
+        color="C1",
+        label=f"{name}: alpha = {model.alpha_:.3g}",
+    )
+    ax.set(xlabel="residual norm", ylabel="nuclear norm of the readout")
+    _plain_ticks_if_narrow(ax, path.residual_norms[shown])
+    ax.legend()
+    return ax
+
+
+def convergence(
+    model: BaseEstimator, *, ax: "Axes | None" = None, label: str | None = None
+) -> "Axes":
+    """Plot the relative duality gap after each iteration of the final solve.
+
+    Parameters
+    ----------
+    model : fitted ELM or readout estimator
+        Give it a fixed alpha to see a whole solve: after a search, the solver starts near the end.
+    ax : matplotlib Axes, default=None
+        Where to draw. Draw several models on the same axes to compare their solvers.
+    label : str, default=None
+        The line's name in a legend.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_iris
+    >>> from randnet import ELMClassifier, plot
+    >>> model = ELMClassifier(alpha=1.0, random_state=0).fit(*load_iris(return_X_y=True))
+    >>> plot.convergence(model, ax=Figure().subplots(), label="Newton").get_yscale()
+    'log'
+    """
+    gaps, ax = _checked(model, "convergence")._solution.gaps, _axes(ax)
+    steps, marker = np.arange(1, len(gaps) + 1), "." if len(gaps) <= 50 else None
+    ax.semilogy(steps, np.maximum(np.abs(gaps), _LEAST_GAP), marker=marker, label=label)
+    ax.set(xlabel="iteration", ylabel="relative duality gap")
+    if ax.get_xscale() == "linear":
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    if label is not None:
+        ax.legend()
+    return ax
+
+
+def width_calibration(calibration: Calibration, *, ax: "Axes | None" = None) -> "Axes":
+    """Plot the validation error against the width, without a penalty and at the chosen alpha.
+
+    A line is the mean over the draws of the layer, and its band spans their quartiles.
+
+    Parameters
+    ----------
+    calibration : Calibration
+        From `randnet.study.calibrate`.
+    ax : matplotlib Axes, default=None
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_diabetes
+    >>> from randnet import ELMRegressor, plot, study
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> found = study.calibrate(ELMRegressor(50), X, y, n_draws=3, random_state=0)
+    >>> plot.width_calibration(found, ax=Figure().subplots()).get_ylabel()
+    'validation RMSE'
+    """
+    ax = _calibration_axes(calibration, "width_calibration", ax)
+    widths, penalised = calibration.widths, calibration.regularized_errors
+    _band(ax, widths, calibration.width_errors, "no penalty")
+    _band(ax, widths, penalised, f"alpha = {calibration.alpha:.3g}")
+    _mark(ax, calibration.n_hidden, f"n_hidden = {calibration.n_hidden}")
+    ax.set(xscale="log", xlabel="hidden units")
+    _plain_ticks_if_narrow(ax, widths)
+    _scale_errors(ax, np.append(calibration.width_errors, penalised))
+    ax.legend()
+    return ax
+
+
+def alpha_calibration(calibration: Calibration, *, ax: "Axes | None" = None) -> "Axes":
+    """Plot the validation error against alpha, at the chosen width.
+
+    The line is the mean over the draws of the layer, and its band spans their quartiles.
+
+    Parameters
+    ----------
+    calibration : Calibration
+        From `randnet.study.calibrate`.
+    ax : matplotlib Axes, default=None
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_diabetes
+    >>> from randnet import ELMRegressor, plot, study
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> found = study.calibrate(ELMRegressor(50), X, y, n_draws=3, random_state=0)
+    >>> plot.alpha_calibration(found, ax=Figure().subplots()).get_xlabel()
+    'alpha'
+    """
+    ax = _calibration_axes(calibration, "alpha_calibration", ax)
+    _band(ax, calibration.alphas, calibration.alpha_errors, f"n_hidden = {calibration.n_hidden}")
+    _mark(ax, calibration.alpha, f"alpha = {calibration.alpha:.3g}")
+    ax.set(xscale="log", xlabel="alpha")
+    _scale_errors(ax, calibration.alpha_errors)
+    ax.legend()
+    return ax
+
+
+def _axes(ax: "Axes | None") -> "Axes":
+    if ax is not None:
+        return ax
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("randnet.plot needs Matplotlib: pip install 'randnet[plot]'.") from error
+    return pyplot.figure(layout="constrained").add_subplot()
+
+
+def _checked(model: Any, action: str) -> Model:
+    if not isinstance(model, Model):
+        raise TypeError(
+            f"{action} takes an ELM or readout estimator, but got a {type(model).__name__}."
+        )
+    return model
+
+
+def _path_of(model: Any, action: str) -> Bunch:
+    path = _checked(model, action).path_
+    if path is None:
+        raise ValueError(
+            f"{action} needs a model that chose its alpha: fit with alpha='auto', 'lcurve' or a "
+            "list, a penalty and no radius."
+        )
+    return path
+
+
+def _calibration_axes(calibration: Any, action: str, ax: "Axes | None") -> "Axes":
+    if not isinstance(calibration, Calibration):
+        raise TypeError(
+            f"{action} takes the result of randnet.study.calibrate, but got a "
+            f"{type(calibration).__name__}."
+        )
+    ax = _axes(ax)
+    ax.set_ylabel(f"validation {calibration.metric}")
+    return ax
+
+
+def _band(ax: "Axes", x: NDArray[Any], errors: FloatArray, label: str) -> None:
+    (line,) = ax.plot(x, errors.mean(axis=0), marker=".", label=label)
+    low, high = np.quantile(errors, [0.25, 0.75], axis=0)
+    ax.fill_between(x, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+
+
+def _mark(ax: "Axes", x: float, label: str) -> Any:
+    return ax.axvline(x, color="0.4", linestyle="--", linewidth=1, label=label)
+
+
+def _scale_alphas(ax: "Axes", alphas: FloatArray) -> None:
+    positive = alphas[alphas > 0]
+    if len(positive) == len(alphas):
+        ax.set_xscale("log")
+    elif len(positive) > 0:  # zero is a candidate
+        ax.set_xscale("symlog", linthresh=positive.min())
+
+
+def _scale_errors(ax: "Axes", errors: FloatArray) -> None:
+    finite = errors[np.isfinite(errors)]
+    if finite.size and finite.max() > _WIDE_SPAN * finite.min() > 0:
+        ax.set_yscale("log")
+
+
+def _plain_ticks_if_narrow(ax: "Axes", x: NDArray[Any]) -> None:
+    """Within a decade or so, a logarithmic axis writes long labels that run into each other."""
+    from matplotlib import ticker
+
+    if x.max() < 10 * x.min():
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(5))
+        ax.xaxis.set_major_formatter(ticker.ScalarFormatter())
+        ax.xaxis.set_minor_locator(ticker.NullLocator())

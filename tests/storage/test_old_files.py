@@ -1,0 +1,106 @@
+"""The files in format1/ were written by randnet 0.1.0. Never write them again: every release must
+open them as they are, and give the results in the JSON file beside each."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+
+import randnet
+from randnet import _backend, load
+from storage.helpers import outputs
+
+FILES = sorted((Path(__file__).parent / "format1").glob("*.randnet"))
+TOLERANCES = {"float64": 1e-10, "float32": 1e-4, "int16": 1e-3}
+# A new solve may stop elsewhere within the solver's tolerance.
+SOLVED_AGAIN = 1e-4
+
+
+def table(model, rows):
+    names = getattr(model, "feature_names_in_", None)
+    return np.array(rows) if names is None else pd.DataFrame(rows, columns=names)
+
+
+def assert_results(found, expected, tolerance):
+    assert found.keys() == expected.keys()
+    for method, values in found.items():
+        if values.dtype.kind == "f":
+            np.testing.assert_allclose(values, expected[method], rtol=0, atol=tolerance)
+        else:
+            assert values.tolist() == np.asarray(expected[method]).tolist()
+
+
+def expectations(path):
+    return json.loads(path.with_suffix(".json").read_text())
+
+
+def tolerance_of(model, expected):
+    precision = getattr(model, "precision_", "float64")
+    return SOLVED_AGAIN if expected.get("unsolved") else TOLERANCES[precision]
+
+
+def test_there_is_a_file_for_every_estimator():
+    estimators = {name for name in randnet.__all__ if hasattr(getattr(randnet, name), "fit")}
+    assert {type(load(path)).__name__ for path in FILES} == estimators
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+def test_format_1(path):
+    model, expected = load(path), expectations(path)
+    X = table(model, expected["X"])
+    assert_results(outputs(model, X), expected["results"], tolerance_of(model, expected))
+    for name, text in expected["parameters"].items():
+        assert repr(getattr(model, name)) == text
+    if "resumed" in expected:  # forgetting also shows that rows still hash as they did
+        resumed = expected["resumed"]
+        model.partial_fit(X, resumed["y"])
+        model.forget(table(model, resumed["forget_X"]), resumed["forget_y"])
+        assert_results(outputs(model, X), resumed["results"], SOLVED_AGAIN)
+
+
+CHILD = """
+import pickle, sys
+from pathlib import Path
+import joblib, randnet
+from randnet._backend import isa
+
+folder = Path(sys.argv[1])
+results = []
+for number, (blob, X, methods) in enumerate(pickle.loads((folder / "jobs").read_bytes())):
+    models = [
+        pickle.loads(blob),
+        joblib.load(folder / f"{number}.joblib"),
+        randnet.load(folder / f"{number}.randnet"),
+    ]
+    results.append((models, [{name: getattr(m, name)(X) for name in methods} for m in models]))
+(folder / "results").write_bytes(pickle.dumps((isa, results)))
+"""
+
+
+@pytest.mark.parametrize("isa", _backend.usable_isas())
+def test_models_go_to_and_from_another_instruction_set(isa, tmp_path):
+    jobs = []
+    for number, path in enumerate(FILES):
+        model, expected = load(path), expectations(path)
+        blob = pickle.dumps(model)
+        assert b"_core_" not in blob
+        joblib.dump(model, tmp_path / f"{number}.joblib")
+        randnet.save(model, tmp_path / f"{number}.randnet", resumable="resumed" in expected)
+        jobs.append((blob, table(model, expected["X"]), list(expected["results"])))
+    (tmp_path / "jobs").write_bytes(pickle.dumps(jobs))
+    environment = os.environ | {"RANDNET_ISA": isa}
+    subprocess.run([sys.executable, "-c", CHILD, tmp_path], env=environment, check=True)
+
+    used, results = pickle.loads((tmp_path / "results").read_bytes())
+    assert used == isa
+    for path, (_, X, _), (returned, theirs) in zip(FILES, jobs, results, strict=True):
+        expected = expectations(path)
+        for found in (*theirs, outputs(returned[0], X)):
+            assert_results(found, expected["results"], tolerance_of(returned[0], expected))
