@@ -1,12 +1,13 @@
 """The rows of one call: checked, encoded, and viewed by the core without a copy."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from randnet._backend import core
 from randnet._inputs import FloatArray, IndexArray, Table, checked_statistics
-from randnet._targets import Coding, class_totals
+from randnet._targets import Coding, add_totals, class_totals
 
 
 def make_dataset(X: Table, coding: Coding, y: Table, weights: FloatArray | None) -> core.Dataset:
@@ -70,3 +71,77 @@ class Batch:
         if coding.kind != "classes" or np.array_equal(positions, np.arange(len(positions))):
             return replace(self, coding=coding)
         return replace(self, coding=coding, y=np.maximum(positions, 0)[self.y])
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """What the rules for "auto" need to know of rows that are elsewhere. Summaries add."""
+
+    coding: Coding
+    rows: int
+    totals: FloatArray
+    lightest: float  # of the rows' weights
+    heaviest: float
+    # The fields of core.ColumnStatistics, which cannot leave its process.
+    weight: float
+    mean: FloatArray
+    squares: FloatArray
+    minimum: FloatArray
+    maximum: FloatArray
+
+    @classmethod
+    def of(cls, batch: Batch) -> "Summary":
+        weights = np.ones(1) if batch.weights is None else batch.weights[batch.weights > 0]
+        found = batch.statistics
+        columns = map(np.array, (found.mean, found.squares, found.minimum, found.maximum))
+        extremes = float(weights.min()), float(weights.max())
+        return cls(batch.coding, batch.rows, batch.totals, *extremes, found.weight, *columns)
+
+    def add(self, other: "Summary") -> "Summary":
+        coding, totals = add_totals((self.coding, self.totals), (other.coding, other.totals))
+        share = other.weight / (self.weight + other.weight)
+        shift = other.mean - self.mean
+        return Summary(
+            coding,
+            self.rows + other.rows,
+            totals,
+            min(self.lightest, other.lightest),
+            max(self.heaviest, other.heaviest),
+            self.weight + other.weight,
+            self.mean + share * shift,
+            self.squares + other.squares + self.weight * share * shift**2,
+            np.minimum(self.minimum, other.minimum),
+            np.maximum(self.maximum, other.maximum),
+        )
+
+    def matches(self, other: "Summary") -> bool:
+        """Whether they may be of the same rows."""
+        size = np.maximum(-self.minimum, self.maximum)
+        return (
+            self.rows == other.rows
+            and np.array_equal(self.coding.names, other.coding.names)
+            and np.allclose(self.totals, other.totals, rtol=1e-9, atol=0)
+            and bool(np.all(np.abs(self.mean - other.mean) <= 1e-12 * size))
+        )
+
+    def as_batch(self, X: Table, y: Table, weights: FloatArray | None) -> Batch:
+        """A batch with the counts and statistics of all the rows, which holds only those given."""
+        return _StandIn(X, self.coding, y, weights, None, cast("core.ColumnStatistics", self))
+
+
+class _StandIn(Batch):
+    @property
+    def _summary(self) -> Summary:
+        return cast("Summary", self.statistics)
+
+    @property
+    def rows(self) -> int:
+        return self._summary.rows
+
+    @property
+    def totals(self) -> FloatArray:
+        return self._summary.totals
+
+    @property
+    def has_equal_weights(self) -> bool:
+        return self._summary.lightest == self._summary.heaviest

@@ -42,20 +42,17 @@ def _check_alike(first: Any, other: Any, position: int) -> None:
     check_is_fitted(other)
     if first.n_features_in_ != other.n_features_in_:
         refuse(f"their number of features: {first.n_features_in_} and {other.n_features_in_}")
-    names = [list(getattr(model, "feature_names_in_", [])) for model in (first, other)]
-    if all(names) and names[0] != names[1]:
-        refuse(f"their feature names: {names[0]} and {names[1]}")
-    if hasattr(first, "layer_") and (
-        parts := _layer_differences(first.layer_._core, other.layer_._core)
-    ):
-        remedy = " Fit one RandomLayer, and give it to every model as layer=."
-        refuse(f"their hidden layers' {', '.join(parts)}", remedy)
     for name in (
         field.name for field in fields(Settings) if field.name not in ("n_jobs", "verbose")
     ):
         values = [getattr(model, name, None) for model in (first, other)]
         if not np.array_equal(*values):
             refuse(f"{name}: {values[0]!r} and {values[1]!r}")
+    if hasattr(first, "layer_") and (
+        parts := _layer_differences(first.layer_._core, other.layer_._core)
+    ):
+        remedy = " Fit one RandomLayer, and give it to every model as layer=."
+        refuse(f"their hidden layers' {', '.join(parts)}", remedy)
 
 
 def merge(models: Iterable[_Model]) -> _Model:
@@ -82,6 +79,8 @@ def merge(models: Iterable[_Model]) -> _Model:
     >>> merge(parts).classes_
     array([0, 1, 2])
     """
+    if isinstance(models, Model):
+        raise ValueError("merge takes a list of models, as in merge([a, b]).")
     remaining = iter(models)
     first = next(remaining, None)
     if not isinstance(first, Model):
@@ -89,13 +88,27 @@ def merge(models: Iterable[_Model]) -> _Model:
     check_is_fitted(first)
     settings = Settings.of(first)
     learned = first._resume(settings, "merge")
+    merged = copy.copy(first)
+    named = 0  # the first model that has feature names
     for position, other in enumerate(remaining, start=1):
         _check_alike(first, other, position)
         more = other._resume(settings, "merge")
+        if hasattr(other, "feature_names_in_"):
+            if not hasattr(merged, "feature_names_in_"):
+                merged.feature_names_in_, named = other.feature_names_in_, position
+            names = list(merged.feature_names_in_), list(other.feature_names_in_)
+            if names[0] != names[1]:
+                raise ValueError(
+                    f"Models {named} and {position} differ in their feature names: {names[0]} and "
+                    f"{names[1]}."
+                )
+        try:
+            learned.coding.union(more.coding)
+        except ValueError as error:
+            raise ValueError(f"Models 0 and {position} differ in their targets: {error}") from None
         rows = learned.rows + more.rows
         check_fit_size(rows, learned.features.width, 1, decomposition=None, copies=2)
         with computing(settings.n_jobs) as context:
             learned = learned.add(context, more)
-    merged = copy.copy(first)
     merged._defer(settings, learned)
     return merged

@@ -5,19 +5,24 @@ on how they were split among calls or machines, and a row that is forgotten can 
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from randnet._backend import core
-from randnet._batch import Batch, make_dataset
+from randnet._batch import Batch, Summary, make_dataset
 from randnet._inputs import FloatArray, IndexArray, Table
 from randnet._targets import Coding
 
 Keys = NDArray[np.uint64]
 
 ALL_KEYS = 2**64 - 1
+NOT_LEARNED = (
+    "These rows cannot be removed: the model has not learned them, or not with these targets and "
+    "weights."
+)
 _HASHED_AT_ONCE = 131_072
 
 
@@ -74,7 +79,7 @@ class Sample:
         most = _capacity_for(batch.X, batch.y) if bounded else None
         data = batch.dataset()
         keys, rows, weights = np.zeros(0, np.uint64), np.zeros(0, np.intp), np.zeros(0)
-        for first in range(0, batch.rows, _HASHED_AT_ONCE):
+        for first in range(0, len(data), _HASHED_AT_ONCE):
             new_keys = data.keys(context, first, _HASHED_AT_ONCE)
             found = np.flatnonzero(new_keys <= np.uint64(limit))
             new_rows = first + found if batch.kept is None else batch.kept[first + found]
@@ -102,12 +107,10 @@ class Sample:
     def subtract(self, other: "Sample") -> "Sample":
         """`other` must be unbounded, and drawn with this sample's limit."""
         rest = self._combine(other, -1, None)
-        rounding = 1e-12 * self._combine(other, 1, None).weights
-        if np.any(rest.weights < -1e3 * rounding):
-            raise ValueError(
-                "These rows cannot be removed: the model has not learned them, or not with these "
-                "targets and weights."
-            )
+        # A row that recurs often has a summed weight, which may once have been far larger.
+        rounding = 1e-7 * self._combine(other, 1, None).weights
+        if np.any(rest.weights < -rounding):
+            raise ValueError(NOT_LEARNED)
         return rest._rows(np.flatnonzero(rest.weights > rounding))
 
     def _rows(self, rows: IndexArray) -> "Sample":
@@ -134,3 +137,28 @@ class Sample:
 
 def _capacity_for(X: Table, y: Table) -> int:
     return capacity(X.shape[1] + (1 if y.ndim == 1 else y.shape[1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """All that fixes a layer, from rows that are elsewhere. Surveys add."""
+
+    columns: dict[str, Any]  # n_features_in_, and feature_names_in_ if there are any
+    summary: Summary
+    sample: Sample | None
+
+    def add(self, other: "Survey") -> "Survey":
+        a, b = ([np.asarray(v).tolist() for v in side.columns.values()] for side in (self, other))
+        if a != b:
+            raise ValueError(f"The partitions of X differ in their columns: {a[-1]} and {b[-1]}.")
+        summary = self.summary.add(other.summary)
+        first, second = (
+            side.sample and side.sample.recoded(summary.coding.positions(side.summary.coding))
+            for side in (self, other)
+        )
+        return Survey(self.columns, summary, first and second and first.add(second))
+
+    def as_batch(self) -> Batch:
+        if self.sample is None:
+            return self.summary.as_batch(np.zeros((0, len(self.summary.mean))), np.zeros(0), None)
+        return self.summary.as_batch(self.sample.X, self.sample.y, self.sample.weights)

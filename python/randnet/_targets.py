@@ -57,7 +57,13 @@ class Coding:
 def _join_classes(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
     if isinstance(a[0], str) != isinstance(b[0], str):
         raise ValueError(f"Class labels mix strings and numbers: {a[0]!r} and {b[0]!r}.")
-    return np.union1d(a, b)
+    joined = np.union1d(a, b)
+    if set(joined.tolist()) != {*a.tolist(), *b.tolist()}:
+        raise ValueError(
+            f"Class labels of {a.dtype} and {b.dtype} cannot be joined without changing some. Give "
+            "every y the same dtype."
+        )
+    return joined
 
 
 def _as_array(y: Any, dtype: str | None) -> Table:
@@ -98,33 +104,62 @@ def encode_classes(y: Any) -> tuple[Coding, Table]:
 
 
 def declared_coding(classes: Any) -> Coding:
-    return Coding("classes", unique_labels(classes))
+    names = unique_labels(classes)
+    if len(names) == 0:
+        raise ValueError("classes is empty; leave it as None.")
+    return Coding("classes", names)
 
 
 def class_totals(coding: Coding, y: Table, weights: FloatArray | None) -> FloatArray:
     """The weight of each class; empty for the other kinds of target."""
     if coding.kind != "classes":
         return np.zeros(0)
-    return np.bincount(y, weights, coding.outputs).astype(np.float64)
+    if weights is None:
+        return np.bincount(y, minlength=coding.outputs).astype(np.float64)
+    totals = np.zeros(coding.outputs)
+    for first in range(0, len(y), 4096):  # one long sum would round too much to cancel in forget
+        block = slice(first, first + 4096)
+        totals += np.bincount(y[block], weights[block], coding.outputs)
+    return totals
+
+
+def add_totals(
+    a: tuple[Coding, FloatArray], b: tuple[Coding, FloatArray]
+) -> tuple[Coding, FloatArray]:
+    """The class totals of two sets of rows together, each given with its own coding."""
+    coding = a[0].union(b[0])
+    if coding.kind != "classes":
+        return coding, np.zeros(0)
+    totals = np.zeros(coding.outputs)
+    for own_coding, own_totals in (a, b):
+        totals[coding.positions(own_coding)] += own_totals
+    return coding, totals
+
+
+def class_factors(
+    coding: Coding, totals: FloatArray, class_weight: Any, *, complete: bool
+) -> FloatArray:
+    """What each class's rows are multiplied by. `complete` says that no other class can arrive."""
+    if coding.kind != "classes":
+        raise ValueError("class_weight needs one class a row; for labels, use sample_weight.")
+    if class_weight == "balanced":
+        present = totals > 0
+        factors = np.zeros(coding.outputs)
+        factors[present] = totals.sum() / (present.sum() * totals[present])
+        return factors
+    classes = coding.names.tolist()
+    unknown = [name for name in class_weight if name not in classes]
+    if complete and unknown and any(name not in class_weight for name in classes):
+        raise ValueError(f"class_weight names {unknown}, but the classes are {classes}.")
+    return np.array([class_weight.get(name, 1) for name in classes], dtype=np.float64)
 
 
 def weigh_classes(
     coding: Coding, y: Table, weights: FloatArray | None, class_weight: Any, *, complete: bool
 ) -> FloatArray | None:
-    """Sample weights times class weights. `complete` says that no further class can arrive."""
+    """Sample weights times class weights."""
     if class_weight is None:
         return weights
-    if coding.kind != "classes":
-        raise ValueError("class_weight needs one class a row; for labels, use sample_weight.")
-    if class_weight == "balanced":
-        totals = class_totals(coding, y, weights)
-        present = totals > 0
-        factors = np.zeros(coding.outputs)
-        factors[present] = totals.sum() / (present.sum() * totals[present])
-    else:
-        classes = coding.names.tolist()
-        unknown = [name for name in class_weight if name not in classes]
-        if complete and unknown and any(name not in class_weight for name in classes):
-            raise ValueError(f"class_weight names {unknown}, but the classes are {classes}.")
-        factors = np.array([class_weight.get(name, 1) for name in classes], dtype=np.float64)
+    totals = class_totals(coding, y, weights)
+    factors = class_factors(coding, totals, class_weight, complete=complete)
     return factors[y] if weights is None else factors[y] * weights

@@ -1,0 +1,338 @@
+"""Fits and predicts on Dask arrays and DataFrames, wherever their partitions are.
+
+A fit reads the rows twice: for the statistics that fix the layer, and for the moments. Both are
+summed in a tree, and the readout is solved on the client. Each task runs on one thread, since Dask
+gives a worker as many tasks at once as it has threads.
+"""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils.validation import check_consistent_length
+
+from randnet._backend import core
+from randnet._batch import Batch, Summary
+from randnet._inputs import FloatArray, Table, check_inputs, check_weights, unchanged_on_failure
+from randnet._learned import Learned
+from randnet._model import Model
+from randnet._precision import check_weights_suit, resolve_precision
+from randnet._sample import Sample, Survey
+from randnet._settings import Settings
+from randnet._solution import SolutionHolder, check_size, solve
+from randnet._targets import (
+    Coding,
+    add_totals,
+    class_factors,
+    class_totals,
+    encode_classes,
+    encode_values,
+    weigh_classes,
+)
+from randnet._threads import computing
+
+try:
+    import dask.array as da
+    from dask.base import compute, is_dask_collection
+    from dask.delayed import delayed
+    from dask.sizeof import sizeof
+except ImportError as error:
+    raise ImportError("randnet.dask needs Dask: pip install 'randnet[dask]'.") from error
+
+__all__ = ["fit", "predict", "predict_proba"]
+
+_Model = TypeVar("_Model", bound=Model)
+_Partition = tuple[Any, Any, Any]  # of X, y and the weights
+_Summed = tuple[core.Moments, Summary]
+
+# A worker holds this many results at once to add them.
+_FAN_IN = 4
+_CHANGED = "X or y gave other rows when computed again. Persist them first."
+
+
+def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
+    """Fit a model from scratch on Dask's current scheduler.
+
+    The layer, its scaling and the precision follow from all the rows, so the result is that of
+    `model.fit` with the same `random_state`, however the rows are sorted and partitioned.
+
+    Parameters
+    ----------
+    model : ELM or readout estimator
+        As in `partial_fit`, `cv` cannot be a splitter, an integer `cv` divides a bounded sample of
+        the rows, and `penalty=None` goes through the Gram matrix. `n_jobs` applies to the client.
+    X : Dask array or DataFrame of shape (n_samples, n_features)
+        It is computed twice, and must give the same rows each time.
+    y : Dask array, Series or DataFrame, or a local array
+        Matched with X by position.
+    sample_weight : like y, of shape (n_samples,), default=None
+
+    Returns
+    -------
+    estimator
+        `model` itself, an ordinary fitted estimator.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import randnet.dask
+    >>> X = da.linspace(-1, 1, 400, chunks=100)[:, None]
+    >>> model = randnet.dask.fit(randnet.ELMRegressor(50, random_state=0), X, X[:, 0] ** 2)
+    >>> model.predict([[0.5]]).round(3)
+    array([0.25])
+    """
+    _check_model(model)
+    settings = Settings.of(model)
+    reader = _Reader(is_classifier(model))
+    replace(settings, class_weight=None).refuse_for_stream("randnet.dask.fit")
+    if y is None or np.isscalar(y):
+        raise ValueError(f"y must have one target for each row of X; got {y!r}.")
+    targets, weights = _aligned(X, y, "y"), _aligned(X, sample_weight, "sample_weight")
+    partitions = list(zip(_blocks(X), targets, weights, strict=True))
+
+    if settings.class_weight is not None:
+        counted = [(part, part, weight) for part, weight in zip(targets, weights, strict=True)]
+        coding, totals = _sum(reader.count_classes, add_totals, counted)
+        factors = class_factors(coding, totals, settings.class_weight, complete=True)
+        reader = replace(reader, factors=dict(zip(coding.names.tolist(), factors, strict=True)))
+    draw = getattr(model, "weights", None)
+    sampled = settings.validates or (isinstance(draw, str) and draw == "pairs")
+    survey = _sum(partial(reader.survey, sampled), Survey.add, partitions)
+    summary = survey.summary
+    if summary.coding.kind == "classes" and summary.coding.outputs < 2:
+        raise ValueError(
+            "A classifier needs at least two classes with weight, but y has one class: "
+            f"{summary.coding.names.tolist()[0]!r}."
+        )
+
+    with unchanged_on_failure(model):
+        vars(model).pop("feature_names_in_", None)
+        vars(model).update(survey.columns)
+        batch = survey.as_batch()
+        check_weights_suit(settings, batch)
+        check_size(settings, batch.rows, model._planned_width(batch), batch.coding.outputs, 0)
+        with computing(settings.n_jobs) as context:
+            layer = model._fit_layer(context, batch)
+        sample = survey.sample if settings.validates else None
+        for precision in (resolve_precision(settings, layer, batch, batch.rows), "float64"):
+            features = core.Features(layer or batch.X.shape[1], precision)
+            shared = delayed((features, batch.coding), traverse=False)
+            moments, again = _sum(reader.accumulate, _add_moments, partitions, shared)
+            if not again.matches(summary):
+                raise ValueError(_CHANGED)
+            learned = Learned(features, batch.coding, moments, batch.rows, batch.totals, sample)
+            with computing(settings.n_jobs, settings.verbose) as context:
+                outcome = solve(context, settings, learned)
+            if not (outcome.needs_float64 and settings.precision == "auto"):
+                break
+        outcome.warn(stacklevel=2)
+        model._keep(SolutionHolder(settings, learned, outcome.solution), learned.coding)
+    return model
+
+
+def predict(model: Model, X: Any) -> Any:
+    """`model.predict` on each partition of a Dask array or DataFrame, as a lazy Dask array.
+
+    Workers receive the layer and the readout, and none of the training rows. The result has one
+    chunk for each partition; those of a DataFrame have unknown lengths.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import randnet.dask
+    >>> model = randnet.ReadoutClassifier(alpha=0.1).fit([[0], [1], [8], [9]], list("aabb"))
+    >>> randnet.dask.predict(model, da.from_array([[2], [7]], chunks=1)).compute().tolist()
+    ['a', 'b']
+    """
+    return _apply(model, "predict", X)
+
+
+def predict_proba(model: Model, X: Any) -> Any:
+    """`model.predict_proba` on each partition, as a lazy Dask array. See `predict`.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import randnet.dask
+    >>> model = randnet.ReadoutClassifier(alpha=0.1).fit([[0], [1], [8], [9]], list("aabb"))
+    >>> randnet.dask.predict_proba(model, da.ones((10, 1), chunks=5)).shape
+    (10, 2)
+    """
+    return _apply(model, "predict_proba", X)
+
+
+def _check_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise ValueError(f"model must be an ELM or readout estimator; got {model!r}.")
+
+
+def _apply(model: Model, method: str, X: Any) -> Any:
+    _check_model(model)
+    blocks = _blocks(X)
+    solution = model._solution
+    light = copy.copy(model)
+    light._holder, light.n_jobs = SolutionHolder(model._holder.settings, None, solution), 1
+    # One row finds a wrong column now, and gives the shape and dtype of the result.
+    is_array = isinstance(X, da.Array)
+    row = np.zeros((1, X.shape[1])) if is_array else type(X._meta)(0.0, [0], X.columns)
+    empty = getattr(light, method)(row)[:0]
+    shared = delayed(light, traverse=False)
+    lengths = X.chunks[0] if is_array else [np.nan] * len(blocks)
+    task = delayed(_apply_to_block)
+    return da.concatenate(
+        [
+            da.from_delayed(
+                task(shared, method, block, empty), (rows, *empty.shape[1:]), meta=empty
+            )
+            for block, rows in zip(blocks, lengths, strict=True)
+        ]
+    )
+
+
+def _apply_to_block(model: Model, method: str, X: Table, empty: Any) -> Any:
+    return getattr(model, method)(X) if X.shape[0] else empty
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """What a worker does with one partition. A partition without weight gives None."""
+
+    classifies: bool
+    factors: dict[Any, float] | None = None  # of the classes
+
+    def count_classes(self, _: Table, y: Any, weights: Any) -> tuple[Coding, FloatArray]:
+        coding, targets = encode_classes(y)
+        return coding, class_totals(coding, targets, check_weights(weights, targets.shape[0]))
+
+    def survey(self, sampled: bool, X: Table, y: Any, weights: Any) -> Survey | None:
+        probe = BaseEstimator()
+        with computing(1) as context:
+            batch = self._batch(context, check_inputs(probe, X, reset=True), y, weights)
+            if batch is None:
+                return None
+            sample = Sample.of(context, batch) if sampled else None
+        return Survey(vars(probe), Summary.of(batch), sample)
+
+    def accumulate(
+        self, X: Table, y: Any, weights: Any, shared: tuple[core.Features, Coding]
+    ) -> _Summed | None:
+        features, coding = shared
+        with computing(1) as context:
+            batch = self._batch(context, check_inputs(BaseEstimator(), X, reset=True), y, weights)
+            if batch is None:
+                return None
+            if coding.union(batch.coding).outputs > coding.outputs:
+                raise ValueError(_CHANGED)
+            moments = core.accumulate(context, features, batch.recoded(coding).dataset())
+        return moments, Summary.of(batch)
+
+    def _batch(self, context: core.Context, X: Table, y: Any, weights: Any) -> Batch | None:
+        coding, targets = (encode_classes if self.classifies else encode_values)(y)
+        check_consistent_length(X, targets)
+        weights = check_weights(weights, X.shape[0])
+        weights = weigh_classes(coding, targets, weights, self.factors, complete=False)
+        if weights is not None and not weights.any():
+            return None
+        return Batch.of(context, X, coding, targets, weights)
+
+
+def _add_moments(a: _Summed, b: _Summed) -> _Summed:
+    with computing(1) as context:
+        return core.add(context, a[0], b[0]), a[1].add(b[1])
+
+
+# Dask places and spills results by their size, and cannot see into these.
+sizeof.register(core.Moments, lambda sums: 8 * sums.width * (sums.held_rows or sums.width))
+sizeof.register(Survey, lambda survey: sizeof(vars(survey.sample or survey.summary)))
+
+
+def _blocks(table: Any, dimensions: tuple[int, ...] = (2,), name: str = "X") -> list[Any]:
+    """One delayed block of whole rows for each partition."""
+    if not (is_dask_collection(table) and getattr(table, "ndim", None) in dimensions):
+        raise ValueError(
+            f"{name} must be a Dask array or DataFrame of {' or '.join(map(str, dimensions))} "
+            f"dimensions; got {type(table).__name__} of {getattr(table, 'ndim', 0)}."
+        )
+    if isinstance(table, da.Array) and table.ndim == 2:
+        table = table.rechunk({1: -1})
+    # Optimised apart, X and y would each read their source, and might be partitioned differently.
+    blocks = table.to_delayed(optimize_graph=False)
+    return list(blocks.ravel() if isinstance(table, da.Array) else blocks)
+
+
+def _known_lengths(table: Any) -> tuple[int, ...] | None:
+    known = isinstance(table, da.Array) and not np.isnan(table.shape[0])
+    return table.chunks[0] if known else None
+
+
+def _lengths(table: Any) -> tuple[int, ...]:
+    return _known_lengths(table) or compute(*(block.shape[0] for block in _blocks(table, (1, 2))))
+
+
+def _aligned(X: Any, other: Any, name: str) -> list[Any]:
+    """The blocks of `other`, cut where those of X are."""
+    count = len(_blocks(X))
+    if other is None or np.isscalar(other):
+        return [other] * count
+    if is_dask_collection(other):
+        blocks, theirs = _blocks(other, (1, 2), name), _known_lengths(other)
+        if len(blocks) == count and theirs in (None, _known_lengths(X)):
+            return blocks  # unknown lengths are compared as the blocks are read
+        theirs = _lengths(other)
+    else:
+        other = other.tocsr() if sparse.issparse(other) else np.asarray(other)
+        blocks, theirs = [other], other.shape[:1]
+    ours = _lengths(X)
+    if sum(ours) != sum(theirs):
+        raise ValueError(f"X has {sum(ours)} rows, but {name} has {sum(theirs)}.")
+    starts = np.cumsum([0, *theirs])
+    result = []
+    for first, end in pairwise(np.cumsum([0, *ours])):
+        sources = np.flatnonzero((starts[:-1] < end) & (starts[1:] > first))
+        cut = delayed(_cut) if is_dask_collection(other) else _cut
+        pieces = [cut(blocks[k], max(first - starts[k], 0), end - starts[k]) for k in sources]
+        result.append(delayed(_join)(pieces))
+    return result
+
+
+def _cut(block: Any, first: int, end: int) -> Any:
+    return (block.tocsr() if sparse.issparse(block) else np.asarray(block))[first:end]
+
+
+def _join(pieces: list[Any]) -> Any:
+    if not pieces:
+        return np.zeros(0)
+    return sparse.vstack(pieces) if sparse.issparse(pieces[0]) else np.concatenate(pieces)
+
+
+def _sum(
+    read: Callable[..., Any], add: Callable[..., Any], partitions: list[_Partition], *shared: Any
+) -> Any:
+    """The tree is fixed, so the sum has the same bits on any cluster, and if a task is rerun."""
+    leaf = delayed(partial(_read_partition, read))
+    level = [leaf(number, *partition, *shared) for number, partition in enumerate(partitions)]
+    while len(level) > 1:
+        groups = (level[first : first + _FAN_IN] for first in range(0, len(level), _FAN_IN))
+        level = [delayed(_add_all)(add, group) for group in groups]
+    total = level[0].compute()
+    if total is None:
+        raise ValueError("There are no rows with a non-zero sample weight.")
+    return total
+
+
+def _read_partition(read: Callable[..., Any], number: int, X: Any, y: Any, *rest: Any) -> Any:
+    try:
+        return read(X, y, *rest) if X.shape[0] or y.shape[0] else None
+    except ValueError as error:
+        raise ValueError(f"In partition {number}: {error}") from error
+
+
+def _add_all(add: Callable[..., Any], terms: list[Any]) -> Any:
+    present = [term for term in terms if term is not None]
+    return reduce(add, present) if present else None
