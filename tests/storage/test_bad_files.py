@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
-from randnet import ELMClassifier, RandomLayer, ReadoutRegressor, _limits, load, save
+from randnet import ELMClassifier, RandomLayer, ReadoutRegressor, SRCClassifier, _limits, load, save
 from storage.helpers import assert_same, join, places, problem, set_at, split
 from storage.test_old_files import FILES
 
@@ -169,6 +169,14 @@ def test_a_failed_write_leaves_the_old_file(failure, model, data, tmp_path, monk
     monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(type(failure)):
         save(model, tmp_path / "good")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [data]
+
+
+def test_save_never_writes_what_load_would_refuse(data, tmp_path):
+    edited = SRCClassifier().fit(X, y)
+    edited.classes_ = np.array(["one", "two"])
+    with pytest.raises(ValueError, match=r"Cannot save.*unknown class"):
+        save(edited, tmp_path / "good")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [data]
 
 

@@ -1,5 +1,8 @@
 """Models in files: a documented format that holds numbers and text, and never code."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -56,6 +59,8 @@ def save(model: BaseEstimator, path: PathLike, *, resumable: bool = False) -> No
     with replacing(path) as file:
         out = Writer()
         description = {"written_by": __version__, **write_estimator(out, model, resumable)}
+        with _explained("Cannot save the model, because load would refuse its file"):
+            read_estimator(Section(json.loads(json.dumps(description)), out.arrays))
         container.write(file, description, out.arrays)
 
 
@@ -90,10 +95,15 @@ def load(path: PathLike) -> Any:
     ...     load(path).partial_fit([[2], [3]], [5, 7]).predict([[10]]).round(6)
     array([21.])
     """
-    with checked_path(path).open("rb") as file:
-        try:
-            return read_estimator(Section(*container.read(file)))
-        except InsufficientMemoryError:
-            raise
-        except ValueError as error:
-            raise ValueError(f"Cannot load {file.name!r}: {error}") from None
+    with checked_path(path).open("rb") as file, _explained(f"Cannot load {file.name!r}"):
+        return read_estimator(Section(*container.read(file)))
+
+
+@contextmanager
+def _explained(opening: str) -> Iterator[None]:
+    try:
+        yield
+    except InsufficientMemoryError:
+        raise
+    except ValueError as error:
+        raise ValueError(f"{opening}: {error}") from None
