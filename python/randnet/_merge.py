@@ -45,7 +45,7 @@ def _check_alike(first: Any, other: Any, position: int) -> None:
     for name in (
         field.name for field in fields(Settings) if field.name not in ("n_jobs", "verbose")
     ):
-        values = [getattr(model, name, None) for model in (first, other)]
+        values: list[Any] = [getattr(model, name, None) for model in (first, other)]
         if not np.array_equal(*values):
             refuse(f"{name}: {values[0]!r} and {values[1]!r}")
     if hasattr(first, "layer_") and (

@@ -112,8 +112,8 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
         )
 
     with unchanged_on_failure(model):
-        vars(model).pop("feature_names_in_", None)
-        vars(model).update(survey.columns)
+        model.__dict__.pop("feature_names_in_", None)
+        model.__dict__.update(survey.columns)
         batch = survey.as_batch()
         check_weights_suit(settings, batch)
         check_size(settings, batch.rows, model._planned_width(batch), batch.coding.outputs, 0)

@@ -111,3 +111,17 @@ def test_a_sliding_window_does_not_drift(target, window):
         model.partial_fit(**problem.rows(slice(window + first, window + first + 6)))
         model.forget(**problem.rows(slice(first, first + 6)))
     assert_same_model(model, clone(model).fit(**problem.rows(slice(240, None))), problem.X)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("penalty", ["ridge", "rank"])
+def test_an_open_search_on_few_rows_with_copies_is_certified(penalty, seed):
+    """The path may be flat down to rounding, so two histories need not choose the same alpha."""
+    rng = np.random.default_rng(seed)
+    problem = make_problem(rng, WIDTH + 22, "value", weighted=True, duplicates=True)
+    model = make_model(problem, "value", True, penalty=penalty, fit_intercept=False)
+    kept, extra = np.split(np.arange(WIDTH + 22), [WIDTH - 8])
+    result = random_history(rng, model, problem, kept, extra)
+    model.fit(**problem.rows(kept))
+    assert max(result.dual_gap_, model.dual_gap_) <= model.tol
+    assert_close(result.predict(problem.X), model.predict(problem.X), 1e-3)
