@@ -66,6 +66,7 @@ void bind_data(py::module_& module) {
           py::keep_alive<0, 1>())
       .def_property_readonly("shape",
                              [](const Rows& rows) { return std::pair(rows.rows(), rows.cols()); })
+      .def("repeats_entries", &Rows::repeats_entries, WithoutGil())
       .def("read", [](const Rows& rows) { return rows.read(); }, WithoutGil());
 
   local_class<Dataset>(module, "Dataset")

@@ -27,7 +27,8 @@ Matrix unpack_triangle(const Eigen::Ref<const Vector>& packed, Index size) {
 
 py::dict to_arrays(const Moments& moments) {
   py::dict arrays("weight"_a = moments.weight, "rounding"_a = moments.rounding,
-                  "feature_mean"_a = moments.feature_mean, "target_mean"_a = moments.target_mean,
+                  "residue"_a = moments.residue, "feature_mean"_a = moments.feature_mean,
+                  "target_mean"_a = moments.target_mean,
                   "target_squares"_a = moments.target_squares);
   if (const auto& rows = moments.rows) {
     arrays["features"] = rows->features;
@@ -45,6 +46,7 @@ Moments from_arrays(const py::dict& arrays) {
   Moments moments;
   moments.weight = arrays["weight"].cast<double>();
   moments.rounding = arrays["rounding"].cast<double>();
+  moments.residue = arrays["residue"].cast<double>();
   moments.feature_mean = arrays["feature_mean"].cast<RowVector>();
   moments.target_mean = arrays["target_mean"].cast<RowVector>();
   moments.target_squares = arrays["target_squares"].cast<RowVector>();

@@ -37,13 +37,15 @@ Selection make_selection(const std::string& rule, std::vector<double> candidates
   return selection;
 }
 
-// One row for each point: alpha, error, rank, residual norm, nuclear norm.
+// One row for each point: alpha, error, rank, residual norm, nuclear norm, singular values.
 RowMatrix path_table(const Fit& fit) {
-  RowMatrix table(std::ssize(fit.path), 5);
+  const Index values = std::min(fit.solution.weights.rows(), fit.solution.weights.cols());
+  RowMatrix table = RowMatrix::Zero(std::ssize(fit.path), 5 + values);
   for (Index k = 0; k < table.rows(); ++k) {
     const PathPoint& point = fit.path[k];
-    table.row(k) << point.alpha, point.error, static_cast<double>(point.rank), point.residual_norm,
-        point.nuclear_norm;
+    table.row(k).segment(5, point.singular_values.size()) = point.singular_values;
+    table.row(k).head(5) << point.alpha, point.error, static_cast<double>(point.rank),
+        point.residual_norm, point.nuclear_norm;
   }
   return table;
 }

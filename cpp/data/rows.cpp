@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace randnet {
 namespace {
@@ -65,6 +66,14 @@ double Rows::density() const {
   if (is_dense()) return 1;
   return static_cast<double>(values_.size) / static_cast<double>(source_rows_) /
          static_cast<double>(cols_);
+}
+
+bool Rows::repeats_entries() const {
+  std::vector<Index> last_row(cols_, -1);
+  bool repeats = false;
+  for_each_entry(
+      [&](Index row, Index col, double) { repeats |= std::exchange(last_row[col], row) == row; });
+  return repeats;
 }
 
 Rows Rows::slice(Index first, Index count) const {

@@ -64,6 +64,8 @@ class Rows {
   [[nodiscard]] Layout layout() const { return layout_; }
   [[nodiscard]] bool is_dense() const { return layout_ == Layout::dense; }
   [[nodiscard]] double density() const;
+  // Whether some position is stored twice, which no other member allows.
+  [[nodiscard]] bool repeats_entries() const;
 
   // Up to `count` rows, starting at `first`.
   [[nodiscard]] Rows slice(Index first, Index count) const;

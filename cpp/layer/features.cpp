@@ -21,6 +21,7 @@ Features::Features(std::shared_ptr<const Layer> layer, Precision precision)
       zero_row_ -= layer_->offset[j] * layer_->scale[j] * layer_->weights.row(j);
     }
   }
+  if (is_single() && ZeroSkippingProjection::suits(*layer_)) skipping_.emplace(*layer_);
   if (precision == Precision::int16 && IntegerProjection::suits(*layer_)) {
     integers_.emplace(*layer_);
   } else if (is_single()) {
@@ -60,24 +61,43 @@ RowMatrix Features::project_sparse(const Rows& x) const {
 }
 
 template <class T>
+void Features::scale_and_project(const Rows& x, RowBlock<T> units, RowBlock<T> links) const {
+  RowMatrixOf<T> scaled(x.rows(), inputs());
+  x.read<T>(scaled, skipping_ ? skipping_->origin() : layer_->offset, layer_->scale);
+  std::vector<Index> remaining;
+  if constexpr (std::is_same_v<T, float>) {
+    if (skipping_) {
+      remaining = skipping_->project(scaled, units);
+      scaled.rowwise() += skipping_->shift();
+    }
+  }
+  if (links.cols() > 0) links = scaled;
+  if (!skipping_ || std::ssize(remaining) == x.rows()) {
+    project(scaled, units);
+  } else if (!remaining.empty()) {
+    RowMatrixOf<T> dense = scaled(remaining, Eigen::placeholders::all);
+    RowMatrixOf<T> projected(dense.rows(), units.cols());
+    project(dense, projected);
+    units(remaining, Eigen::placeholders::all) = projected;
+  }
+}
+
+template <class T>
 void Features::compute_layer(const Rows& x, RowBlock<T> out) const {
   const Layer& layer = *layer_;
   const bool sparse = x.density() < kSparseDensity && !layer.is_hadamard() && !layer.direct_link;
   // BLAS repacks R on every call and wants many rows; the other products want theirs in cache.
   const bool by_blas = !integers_ && !layer.is_hadamard() && inputs() > 32;
-  const Index step = sparse ? kBlockRows : rows_per_read(inputs(), by_blas ? kBlockRows : 128);
+  const Index step = sparse ? kBlockRows : rows_per_read(inputs(), by_blas ? kBlockRows : 256);
   const RowVectorOf<T> bias = layer.bias.cast<T>();
-  RowMatrixOf<T> scaled;
   for (Index first = 0; first < x.rows(); first += step) {
     const Rows part = x.slice(first, step);
     RowBlock<T> units = out.block(first, 0, part.rows(), layer.units());
     if (sparse) {
       units = project_sparse(part).cast<T>();
     } else {
-      scaled.resize(part.rows(), inputs());
-      part.read<T>(scaled, layer.offset, layer.scale);
-      if (layer.direct_link) out.block(first, layer.units(), part.rows(), inputs()) = scaled;
-      project(scaled, units);
+      scale_and_project<T>(part, units,
+                           out.middleRows(first, part.rows()).rightCols(width_ - layer.units()));
     }
     for (Index i = 0; i < units.rows(); ++i) {
       // The sum finds an overflow before a bounded activation can hide it.

@@ -7,6 +7,7 @@
 #include "data/rows.hpp"
 #include "layer/integer_projection.hpp"
 #include "layer/layer.hpp"
+#include "layer/zero_skipping_projection.hpp"
 #include "support/context.hpp"
 
 namespace randnet {
@@ -54,6 +55,9 @@ class Features {
  private:
   template <class T>
   void compute_layer(const Rows& x, RowBlock<T> out) const;
+  // Scales and projects `x`, and copies the scaled inputs to `links` if that has columns.
+  template <class T>
+  void scale_and_project(const Rows& x, RowBlock<T> units, RowBlock<T> links) const;
   void project(RowMatrixOf<float>& inputs, RowBlock<float> out) const;
   void project(const RowMatrix& inputs, RowBlock<double> out) const;
   [[nodiscard]] RowMatrix project_sparse(const Rows& x) const;
@@ -64,6 +68,7 @@ class Features {
   RowVector zero_row_;  // the projection of a row of zeros, which sparse entries add to
   RowMatrixOf<float> single_weights_;  // the weights or signs, unless `integers_` stands in
   std::optional<IntegerProjection> integers_;
+  std::optional<ZeroSkippingProjection> skipping_;
 };
 
 // A block length that gives every thread work, up to kBlockRows.

@@ -72,7 +72,7 @@ Moments sum_panels(const Context& context, const Features& features, const Datas
           "The features are too large for this precision: their squares overflowed. Scale X, or "
           "use precision='float64'.");
   mirror(context, total.gram);
-  total.rounding = panel.rounding(total.gram);
+  panel.record_error(total);
   return total;
 }
 

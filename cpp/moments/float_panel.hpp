@@ -36,8 +36,8 @@ class FloatPanel {
     add_gram<T>(context, gram, rows_.topRows(ends_[blocks - 1]));
   }
 
-  [[nodiscard]] double rounding(const Matrix& gram) const {
-    return std::is_same_v<T, float> ? 1e-6 * gram.diagonal().mean() : 0;
+  void record_error(Moments& total) const {
+    if (std::is_same_v<T, float>) total.residue = 1e-6 * total.gram.diagonal().mean();
   }
 
  private:

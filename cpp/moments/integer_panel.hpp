@@ -22,7 +22,7 @@ class IntegerPanel {
                  const RowMatrix& targets);
   void link(Index block, const RowVector& row) { blocks_[block].link = row; }
   void add_to(const Context& context, Index blocks, Matrix& gram);
-  [[nodiscard]] double rounding(const Matrix& /*gram*/) const { return rounding_; }
+  void record_error(Moments& total) const { total.rounding = rounding_; }
 
  private:
   // Adds (steps' steps) * (levels' levels) - centring' centring + link' link to G.

@@ -95,6 +95,8 @@ Moments combine_sums(const Context& context, const Moments& a, const Moments& b,
     }
   });
   sum.rounding = sign > 0 ? a.rounding + b.rounding : a.rounding * sum.weight / a.weight;
+  const double cancelled = sign > 0 ? 0 : 2 * kEpsilon * a.gram.trace();
+  sum.residue = std::hypot(a.residue, b.residue, cancelled);
   return sum;
 }
 
@@ -111,7 +113,8 @@ void Moments::validate() const {
   };
   const bool means = width() > 0 && outputs() > 0 && feature_mean.allFinite() &&
                      target_mean.allFinite() && shaped(target_squares, 1, outputs()) &&
-                     std::isfinite(weight + rounding) && weight >= 0 && rounding >= 0;
+                     std::isfinite(weight + disturbance()) && weight >= 0 && rounding >= 0 &&
+                     residue >= 0;
   const Index size = rows ? rows->size() : 0;
   const bool body = rows ? shaped(rows->features, size, width()) &&
                                shaped(rows->targets, size, outputs()) &&
@@ -156,8 +159,7 @@ Moments as_sums(const Context& context, const Moments& moments) {
           moments.target_squares,
           std::nullopt,
           gram(context, features),
-          multiply(context, features.transpose(), targets),
-          moments.rounding};
+          multiply(context, features.transpose(), targets)};
 }
 
 Moments add(const Context& context, const Moments& a, const Moments& b) {
@@ -178,7 +180,8 @@ Moments subtract(const Context& context, const Moments& total, const Moments& pa
   }
   Moments rest = combine_sums(context, total, part, -1);
   // A sum of squares cannot be negative, beyond the rounding of the sums it came from.
-  const double slack = (total.rounding > 0 ? 1e-3 : 1e-9) * total.weight / left;
+  const double slack =
+      (total.disturbance() > 1e-12 * total.gram.trace() ? 1e-3 : 1e-9) * total.weight / left;
   const auto require_positive = [&](const RowVector& after, const RowVector& before,
                                     const RowVector& mean) {
     const RowVector size = before + 1e-6 * total.weight * mean.cwiseAbs2();

@@ -19,8 +19,11 @@ struct Moments {
   // or:
   Matrix gram;   // G = H'H, m x m, both triangles
   Matrix cross;  // C = H'T, m x q
-  // Arithmetic below float64 disturbs G about as much as a ridge of this size.
-  double rounding = 0;
+  // What has disturbed G beyond float64's own rounding, each as the ridge of about that size:
+  double rounding = 0;  // of the features to integers, which leaves with its rows
+  double residue = 0;   // of float32 sums and of subtraction, which stays
+
+  [[nodiscard]] double disturbance() const { return rounding + residue; }
 
   [[nodiscard]] Index width() const { return feature_mean.size(); }
   [[nodiscard]] Index outputs() const { return target_mean.size(); }

@@ -8,6 +8,7 @@
 
 #include "data/dataset.hpp"
 #include "layer/features.hpp"
+#include "moments/moments.hpp"
 #include "support/products.hpp"
 
 namespace randnet {

@@ -12,8 +12,7 @@ namespace {
 void use_svd(const Context& context, Solver& solver, const Evidence& evidence) {
   const Problem& problem = solver.problem();
   if (problem.is_dual()) {
-    const Matrix rows = problem.root_weights().asDiagonal() * problem.unweighted_rows();
-    solver.use(svd_spectrum(context, problem, rows, problem.targets()), "svd");
+    solver.use_svd_of_rows(context);
   } else if (evidence.all_rows != nullptr) {
     const Matrix factor =
         triangular_factor(context, evidence.features, *evidence.all_rows, problem.has_intercept());
@@ -48,9 +47,12 @@ double imbalance(const Problem& problem) {
 // Rounding acts like a ridge. It is harmless beside a much larger one, or if it adds next to
 // nothing to the loss.
 bool rounding_matters(const Problem& problem, const Solution& solution) {
-  const double rounding = problem.moments().rounding;
+  const double rounding = problem.moments().disturbance();
+  if (problem.is_precise()) return false;
+  // If subtraction took most of G's digits, W may be small only because nothing is left to fit.
   return 20 * rounding > solution.least_ridge &&
-         rounding * solution.weights.squaredNorm() > 1e-3 * solution.certificate.loss;
+         (rounding * solution.weights.squaredNorm() > 1e-3 * solution.certificate.loss ||
+          problem.moments().residue > 1e-3 * problem.diagonal().mean());
 }
 
 }  // namespace

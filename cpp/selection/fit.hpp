@@ -35,7 +35,7 @@ struct Fit {
   Calibration calibration;
   // The largest variance of a feature over the median one. Eigenvalues cannot span much over 1e11.
   double imbalance = 1;
-  // Whether arithmetic below float64 may have cost accuracy.
+  // Whether the disturbance of G may have cost accuracy.
   bool rounding_matters = false;
 };
 

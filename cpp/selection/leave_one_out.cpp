@@ -51,21 +51,38 @@ LeaveOneOut::LeaveOneOut(const Context& context, Solver& whole, const FeatureRow
     basis_ =
         Vector(weights_(firsts)).cwiseSqrt().cwiseInverse().asDiagonal() * vectors(firsts, all);
   } else {
-    RowMatrix features = rows.features(firsts, all);
-    features.rowwise() += moments.feature_mean - problem.feature_origin();
-    basis_ = multiply(context, features, vectors);
-    basis_ = basis_ * inverse_roots.asDiagonal();
+    basis_.resize(std::ssize(firsts), size);
+    for (Index first = 0; first < basis_.rows(); first += kBlockRows) {
+      const Index count = std::min(kBlockRows, basis_.rows() - first);
+      RowMatrix features =
+          rows.features(std::vector(firsts.begin() + first, firsts.begin() + first + count), all);
+      features.rowwise() += moments.feature_mean - problem.feature_origin();
+      basis_.middleRows(first, count) =
+          multiply(context, features, vectors) * inverse_roots.asDiagonal();
+    }
   }
-  leverages_ = group_weights_.asDiagonal() * basis_.cwiseAbs2();
+
   projected_targets_ = inverse_roots.asDiagonal() * spectrum.cross.topRows(size);
   outside_residual_ = group_targets_ - multiply(context, basis_, projected_targets_);
-  outside_leverage_ = 1 - leverages_.rowwise().sum().array();
+  outside_leverage_ = 1 - leverages(context, Matrix::Ones(size, 1), 0, groups()).array();
   if (problem.has_intercept()) outside_leverage_ -= group_weights_ / moments.weight;
   for (Index i = 0; i < outside_leverage_.size(); ++i) {
     if (std::abs(outside_leverage_[i]) > 1e-9) continue;
     outside_leverage_[i] = 0;  // least squares fits this row exactly
     outside_residual_.row(i).setZero();
   }
+}
+
+Matrix LeaveOneOut::leverages(const Context& context, const Matrix& damping, Index first,
+                              Index count) const {
+  constexpr Index kRows = 128;
+  Matrix result(count, damping.cols());
+  context.parallel_for(ceil_div(count, kRows), [&](Index block, int) {
+    const Index rows = std::min(kRows, count - block * kRows);
+    const RowMatrix squares = basis_.middleRows(first + block * kRows, rows).cwiseAbs2();
+    result.middleRows(block * kRows, rows) = multiply(context, squares, damping);
+  });
+  return group_weights_.segment(first, count).asDiagonal() * result;
 }
 
 std::vector<Matrix> LeaveOneOut::residuals(const Context& context,
@@ -92,10 +109,9 @@ std::vector<Matrix> LeaveOneOut::residuals(const Context& context,
                 damping.middleCols(k * distinct, distinct).replicate(1, outputs / distinct));
   }
   const Matrix inside = multiply(context, basis_.middleRows(first, count), unfitted);
-  const Matrix freedom =
-      (multiply(context, leverages_.middleRows(first, count), damping).colwise() +
-       outside_leverage_.segment(first, count))
-          .cwiseMax(1e-30);
+  const Matrix freedom = (leverages(context, damping, first, count).colwise() +
+                          outside_leverage_.segment(first, count))
+                             .cwiseMax(1e-30);
   std::vector<Matrix> result;
   for (Index k = 0; k < std::ssize(estimates); ++k) {
     const Matrix ordinary = turned(outside_residual_.middleRows(first, count), estimates[k]) +

@@ -24,6 +24,9 @@ class LeaveOneOut final : public Validator {
 
  private:
   std::vector<Index> group_rows(const FeatureRows& rows);
+  // U squared times `damping`, a block at a time so that the square is never held whole.
+  [[nodiscard]] Matrix leverages(const Context& context, const Matrix& damping, Index first,
+                                 Index count) const;
   // For each estimate, the groups' left-out residuals along its directions.
   [[nodiscard]] std::vector<Matrix> residuals(const Context& context,
                                               std::span<const Estimate> estimates, Index first,
@@ -37,8 +40,8 @@ class LeaveOneOut final : public Validator {
   Matrix group_targets_;
   double spread_within_ = 0;  // the squared error that no prediction can remove
   Vector values_;
-  RowMatrix basis_, leverages_;  // U without the roots of the weights, and U squared
-  Matrix projected_targets_;     // U'T
+  RowMatrix basis_;           // U without the roots of the weights
+  Matrix projected_targets_;  // U'T
   Matrix outside_residual_;
   Vector outside_leverage_;
 };

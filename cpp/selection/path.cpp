@@ -14,8 +14,8 @@ class AlphaGrid {
   AlphaGrid(const Problem& problem, Penalty penalty, Index per_decade)
       // At 100 trace(G), ridge has shrunk every direction a hundredfold.
       : top_(penalty == Penalty::nuclear ? problem.alpha_max() : 100 * problem.trace()),
-        floor_(std::max(problem.moments().rounding,
-                        (penalty == Penalty::nuclear ? 1e-13 : 1e-14) * problem.trace())),
+        floor_(std::max(problem.moments().disturbance(),
+                        (penalty == Penalty::nuclear ? 1e-12 : 1e-14) * problem.trace())),
         per_decade_(per_decade),
         size_(problem.alpha_max() > 0 ? kMostDecades * per_decade : 1) {}
 

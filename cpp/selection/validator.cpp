@@ -27,12 +27,14 @@ PathPoint describe(const Context& context, const Solver& solver, double alpha,
   }
   const Vector values = singular_values(context, coordinates);
   const Problem& problem = solver.problem();
+  limit = std::min(limit, numerical_rank(values, problem.width(), problem.outputs()));
   return {alpha,
           std::numeric_limits<double>::quiet_NaN(),
-          std::min(limit, numerical_rank(values, problem.width(), problem.outputs())),
+          limit,
           residual_norm,
           values.sum(),
-          estimate.ridges[0]};
+          estimate.ridges[0],
+          values.head(limit)};
 }
 
 Index choose_rank(const Vector& errors, std::optional<Index> rank) {

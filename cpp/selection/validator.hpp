@@ -17,6 +17,7 @@ struct PathPoint {
   double residual_norm = 0;
   double nuclear_norm = 0;
   double least_ridge = 0;
+  Vector singular_values;  // the nonzero ones
 };
 
 // Held-out predictions, for calibration. They all use the final model's mean target: under a strong

@@ -14,12 +14,13 @@ double loss_at(const Problem& problem, const Matrix& weights, const Matrix& resi
 
 // How much of a computed R may be rounding.
 double residual_noise(const Problem& problem, const Matrix& weights) {
-  return 4 * kEpsilon * (problem.alpha_max() + problem.trace() * weights.norm());
+  const double residue = problem.is_precise() ? problem.moments().residue : 0;
+  return 4 * kEpsilon * problem.alpha_max() +
+         (4 * kEpsilon * problem.trace() + residue) * weights.norm();
 }
 
 double relative_gap(const Problem& problem, const Matrix& weights, double gap, double objective) {
-  const double floor =
-      4 * kEpsilon * (8 * problem.energy() + problem.trace() * weights.squaredNorm());
+  const double floor = 16 * kEpsilon * (problem.energy() + problem.trace() * weights.squaredNorm());
   return std::abs(gap) <= floor ? 0 : (std::abs(gap) - floor) / std::max(objective, floor);
 }
 

@@ -6,7 +6,7 @@
 //     ridge     ||R - alpha W||^2 / alpha
 //     radius    2 (tau ||R||_2 - <R, W>)
 //
-// Near a perfect fit rounding swamps all three. A floor of 4 eps (8 t + trace(G) ||W||^2), the
+// Near a perfect fit rounding swamps all three. A floor of 16 eps (t + trace(G) ||W||^2), the
 // rounding of the objective itself, is therefore taken off the gap before it is made relative.
 #pragma once
 

@@ -30,6 +30,8 @@ class Problem {
   [[nodiscard]] double energy() const { return energy_; }  // t
   [[nodiscard]] const Vector& diagonal() const { return diagonal_; }
   [[nodiscard]] double trace() const { return diagonal_.sum(); }
+  // Whether G is good to nearly all the digits of float64.
+  [[nodiscard]] bool is_precise() const { return moments_->disturbance() <= 1e-12 * trace(); }
   // The nuclear penalty gives W = 0 from here up.
   [[nodiscard]] double alpha_max() const { return alpha_max_; }
   // What H and T are measured from: their means, or zero without an intercept.

@@ -21,8 +21,8 @@ Solution solve_within_radius(const Context& context, Solver& solver, double radi
   if (problem.alpha_max() == 0 || radius == 0) return inside;
 
   // Aim just inside, so that the search may end on either side of its goal.
-  constexpr double kAccuracy = 1e-11;
-  const double goal = radius * (1 - kAccuracy);
+  const double accuracy = std::clamp(1e-2 * solver.options().stopping.tolerance, 4e-15, 1e-11);
+  const double goal = radius * (1 - accuracy);
   const double tolerance = 1e-3 * solver.options().stopping.tolerance;
   const auto probe = [&](double log_alpha) {
     const double alpha = std::exp(log_alpha);
@@ -47,7 +47,7 @@ Solution solve_within_radius(const Context& context, Solver& solver, double radi
   for (int step = 0, last_side = 0; step < 60 && low.excess >= 0; ++step) {
     const double share = low.excess / (low.excess - high.excess);
     const Probe next = probe(std::lerp(low.log_alpha, high.log_alpha, share));
-    if (std::abs(next.excess) < kAccuracy || high.log_alpha - low.log_alpha < 1e-13) break;
+    if (std::abs(next.excess) < accuracy || high.log_alpha - low.log_alpha < 1e-14) break;
     const int side = next.excess > 0 ? 1 : -1;
     (side > 0 ? low : high) = next;
     if (side == last_side) (side > 0 ? high : low).excess /= 2;
@@ -55,7 +55,8 @@ Solution solve_within_radius(const Context& context, Solver& solver, double radi
   }
   inside.certificate = certify_radius(context, problem, radius, inside.weights,
                                       problem.residual(context, inside.weights));
-  return inside;
+  return solver.sharpen_for(context, inside) ? solve_within_radius(context, solver, radius)
+                                             : inside;
 }
 
 }  // namespace randnet

@@ -32,6 +32,22 @@ const Spectrum& Solver::diagonalise(const Context& context) {
   return *spectrum_;
 }
 
+void Solver::use_svd_of_rows(const Context& context) {
+  const Matrix rows = problem_.root_weights().asDiagonal() * problem_.unweighted_rows();
+  use(svd_spectrum(context, problem_, rows, problem_.targets()), "svd");
+}
+
+bool Solver::sharpen_for(const Context& context, const Solution& solution) {
+  const Stopping& stopping = options_.stopping;
+  if (!problem_.is_dual() || solution.route == "svd" || solution.route == "admm" ||
+      solution.certificate.gap <= stopping.tolerance ||
+      std::ssize(solution.gaps) >= stopping.max_iterations) {
+    return false;
+  }
+  use_svd_of_rows(context);
+  return true;
+}
+
 bool Solver::is_spectral() const {
   return spectrum_ || problem_.alpha_max() == 0 ||
          problem_.dimension() <=
@@ -39,7 +55,7 @@ bool Solver::is_spectral() const {
 }
 
 bool Solver::is_worth_polishing() const {
-  return problem_.moments().rounding == 0 && problem_.outputs() <= 32;
+  return problem_.is_precise() && problem_.outputs() <= 32;
 }
 
 // An alpha far below the rounding of C is no penalty at all.
@@ -58,6 +74,9 @@ Matrix Solver::expand(const Context& context, const Matrix& coordinates) const {
 Estimate Solver::estimate(const Context& context, double alpha, double tolerance, bool polish) {
   const bool nuclear = is_nuclear(alpha);
   const Stopping stopping{tolerance, options_.stopping.max_iterations};
+  // From alpha_max up W is zero. At alpha_max rounding could hide that, and far above it the scaled
+  // problem would underflow.
+  if (nuclear && alpha >= problem_.alpha_max()) alpha = 2 * problem_.alpha_max();
   const double negligible = nuclear ? 1e-12 * problem_.alpha_max() : 1e-14 * problem_.trace();
   if (!is_spectral() && alpha > negligible) {
     if (!subspace_) subspace_.emplace(context, problem_, seed_);
@@ -72,9 +91,7 @@ Estimate Solver::estimate(const Context& context, double alpha, double tolerance
   if (directions_.size() == 0 && seed_.size() > 0 && seed_.cols() <= problem_.dimension()) {
     directions_ = eigenpairs(context, gram(context, seed_)).vectors;
   }
-  // Beyond alpha_max the answer is the same, and the scaled problem would underflow.
-  Estimate found = newton(context, spectrum, std::min(alpha, 2 * problem_.alpha_max()),
-                          {stopping, polish}, directions_);
+  Estimate found = newton(context, spectrum, alpha, {stopping, polish}, directions_);
   directions_ = found.directions;
   return found;
 }
@@ -112,7 +129,7 @@ std::optional<Solution> Solver::solve_by_cholesky(const Context& context, double
   CgResult refined = conjugate_gradient(
       context, [&](const Matrix& x) -> Matrix { return problem_.apply(context, x) + alpha * x; },
       [&](const Matrix& x) { return inverse.apply(context, x); }, problem_.cross(),
-      std::move(solution.weights), problem_.moments().rounding > 0 ? 1e-9 : 1e-14, 50);
+      std::move(solution.weights), problem_.is_precise() ? 1e-14 : 1e-9, 50);
   if (!refined.converged) return std::nullopt;
   solution.weights = std::move(refined.solution);
   return solution;
@@ -134,7 +151,7 @@ Solution Solver::solve(const Context& context, double alpha, Index rank) {
         Matrix::Zero(problem_.width(), problem_.outputs()), alpha, 0, kInfinity, {}, {}, "zero"};
   } else if (nuclear && method == Method::admm) {
     found = solve_by_admm(context, alpha);
-  } else if (options_.penalty != Penalty::nuclear &&
+  } else if (options_.penalty != Penalty::nuclear && spectral_route_ != "svd" &&
              (method == Method::cholesky ||
               (method == Method::automatic && !spectrum_ && alpha > 0))) {
     subspace_.reset();
@@ -151,6 +168,7 @@ Solution Solver::solve(const Context& context, double alpha, Index rank) {
   Matrix& weights = solution.weights;
   solution.certificate = certify(context, problem_, options_.penalty, alpha, weights,
                                  problem_.residual(context, weights));
+  if (sharpen_for(context, solution)) return solve(context, alpha, rank);
   if (options_.penalty == Penalty::rank && rank < problem_.outputs()) {
     weights =
         reduce_rank(context, weights, rank_directions(context, problem_.cross(), weights), rank);

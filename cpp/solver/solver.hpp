@@ -46,6 +46,12 @@ class Solver {
   // From now on, solve in this complete eigenbasis, or in that of G.
   void use(Spectrum spectrum, const char* route);
   const Spectrum& diagonalise(const Context& context);
+  // Dual only: from now on, solve through the SVD of the rows.
+  void use_svd_of_rows(const Context& context);
+  // The way back from H H' to W magnifies rounding by the condition number. If that is what kept
+  // `solution` from its tolerance, this changes to the SVD, and says that it is worth solving
+  // again.
+  bool sharpen_for(const Context& context, const Solution& solution);
   // Whether estimates come from a complete eigenbasis, where each further one is cheap.
   [[nodiscard]] bool is_spectral() const;
 

@@ -47,11 +47,16 @@ Spectrum eigen_spectrum(const Context& context, Matrix gram, const Matrix& cross
 
 Spectrum eigen_spectrum(const Context& context, const Problem& problem) {
   if (!problem.is_dual()) {
-    return eigen_spectrum(context, problem.system(), problem.cross(), problem.energy());
+    Spectrum spectrum =
+        eigen_spectrum(context, problem.system(), problem.cross(), problem.energy());
+    spectrum.cutoff = std::max(spectrum.cutoff, problem.moments().residue);
+    return spectrum;
   }
   Spectrum spectrum =
       eigen_spectrum(context, problem.system(), problem.targets(), problem.energy());
   spectrum.cross = spectrum.values.cwiseSqrt().asDiagonal() * spectrum.cross;
+  // Copies of a row leave eigenvalues that are pure rounding, under targets that are not.
+  spectrum.cross.bottomRows(spectrum.values.size() - spectrum.resolved()).setZero();
   spectrum.of_rows = true;
   return spectrum;
 }

@@ -2,9 +2,13 @@
 
 from randnet._config import __version__, show_config
 from randnet._elm import ELMClassifier, ELMRegressor
+from randnet._export import to_c, to_onnx
 from randnet._layer import RandomLayer
 from randnet._merge import merge
 from randnet._readout_estimators import ReadoutClassifier, ReadoutRegressor
+from randnet._sparse_elm import SparseELMClassifier
+from randnet._src import SRCClassifier
+from randnet._storage import load, save
 
 __all__ = [
     "ELMClassifier",
@@ -12,7 +16,13 @@ __all__ = [
     "RandomLayer",
     "ReadoutClassifier",
     "ReadoutRegressor",
+    "SRCClassifier",
+    "SparseELMClassifier",
     "__version__",
+    "load",
     "merge",
+    "save",
     "show_config",
+    "to_c",
+    "to_onnx",
 ]

@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 def show_config() -> None:
     """Print the instruction set in use, the BLAS libraries and the number of threads."""
     blas = [
-        f"{library.internal_api} {library.version} ({library.num_threads} threads, {library.prefix})"
+        f"{library.internal_api} {library.version} ({library.num_threads} threads)"
         for library in blas_libraries()
     ]
     lines = {

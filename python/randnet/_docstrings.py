@@ -84,7 +84,8 @@ n_iter_ : int
     The solver's iterations; 1 for a direct solve.
 path_ : Bunch or None
     The search for alpha, if there was one: `alphas`, `scores` (minus the held-out mean squared
-    error), `ranks`, `residual_norms`, `nuclear_norms`, and the `method` of validation.
+    error), `ranks`, `residual_norms`, `nuclear_norms`, `singular_values` (a row for each alpha),
+    and the `method` of validation.
 precision_ : str
     The arithmetic that was used.
 n_features_in_ : int
@@ -113,12 +114,16 @@ dual_gaps_ : ndarray of shape (n_iter_,)
 }
 
 
-def with_shared_docs(cls: _Class) -> _Class:
-    """Replace each line `{name}` of the class's docstring by the shared part of that name."""
-    lines = (cls.__doc__ or "").splitlines()
+def fill_in(docstring: str) -> str:
+    """Replace each line `{name}` by the shared part of that name."""
+    lines = docstring.splitlines()
     for number, line in enumerate(lines):
         name = line.strip()
         if name.startswith("{") and name[1:-1] in _PARTS:
             lines[number] = indent(_PARTS[name[1:-1]], line[: line.index("{")])
-    cls.__doc__ = "\n".join(lines)
+    return "\n".join(lines)
+
+
+def with_shared_docs(cls: _Class) -> _Class:
+    cls.__doc__ = fill_in(cls.__doc__ or "")
     return cls

@@ -24,7 +24,7 @@ _LARGEST_VALUE = 1e100
 
 @contextmanager
 def unchanged_on_failure(estimator: object) -> Iterator[None]:
-    """Fitted state is replaced, never altered in place, so restoring the attributes undoes a call."""
+    """Fitted state is only ever replaced, so restoring the attributes undoes a call."""
     before = dict(vars(estimator))
     try:
         yield
@@ -37,11 +37,13 @@ def _core_reads(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "biuf" and dtype.itemsize <= 8 and dtype.isnative
 
 
-def readable(matrix: Table) -> Table:
+def readable(matrix: Table, role: str = "X") -> Table:
     """`matrix` itself if the core can read it in place, or else a copy that it can."""
     if not _core_reads(matrix.dtype):
         matrix = matrix.astype(np.float64)
-    if sparse.issparse(matrix) and not matrix.has_canonical_format:
+    if not sparse.issparse(matrix) or matrix.has_canonical_format:
+        return matrix
+    if matrix.format == "csc" or core.Rows(matrix, role).repeats_entries():
         matrix = matrix.copy()
         matrix.sum_duplicates()
     return matrix
@@ -80,7 +82,7 @@ def _refuse_reordered_columns(estimator: Any, X: Table) -> None:
 
 
 def check_inputs(estimator: Any, X: Table, *, reset: bool) -> Table:
-    """Validate X as scikit-learn does, recording its columns if `reset` and comparing them if not."""
+    """Validate X as scikit-learn does: record its columns if `reset`, or else compare them."""
     if (
         not reset
         and type(X) is np.ndarray
@@ -133,4 +135,6 @@ def checked_statistics(
             f"{name} is too large to square: column {peaks.argmax()} reaches {peaks.max():.3g}. "
             "Rescale it."
         )
+    if 0 < np.max(statistics.maximum - statistics.minimum) < 1 / _LARGEST_VALUE:
+        raise ValueError(f"The variation in {name} is too small to square. Rescale it.")
     return statistics

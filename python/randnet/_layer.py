@@ -190,7 +190,7 @@ class RandomLayer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
                     f"weights has shape {shape}, but X has {inputs} features and n_hidden is "
                     f"{self.n_hidden!r}."
                 )
-            return shape[1]
+            return int(shape[1])
         if self.n_hidden == "auto":
             return rules.auto_width(batch.statistics.weight, inputs)
         return int(self.n_hidden)
@@ -200,19 +200,19 @@ class RandomLayer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         bytes_a_unit = {"hadamard": 64, "orthogonal": 48 * inputs}.get(name, 16 * inputs)
         purpose = f"A layer of {inputs:,} x {units:,} weights"
         require_memory(bytes_a_unit * units, purpose, "Lower n_hidden, or use weights='hadamard'.")
-        scaling = rules.resolve_scaling(self.input_scaling, batch.statistics)
-        length = rules.scaled_length(batch.statistics, scaling.offset, scaling.scale)
+        statistics = batch.statistics
+        scaling = rules.resolve_scaling(self.input_scaling, statistics)
+        length = rules.scaled_length(statistics, scaling.offset, scaling.scale)
         if length < 1e-100:  # one row, or copies of one, has no scale to measure
             length = math.sqrt(inputs)
         given_scale = None if self.weight_scale == "auto" else float(self.weight_scale)
-        auto_scale = (
-            1.0 if name == "given" else rules.auto_weight_scale(name, self.activation, length)
-        )
-        scale = given_scale or auto_scale
+        scale = given_scale or rules.auto_weight_scale(name, self.activation, statistics, length)
 
         image = None if self.image_shape is None else (self.image_shape[0], self.image_shape[1])
         draw = core.Draw(_seed(self.random_state), inputs, units, scale, image)
-        bias = draw.bias(self.activation, rules.bias_spread(self.activation, given_scale))
+        bias = draw.bias(
+            self.activation, rules.bias_spread(self.activation, statistics, given_scale)
+        )
         weights, signs = _NOTHING, _NOTHING
         if name == "given":
             weights = scale * check_array(self.weights, dtype=np.float64, input_name="weights")

@@ -1,4 +1,4 @@
-"""Where the layer's "auto" settings are resolved: rules on weighted input statistics, not a search."""
+"""Where the layer's "auto" settings are resolved: by rules on input statistics, not a search."""
 
 import math
 from dataclasses import dataclass
@@ -9,9 +9,6 @@ from numpy.typing import NDArray
 from randnet._backend import core
 from randnet._inputs import FloatArray
 
-# The spread of a unit's input from its weights and from its bias, for tanh.
-GAIN = 1.0
-BIAS_SPREAD = 0.8
 # sigmoid(2 z) is tanh(z), shifted and scaled.
 _STRETCH = {"tanh": 1.0, "sigmoid": 2.0, "relu": 1.0, "sin": 1.0}
 
@@ -83,14 +80,26 @@ def auto_width(total_weight: float, inputs: int) -> int:
     return 64 * round(min(max(wanted, 512), 4096) / 64)
 
 
-def auto_weight_scale(draw: str, activation: str, length: float) -> float:
-    """Gives each unit's input a set spread. `length` is that of a scaled row, about sqrt(d)."""
-    gain = GAIN * _STRETCH[activation]
+def _gain(activation: str, statistics: core.ColumnStatistics) -> float:
+    """The spread of a unit's input. Gentle units generalise best, and the readout can still bend
+    them; but with one or two inputs the rows are dense enough to show fine detail."""
+    inputs = max(int(np.sum(statistics.maximum > statistics.minimum)), 1)
+    return _STRETCH[activation] * (0.7 + 2 / inputs**2)
+
+
+def auto_weight_scale(
+    draw: str, activation: str, statistics: core.ColumnStatistics, length: float
+) -> float:
+    """`length` is that of a scaled row, about the square root of the number of inputs."""
+    if draw == "given":
+        return 1.0
     if draw == "pairs":
-        return gain
-    return gain * (math.sqrt(3) if draw == "uniform" else 1) / length
+        return _STRETCH[activation]
+    return _gain(activation, statistics) * (math.sqrt(3) if draw == "uniform" else 1) / length
 
 
-def bias_spread(activation: str, given_weight_scale: float | None) -> float:
+def bias_spread(
+    activation: str, statistics: core.ColumnStatistics, given_weight_scale: float | None
+) -> float:
     """Steeper units need larger biases, or they would all bend at the centre of the data."""
-    return BIAS_SPREAD * max(_STRETCH[activation], given_weight_scale or 0)
+    return 0.9 * max(_STRETCH[activation], given_weight_scale or _gain(activation, statistics))

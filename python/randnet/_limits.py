@@ -84,7 +84,7 @@ def check_fit_size(
     )
     if decomposition is not None and dimension > LARGEST_DECOMPOSITION[decomposition]:
         raise ValueError(
-            f"These settings need a full decomposition of size {dimension:,}, but LAPACK's limit is "
-            f"{LARGEST_DECOMPOSITION[decomposition]:,}. Use fewer hidden units (n_hidden), or "
+            f"These settings need a full decomposition of size {dimension:,}, but LAPACK's limit "
+            f"is {LARGEST_DECOMPOSITION[decomposition]:,}. Use fewer hidden units (n_hidden), or "
             "penalty='ridge' with a fixed alpha."
         )

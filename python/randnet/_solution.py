@@ -81,7 +81,8 @@ def solve(
         raise ValueError("The model has forgotten all of its rows; give it more with partial_fit.")
     if coding.kind == "classes" and coding.outputs < 2:
         raise ValueError(
-            f"A classifier needs at least two classes, but has seen one class: {coding.names[0]!r}."
+            "A classifier needs at least two classes, but has seen one class: "
+            f"{coding.names.tolist()[0]!r}."
         )
     all_rows = None if batch is None else batch.dataset()
     if plan is not None and all_rows is not None:
@@ -145,13 +146,14 @@ def _no_rows(coding: Coding) -> core.Dataset:
 def _path(settings: Settings, coding: Coding, fit: core.Fit, plan: Plan) -> Bunch | None:
     if len(fit.path) == 0:
         return None
-    alphas, errors, ranks, residual_norms, nuclear_norms = np.array(fit.path.T)
+    alphas, errors, ranks, residual_norms, nuclear_norms = np.array(fit.path[:, :5].T)
     return Bunch(
         alphas=alphas,
         scores=-errors,
         ranks=np.minimum(ranks, 1 if coding.is_binary else ranks).astype(np.int64),
         residual_norms=residual_norms,
         nuclear_norms=nuclear_norms,
+        singular_values=fit.path[:, 5:],
         method="lcurve" if settings.rule == "lcurve" and fit.found_corner else plan.method,
     )
 
@@ -175,7 +177,12 @@ def _concerns(settings: Settings, learned: Learned, fit: core.Fit) -> list[Warni
             )
         )
     messages = []
-    if fit.rounding_matters:
+    if fit.rounding_matters and precision == "float64":
+        messages.append(
+            "The forgotten rows were so much larger or more numerous than the rest that removing "
+            "them may have cost accuracy. Fit the remaining rows afresh, or raise alpha."
+        )
+    elif fit.rounding_matters:
         messages.append(
             f"The penalty is so weak that the rounding of {precision} may cost accuracy. Set "
             "precision='float64', or raise alpha."

@@ -1,0 +1,87 @@
+# Every target sets up what it needs in .venv. It takes Python 3.11+ and a C++20 compiler with OpenMP.
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+PIP := $(BIN)/pip install --quiet
+# Builds against the tools in .venv, so that a second build compiles only what changed.
+BUILD := $(PIP) --no-build-isolation -Ccmake.define.RANDNET_WERROR=$(if $(CI),ON,OFF)
+CPP := $(shell find cpp benchmarks/micro -name '*.?pp')
+SOURCES := CMakeLists.txt $(CPP) $(shell find python -name '*.py' -o -name '*.pyi')
+CORE_TESTS ?= tests/kernels tests/layer tests/moments tests/solver tests/selection \
+	tests/rivals tests/study tests/estimators/test_properties.py tests/estimators/test_refusals.py
+
+.PHONY: demo test lint format docs examples benchmarks microbench sanitize wheel clean
+
+demo: .venv/randnet
+	$(BIN)/python examples/digits.py
+
+test: .venv/randnet .venv/group-test
+	$(BIN)/pytest
+
+lint: .venv/group-lint .venv/group-test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	$(BIN)/python tools/tidy.py
+
+format: .venv/group-lint
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(CPP)
+
+docs: .venv/randnet .venv/group-test .venv/group-docs
+	$(BIN)/mkdocs build --strict
+
+examples: .venv/randnet .venv/group-test build/aeon
+	set -e; for example in $(filter-out %/minirocket_head.py,$(wildcard examples/*.py)); do \
+		echo "== $$example"; $(BIN)/python $$example; done
+	PYTHONPATH=build/aeon $(BIN)/python examples/minirocket_head.py
+	$(BIN)/python -m benchmarks.papers --quick
+
+# Apart from the rest, because aeon needs older versions of NumPy and pandas.
+build/aeon: | .venv/tools
+	$(PIP) --no-compile --no-warn-conflicts --target $@ --group examples
+
+# Only installs; docs/performance.md has the commands.
+benchmarks: .venv/randnet .venv/group-benchmarks
+
+# Needs Google Benchmark and OpenBLAS (Debian: libbenchmark-dev, libopenblas-dev).
+microbench: .venv/tools
+	$(BIN)/cmake -S . -B build/micro -G Ninja -DCMAKE_BUILD_TYPE=Release \
+		-DRANDNET_MICROBENCH=ON -DPython_EXECUTABLE=$(CURDIR)/$(BIN)/python
+	$(BIN)/cmake --build build/micro
+	build/micro/benchmarks/micro/microbench
+
+# The core's tests under ASan and UBSan. Python itself is not instrumented, hence the preload; it
+# also never frees some memory, so leaks are the business of tests/estimators/test_processes.py.
+sanitize: .venv/group-test
+	$(BUILD) --no-deps --upgrade --target build/sanitized -Cbuild-dir=build/sanitize \
+		-Cinstall.strip=false -Ccmake.define.RANDNET_SANITIZE=ON .
+	PYTHONPATH=build/sanitized ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+		$(BIN)/pytest --capture=sys -k 'not out_of_memory' $(CORE_TESTS)
+
+# The sdist, a wheel built from it in isolation, and in wheelhouse/ that wheel with libgomp inside.
+wheel: .venv/group-wheel
+	rm -rf dist wheelhouse
+	$(BIN)/python -m build
+	$(BIN)/auditwheel repair dist/*.whl
+
+clean:
+	rm -rf .venv build dist site wheelhouse
+
+.venv/tools: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) 'pip>=25.1'
+	$(PIP) --group build
+	touch $@
+
+.venv/group-%: .venv/tools
+	$(PIP) --group $*
+	touch $@
+
+.venv/randnet: .venv/tools $(SOURCES)
+	$(BUILD) -Cbuild-dir=build/release .
+	touch $@
+
+.PRECIOUS: .venv/group-%

@@ -1,0 +1,74 @@
+"""Many outputs: the nuclear and rank penalties against tuned ridge, on one layer."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from sklearn.model_selection import TimeSeriesSplit
+
+from benchmarks.report import print_table
+from randnet import ELMRegressor, ReadoutRegressor
+
+Array = NDArray[Any]
+# A name, X, Y, how many leading rows are for training, and cv.
+Task = tuple[str, Array, Array, int, Any]
+
+
+def _forecasting(folder: Path) -> Task:
+    """The next 96 hours of oil temperature from the last 96 of all seven series."""
+    series = np.loadtxt(folder / "ETTh1.csv.gz", delimiter=",", skiprows=1, usecols=range(1, 8))
+    hours = 12 * 30 * 24  # the customary training year; the test starts four months later
+    series = (series - series[:hours].mean(axis=0)) / series[:hours].std(axis=0)
+    windows = sliding_window_view(series, 192, axis=0)
+    train = hours - 191
+    windows = np.concatenate([windows[:train], windows[16 * 720 - 96 : 20 * 720 - 191]])
+    X = windows[:, :, :96].reshape(len(windows), -1)
+    return "ETTh1", X, windows[:, -1, 96:], train, TimeSeriesSplit(3, gap=96)
+
+
+def _tasks(folder: Path) -> Iterator[Task]:
+    for name in ("oes10", "oes97", "wq", "isolet", "cal500", "bibtex", "corel5k"):
+        with np.load(folder / f"{name}.npz") as file:
+            X, Y = file["X"], np.eye(26)[file["y"]] if name == "isolet" else file["Y"]
+            train = int(file.get("n_train", 0))
+        if not train:
+            order = np.random.default_rng(0).permutation(len(X))
+            X, Y, train = X[order], Y[order], 3 * len(X) // 4
+        if name in ("oes10", "oes97", "wq"):
+            Y = (Y - Y[:train].mean(axis=0)) / Y[:train].std(axis=0)
+        yield name, X, Y.astype(np.float64), train, None
+    yield _forecasting(folder)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 10))
+    signal = np.tanh(X @ rng.normal(size=(10, 3)) / 3) @ rng.normal(size=(3, 100))
+    yield "rank-3 signal", X, signal + 2 * rng.normal(size=signal.shape), 500, None
+
+
+def _best_on_path(model: ELMRegressor, H: Array, Y: Array, train: int) -> float:
+    """The least test error among the path's alphas. It is a yardstick, and chooses nothing."""
+    split = [(np.arange(train), np.arange(train, len(Y)))]
+    alphas = model.path_.alphas
+    oracle = ReadoutRegressor(penalty=model.penalty, alpha=alphas, cv=split, tol=1e-2).fit(H, Y)
+    return float(-oracle.path_.scores.max())
+
+
+def run(folder: Path, width: int) -> None:
+    rows = []
+    for name, X, Y, train, cv in _tasks(folder / "multioutput"):
+        row = [name, str(Y.shape[1])]
+        for penalty in ("ridge", "nuclear", "rank"):
+            start = time.process_time()
+            model = ELMRegressor(width, penalty=penalty, cv=cv, random_state=0).fit(
+                X[:train], Y[:train]
+            )
+            seconds = time.process_time() - start
+            error = np.mean((model.predict(X[train:]) - Y[train:]) ** 2)
+            excess = error / _best_on_path(model, model.layer_.transform(X), Y, train) - 1
+            row.append(f"{error:.4g} ({model.rank_}, {max(excess, 0):+.1%}, {seconds:.1f} s)")
+        rows.append(row)
+    print("\nTest mean squared error (rank, excess over the best test error on the path, CPU time)")
+    print_table(["", "Outputs", "Ridge", "Nuclear", "Rank"], rows)

@@ -1,0 +1,1 @@
+"""randnet against its peers, interleaved."""

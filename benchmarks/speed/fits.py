@@ -1,0 +1,183 @@
+"""Times of whole fits."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.datasets import load_digits, make_classification
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from benchmarks.report import print_table
+from benchmarks.speed import peers
+from benchmarks.speed.jobs import Job
+from benchmarks.speed.measure import Timing, interleave
+from randnet import ELMClassifier, RandomLayer, ReadoutRegressor, reference
+
+OURS = "randnet, nuclear"
+Runs = dict[str, Callable[[], Any]]
+
+
+def _accuracy(job: Job, fitted: Any) -> str:
+    if job.y.ndim == 2:
+        return ""
+    is_ours = isinstance(fitted, ELMClassifier)
+    predicted = fitted.predict(job.X_test) if is_ours else fitted(job.X_test).argmax(axis=1)
+    return f"{100 * np.mean(predicted == job.y_test):.2f}"
+
+
+def _notes(fitted: Any) -> str:
+    if not isinstance(fitted, ELMClassifier):
+        return "ridge"
+    solve = f"{fitted.n_iter_} iterations, gap {fitted.dual_gap_:.0e}"
+    return f"{fitted.precision_}, rank {fitted.rank_}, {solve}"
+
+
+def _print_fits(job: Job, timings: dict[str, Timing]) -> None:
+    print_table(
+        [
+            f"{job.name}: {len(job.X):,} x {job.X.shape[1]}, width {job.width:,}",
+            "Seconds",
+            "Time / ours",
+            "Peak MB",
+            "Accuracy",
+            "",
+        ],
+        [
+            [
+                name,
+                f"{timing.median:.2f}",
+                f"{timings[OURS].speedup_over(timing):.2f}",
+                f"{timing.megabytes:.0f}",
+                _accuracy(job, timing.result),
+                _notes(timing.result),
+            ]
+            for name, timing in timings.items()
+        ],
+    )
+
+
+def against_peers(job: Job, rounds: int) -> dict[str, Timing]:
+    """The nuclear norm at 1e-3 alpha_max, against everyone's ridge and our own other settings."""
+    top, network = job.alpha_max(), job.network()
+    nuclear = partial(job.fit, alpha=1e-3 * top)
+    data = (network, job.X, job.T)
+    runs: Runs = {
+        "NumPy float32": partial(peers.by_numpy, *data, np.float32),
+        OURS: nuclear,
+        "hpelm single": partial(peers.by_hpelm, *data),
+        "scikit-learn float32": partial(peers.by_scikit_learn, *data),
+        "randnet, ridge": partial(job.fit, penalty="ridge", alpha=network.ridge),
+    }
+    # These are slow or matter less, and run in the first round only.
+    extras: Runs = {
+        "randnet, 0.1 alpha_max": partial(job.fit, alpha=0.1 * top),
+        "randnet, float64": partial(nuclear, precision="float64"),
+    }
+    if job.name == "long":
+        runs["randnet, a tenth of the rows"] = partial(job.fit, len(job.X) // 10, alpha=1e-4 * top)
+    else:
+        extras["randnet, alpha='auto'"] = job.fit
+        extras["randnet, with probabilities"] = partial(nuclear, probability=True)
+    if job.name == "tall":
+        runs["randnet, Hadamard"] = partial(
+            job.fit, alpha=1e-3 * job.alpha_max("hadamard"), weights="hadamard"
+        )
+        runs["randnet, one thread"] = partial(nuclear, n_jobs=1)
+        extras["NumPy float64"] = partial(peers.by_numpy, *data, np.float64)
+    timings = interleave(runs, rounds)
+    for name, timing in interleave(extras, 1).items():
+        # With no round to pair it with, it is compared with our median.
+        timing.seconds = [
+            seconds * timing.median / timings[OURS].median for seconds in timings[OURS].seconds
+        ]
+        timings[f"{name} (one run)"] = timing
+    _print_fits(job, timings)
+    return timings
+
+
+def many_outputs(job: Job, rounds: int) -> None:
+    top = job.alpha_max()
+    runs: Runs = {
+        OURS: partial(job.fit, alpha=1e-3 * top),
+        "randnet, 0.1 alpha_max": partial(job.fit, alpha=0.1 * top),
+        "randnet, ridge": partial(job.fit, penalty="ridge", alpha=10.0),
+    }
+    _print_fits(job, interleave(runs, rounds))
+
+
+def papers_recipe(job: Job) -> None:
+    """The reference's ADMM, of which only two iterations are run."""
+    alpha = 1e-3 * job.alpha_max()
+    ours = interleave({OURS: partial(job.fit, alpha=alpha)}, 1)[OURS].median
+    start = time.perf_counter()
+    moments = reference.moments(job.network().features(job.X), job.T.astype(np.float64))
+    marks = [time.perf_counter()]
+    marks += [time.perf_counter() for _ in reference.admm(moments, alpha, max_iter=2, cg_tol=1e-4)]
+    # The second iteration's conjugate gradients start warm, as the later ones would.
+    total = marks[1] - start + 199 * (marks[2] - marks[1])
+    print_table(
+        ["The paper's recipe in NumPy", "Seconds", "Time / ours"],
+        [
+            ["moments", f"{marks[0] - start:.0f}", ""],
+            ["second iteration", f"{marks[2] - marks[1]:.1f}", ""],
+            ["200 iterations, extrapolated", f"{total:.0f}", f"{total / ours:.0f}"],
+        ],
+    )
+
+
+def small_nuclear(rounds: int) -> None:
+    import cvxpy as cp
+
+    X, y = load_digits(return_X_y=True)
+    H, T = RandomLayer(40, random_state=0).fit_transform(X[:300]), np.eye(10)[y[:300]]
+    moments = reference.moments(H, T)
+    alpha = 0.01 * moments.alpha_max
+
+    def by_cvxpy() -> Any:
+        W = cp.Variable(moments.cross.shape)
+        loss = cp.sum_squares(T - T.mean(axis=0) - (H - H.mean(axis=0)) @ W)
+        cp.Problem(cp.Minimize(loss + alpha * cp.normNuc(W))).solve()
+        return W.value
+
+    runs: Runs = {
+        OURS: lambda: ReadoutRegressor(alpha=alpha).fit(H, T).coef_.T,
+        "reference ADMM": lambda: list(reference.admm(reference.moments(H, T), alpha))[-1],
+        "CVXPY": by_cvxpy,
+    }
+    timings = interleave(runs, rounds)
+    print_table(
+        ["300 x 40 features, 10 outputs", "Seconds", "Time / ours", "Gap"],
+        [
+            [
+                name,
+                f"{timing.median:.4f}",
+                f"{timings[OURS].speedup_over(timing):.0f}",
+                f"{abs(reference.duality_gap(moments, timing.result, alpha)):.0e}",
+            ]
+            for name, timing in timings.items()
+        ],
+    )
+
+
+def small_default(rounds: int) -> None:
+    rows = []
+    for classes in (2, 10):
+        X, y = make_classification(2000, 20, n_informative=10, n_classes=classes, random_state=0)
+        runs: Runs = {
+            OURS: partial(ELMClassifier().fit, X, y),
+            "boosting": partial(HistGradientBoostingClassifier().fit, X, y),
+        }
+        ours, boosting = interleave(runs, 3 * rounds).values()
+        rows.append(
+            [
+                f"{classes} classes",
+                f"{ours.median:.2f}",
+                f"{boosting.median:.2f}",
+                f"{ours.speedup_over(boosting):.2f}",
+            ]
+        )
+    print_table(
+        ["Defaults on 2,000 x 20", "randnet, s", "HistGradientBoosting, s", "Time / ours"], rows
+    )

@@ -1,0 +1,63 @@
+"""Times of prediction."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.kernel_approximation import RBFSampler
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+
+from benchmarks.report import print_table
+from benchmarks.speed.jobs import Job
+from benchmarks.speed.measure import interleave
+from randnet import ELMRegressor
+
+
+def batch(job: Job, rounds: int) -> None:
+    gaussian, hadamard = (
+        job.fit(10_000, alpha=30.0, weights=name) for name in ("gaussian", "hadamard")
+    )
+    by_numpy = (
+        job.network().astype(np.float32).predictor(gaussian.readout_.coef_.T.astype(np.float32))
+    )
+    X = job.X[:20_000]
+    runs = {
+        "NumPy float32": lambda: by_numpy(X).argmax(axis=1),
+        "randnet": partial(gaussian.predict, X),
+        "randnet, Hadamard": partial(hadamard.predict, X),
+    }
+    timings = interleave(runs, 3 * rounds)
+    print_table(
+        [f"Predicting {len(X):,} rows, width {job.width:,}", "Seconds", "Speed-up"],
+        [
+            [name, f"{timing.median:.2f}", f"{timing.speedup_over(timings['NumPy float32']):.2f}"]
+            for name, timing in timings.items()
+        ],
+    )
+
+
+def one_row(rounds: int) -> None:
+    X = np.random.default_rng(0).normal(size=(1000, 20))
+    models = {
+        "RBFSampler and Ridge": make_pipeline(RBFSampler(n_components=500), Ridge()),
+        "randnet": ELMRegressor(500),
+    }
+
+    def each_row(model: Any) -> None:
+        for k in range(len(X)):
+            model.predict(X[k : k + 1])
+
+    runs = {name: partial(each_row, model.fit(X, X[:, 0])) for name, model in models.items()}
+    timings = interleave(runs, 3 * rounds)
+    print_table(
+        ["One row, 20 inputs, width 500", "Microseconds", "Speed-up"],
+        [
+            [
+                name,
+                f"{1e6 * timing.median / len(X):.0f}",
+                f"{timing.speedup_over(timings['RBFSampler and Ridge']):.1f}",
+            ]
+            for name, timing in timings.items()
+        ],
+    )

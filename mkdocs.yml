@@ -1,0 +1,44 @@
+site_name: randnet
+theme:
+  name: readthedocs
+nav:
+  - index.md
+  - Using it:
+      - choosing.md
+      - threads-and-precision.md
+      - scaling.md
+      - images.md
+      - rivals.md
+      - study.md
+      - plots.md
+      - file-format.md
+      - deployment.md
+      - migrating.md
+      - api.md
+  - Evidence:
+      - performance.md
+      - accuracy.md
+      - papers.md
+  - Inside:
+      - maths.md
+      - architecture.md
+markdown_extensions:
+  - tables
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            docstring_style: numpy
+            docstring_options:
+              warn_unknown_params: false
+            extensions: [tools/shared_docs.py]
+            inherited_members: true
+            merge_init_into_class: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+            heading_level: 3
+            filters: ["!^_", "!_$"]

@@ -1,0 +1,32 @@
+import doctest
+import pkgutil
+from importlib import import_module
+
+import pytest
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+
+import randnet
+from randnet import ELMClassifier, ELMRegressor, RandomLayer, ReadoutClassifier, ReadoutRegressor
+
+DEFAULTS = [RandomLayer(), ELMClassifier(), ELMRegressor(), ReadoutClassifier(), ReadoutRegressor()]
+VARIANTS = [ELMClassifier(40, penalty="rank"), ELMRegressor(100, penalty="ridge", direct_link=True)]
+
+
+@parametrize_with_checks(DEFAULTS + VARIANTS)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", DEFAULTS, ids=str)
+def test_column_names(estimator):
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+def test_docstring_examples():
+    names = [module.name for module in pkgutil.walk_packages(randnet.__path__, "randnet.")]
+    results = [doctest.testmod(import_module(name)) for name in names if "._core" not in name]
+    assert sum(result.attempted for result in results) > 20
+    assert sum(result.failed for result in results) == 0

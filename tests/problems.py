@@ -1,0 +1,73 @@
+"""Test problems, and ways to put them to one build of the core."""
+
+import numpy as np
+
+SHAPES = ["tall", "wide", "deficient"]
+
+
+def make_problem(shape, outputs=4, seed=0):
+    """Correlated features with nonzero means, and noisy targets of rank 2."""
+    rng = np.random.default_rng(seed)
+    rows, width = (15, 24) if shape == "wide" else (70, 12)
+    H = rng.normal(size=(rows, width)) @ (np.eye(width) + 0.3 * rng.normal(size=(width, width))) + 1
+    if shape == "deficient":
+        H[:, -3:] = H[:, :3]
+    W = rng.normal(size=(width, 2)) @ rng.normal(size=(2, outputs))
+    return H, H @ W + rng.normal(size=(rows, outputs)) + 5
+
+
+def centred(A):
+    return A - A.mean(axis=0)
+
+
+def dataset(core, X, T, weights=None):
+    column = None if weights is None else core.Rows(weights[:, None], "sample_weight")
+    return core.Dataset(core.Rows(X), core.Rows(T, "y"), column)
+
+
+def fit_core(
+    core,
+    H,
+    T,
+    alpha,
+    penalty="nuclear",
+    *,
+    method="auto",
+    precision="float64",
+    mu=None,
+    tol=1e-6,
+    max_iter=200,
+    intercept=True,
+    weights=None,
+    start=None,
+):
+    context, data = core.Context(2), dataset(core, H, T, weights)
+    features = core.Features(H.shape[1], precision)
+    moments = core.accumulate(context, features, data)
+    options = core.SolverOptions(penalty, method, intercept, mu, tol, max_iter)
+    selection = core.Selection("candidates", [alpha], 0, None, "gcv", [], "none")
+    return core.fit_readout(context, moments, features, data, data, options, selection, start)
+
+
+def make_layer(core, rng, inputs, units, activation="tanh", direct_link=False):
+    return core.Layer(
+        rng.normal(size=inputs),
+        rng.uniform(0.5, 1, inputs),
+        rng.normal(size=(inputs, units)) / np.sqrt(inputs),
+        np.zeros((0, 0)),
+        rng.normal(size=units),
+        activation,
+        direct_link,
+    )
+
+
+def gram_of(core, moments):
+    """G and C, however the moments are held."""
+    arrays = core.as_sums(core.Context(1), moments).to_arrays()
+    upper = np.zeros((moments.width, moments.width))
+    upper[np.triu_indices(moments.width)] = arrays["gram"]
+    return upper + np.triu(upper, 1).T, arrays["cross"]
+
+
+def relative_error(actual, expected):
+    return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
