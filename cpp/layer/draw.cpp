@@ -16,6 +16,14 @@ constexpr std::uint64_t kBiasSalt = 0xb1a5b1a5b1a5b1a5ULL;
 // A few inputs padded to a tiny block would give only a few distinct units.
 constexpr Index kSmallestHadamardBlock = 64;
 constexpr int kPairAttempts = 1000;
+// Of this many pairs and patches a unit takes the one of most contrast, which avoids blank margins.
+constexpr int kPatchCandidates = 3;
+// Smaller images have no detail to spare, so their units are plain patches of a difference.
+constexpr Index kSmallestShapedSide = 16;
+
+bool is_shaped(const ImageShape& image) {
+  return std::min(image.height, image.width) >= kSmallestShapedSide;
+}
 
 double draw_entry(Random& random, Distribution distribution) {
   if (distribution == Distribution::gaussian) return random.normal();
@@ -25,9 +33,18 @@ double draw_entry(Random& random, Distribution distribution) {
   return face == 0 ? std::numbers::sqrt3 : -std::numbers::sqrt3;
 }
 
-// Zeroes `unit` outside a rectangle with sides from a sixth to a half of the image's, and returns
-// the share of the image that is left.
-double confine_to_patch(Random& random, const ImageShape& image, RowVector& unit) {
+struct Patch {
+  Index top, left, height, width;
+
+  [[nodiscard]] auto of(const ImageShape& image, RowVector& row) const {
+    Eigen::Map<RowMatrix> pixels(row.data(), image.height, image.width);
+    return Eigen::Map<RowMatrix, 0, Eigen::OuterStride<>>(&pixels(top, left), height, width,
+                                                          Eigen::OuterStride<>(image.width));
+  }
+};
+
+// A rectangle with sides from a sixth to a half of the image's.
+Patch draw_patch(Random& random, const ImageShape& image) {
   const auto span = [&](Index size) {
     const Index shortest = std::min(size, std::max(size / 6, Index{2}));
     const Index length = shortest + random.below(std::max(size / 2 - shortest, Index{0}) + 1);
@@ -35,10 +52,40 @@ double confine_to_patch(Random& random, const ImageShape& image, RowVector& unit
   };
   const auto [top, height] = span(image.height);
   const auto [left, width] = span(image.width);
-  Eigen::Map<RowMatrix> pixels(unit.data(), image.height, image.width);
-  const RowMatrix patch = pixels.block(top, left, height, width);
-  pixels.setZero().block(top, left, height, width) = patch;
-  return static_cast<double>(patch.size()) / static_cast<double>(unit.size());
+  return {top, left, height, width};
+}
+
+// Zeroes `unit` outside a random patch, and returns the share of the image that is left.
+double confine_to_patch(Random& random, const ImageShape& image, RowVector& unit) {
+  const Patch patch = draw_patch(random, image);
+  const RowMatrix inside = patch.of(image, unit);
+  patch.of(image, unit.setZero()) = inside;
+  return static_cast<double>(inside.size()) / static_cast<double>(unit.size());
+}
+
+// Turns the difference of two images into a unit on `patch`. A 1-2-1 blur makes it tolerate small
+// shifts, and a sum of zero makes it answer to shape and not to brightness.
+void shape_on_patch(const ImageShape& image, const Patch& patch, RowVector& difference) {
+  const Eigen::Map<const RowMatrix> pixels(difference.data(), image.height, image.width);
+  const RowMatrix plain = patch.of(image, difference);
+  RowMatrix shaped = plain;
+  if (is_shaped(image)) {
+    const auto across = [&](Index row, Index col) {
+      const auto line = pixels.row(std::clamp(row, Index{0}, image.height - 1));
+      return line[std::max(col - 1, Index{0})] + 2 * line[col] +
+             line[std::min(col + 1, image.width - 1)];
+    };
+    for (Index i = 0; i < patch.height; ++i) {
+      for (Index j = 0; j < patch.width; ++j) {
+        const Index row = patch.top + i, col = patch.left + j;
+        shaped(i, j) = (across(row - 1, col) + 2 * across(row, col) + across(row + 1, col)) / 16;
+      }
+    }
+    shaped.array() -= shaped.mean();
+  }
+  // Images may differ only in what was just removed.
+  const bool separates = shaped.cwiseProduct(plain).sum() > 0.01 * plain.squaredNorm();
+  patch.of(image, difference.setZero()) = separates ? shaped : plain;
 }
 
 // Calls fill(unit number, its random stream, its weights) for every unit.
@@ -124,17 +171,31 @@ PairedUnits draw_pairs(const Context& context, const Draw& draw, const RowMatrix
 
   RowVector bias(draw.units);
   RowMatrix weights = draw_units(context, draw, [&](Index j, Random& random, RowVector& unit) {
-    for (int attempt = 0; attempt < kPairAttempts; ++attempt) {
+    struct Candidate {
+      Index from, to;
+      Patch patch;
+      double contrast;
+    } best{};
+    int wanted = draw.image && is_shaped(*draw.image) ? kPatchCandidates : 1;
+    for (int attempt = 0; attempt < kPairAttempts && wanted > 0; ++attempt) {
       const Index from = random.below(count);
       const Index to = outside_group(random, groups[from]);
       unit = rows.row(to) - rows.row(from);
-      if (draw.image) confine_to_patch(random, *draw.image, unit);
-      if (unit.squaredNorm() < 1e-200) continue;
-      unit *= 2 * draw.scale / unit.squaredNorm();
-      bias[j] = -unit.dot(rows.row(to) + rows.row(from)) / 2;
-      return;
+      const Patch patch = draw.image ? draw_patch(random, *draw.image) : Patch{};
+      const double contrast =
+          draw.image ? patch.of(*draw.image, unit).cwiseAbs2().mean() : unit.squaredNorm();
+      if (contrast < 1e-200) continue;
+      // The margin keeps rounding, which differs between CPUs, from settling a tie.
+      if (contrast > (1 + 1e-9) * best.contrast) best = {from, to, patch, contrast};
+      --wanted;
     }
-    require(false, "weights='pairs' found no rows with different targets and different inputs.");
+    require(best.contrast > 0,
+            "weights='pairs' found no rows with different targets and different inputs.");
+    const auto from = rows.row(best.from), to = rows.row(best.to);
+    unit = to - from;
+    if (draw.image) shape_on_patch(*draw.image, best.patch, unit);
+    unit *= 2 * draw.scale / unit.dot(to - from);
+    bias[j] = -unit.dot(to + from) / 2;
   });
   return {std::move(weights), std::move(bias)};
 }

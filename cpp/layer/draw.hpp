@@ -46,7 +46,7 @@ struct PairedUnits {
 };
 
 // Each unit runs from -scale at one of the scaled `rows` to +scale at another from a different
-// group.
+// group. It points along their difference or, on an image, a blurred, zero-sum patch of that.
 PairedUnits draw_pairs(const Context& context, const Draw& draw, const RowMatrix& rows,
                        const std::vector<Index>& groups);
 

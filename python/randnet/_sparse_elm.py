@@ -225,6 +225,6 @@ class SparseELMClassifier(Layered, ScoringClassifier):
         )
         self.dual_coef_ = fit.dual.take(used, axis=1)
         self.gamma_, self.n_iter_ = fit.gamma, max(fit.rounds, 1)
-        vars(self).pop("coef_", None)
+        self.__dict__.pop("coef_", None)
         if self.kernel == "linear":
             self.coef_ = fit.primal.copy()

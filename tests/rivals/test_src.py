@@ -65,8 +65,10 @@ def test_finds_the_subspace_of_a_row_at_any_scale():
     y = np.arange(120) % 2
     X = np.einsum("nk,nkd->nd", rng.normal(size=(120, 4)), rng.normal(size=(2, 4, 30))[y])
     names = np.array(["no", "yes"])[y]
-    model = SRCClassifier().fit(sparse.csr_array(1e-200 * X[:60]), names[:60])
-    assert_array_equal(model.predict(1e200 * X[60:]), names[60:])
+    scales = np.logspace(-200, 90, 60)[:, None]
+    model = SRCClassifier().fit(sparse.csr_array(scales * X[:60]), names[:60])
+    for scale in (1e-200, 1e200):
+        assert_array_equal(model.predict(scale * X[60:]), names[60:])
     assert_array_equal(model.decision_function(X[60:]) > 0, y[60:])
 
 
