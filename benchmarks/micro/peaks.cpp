@@ -14,7 +14,7 @@ constexpr int kSteps = 400'000;
 constexpr int kChains = 10;  // enough independent sums to hide the latency
 
 #if defined(__AVX2__)
-// NOLINTBEGIN(portability-simd-intrinsics, modernize-avoid-c-arrays)
+// NOLINTBEGIN(modernize-avoid-c-arrays)
 
 // Runs `step` on every chain, kSteps times, and gives the best of a few rates.
 template <class Register, class Step>
@@ -38,7 +38,7 @@ double rate_of(double operations, const Step& step) {
   return best;
 }
 
-// NOLINTEND(portability-simd-intrinsics, modernize-avoid-c-arrays)
+// NOLINTEND(modernize-avoid-c-arrays)
 #endif
 
 }  // namespace
@@ -47,12 +47,14 @@ double measure_peak([[maybe_unused]] Peak peak) {
 #if defined(__AVX2__)
   using Floats = float __attribute__((vector_size(32)));
   using Words = long long __attribute__((vector_size(32)));
+  // NOLINTBEGIN(portability-simd-intrinsics)
   if (peak == Peak::int16) {
     return rate_of<Words>(64, [](Words sum, Words x) -> Words {
       const Words product = _mm256_madd_epi16(_mm256_add_epi16(x, x), _mm256_add_epi8(x, x));
       return _mm256_add_epi32(sum, product);
     });
   }
+  // NOLINTEND(portability-simd-intrinsics)
   return rate_of<Floats>(peak == Peak::float32 ? 16 : 8,
                          [](Floats sum, Floats x) -> Floats { return _mm256_fmadd_ps(x, x, sum); });
 #else

@@ -139,7 +139,7 @@ ClassResiduals class_residuals(const Context& context, const Atoms& atoms,
           "Every training row needs a class.");
   const Matrix products = options.share_gram ? gram(context, atoms.transpose()) : Matrix();
   ClassResiduals result{RowMatrix(x.rows(), classes), Vector(x.rows())};
-  const Index step = std::clamp(x.rows() / (8 * context.threads()), Index{1}, Index{16});
+  const Index step = std::clamp(x.rows() / 8 / context.threads(), Index{1}, Index{16});
   context.parallel_for(ceil_div(x.rows(), step), [&](Index index, int) {
     const RowMatrix block = unit_rows(x.slice(index * step, step));
     for (Index i = 0; i < block.rows(); ++i) {

@@ -124,7 +124,7 @@ std::vector<Matrix> LeaveOneOut::residuals(const Context& context,
 
 Matrix LeaveOneOut::residual(const Context& context, const Estimate& estimate, Index first,
                              Index count) const {
-  const Matrix turned = residuals(context, {&estimate, 1}, first, count).front();
+  Matrix turned = residuals(context, {&estimate, 1}, first, count).front();
   if (estimate.directions.size() == 0) return turned;
   return multiply(context, turned, estimate.directions.transpose());
 }

@@ -1,7 +1,7 @@
 // Matrix products: single-threaded BLAS calls on tiles that OpenMP shares out.
 #pragma once
 
-#include <type_traits>
+#include <utility>
 
 #include "support/context.hpp"
 
@@ -13,7 +13,8 @@ struct View {
   T* data;
   Index rows, cols, row_step, col_step;
 
-  template <class Dense, class = decltype(std::declval<Dense>().rowStride())>
+  template <class Dense>
+    requires requires(Dense dense) { dense.rowStride(); }
   View(Dense&& dense)
       : View(dense.data(), dense.rows(), dense.cols(), dense.rowStride(), dense.colStride()) {}
   View(T* data, Index rows, Index cols, Index row_step, Index col_step)

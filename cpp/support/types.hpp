@@ -9,7 +9,7 @@ static_assert(EIGEN_VERSION_AT_LEAST(5, 0, 0), "Eigen 5 is needed for its vector
 
 namespace randnet {
 
-using Index = Eigen::Index;
+using Eigen::Index;
 using Matrix = Eigen::MatrixXd;
 using Vector = Eigen::VectorXd;
 template <class T>
