@@ -1,5 +1,7 @@
 """Randomized neural networks: a random hidden layer, and a readout that is solved for."""
 
+from importlib import import_module as _import_module
+
 from randnet._config import __version__, show_config
 from randnet._elm import ELMClassifier, ELMRegressor
 from randnet._export import to_c, to_onnx
@@ -26,3 +28,10 @@ __all__ = [
     "to_c",
     "to_onnx",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Submodules load on first use, since some need optional packages."""
+    if name in ("dask", "plot", "reference", "study"):
+        return _import_module(f"randnet.{name}")
+    raise AttributeError(f"module 'randnet' has no attribute {name!r}")
