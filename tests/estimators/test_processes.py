@@ -152,7 +152,7 @@ def test_a_thousand_fits_leak_nothing():
             counts = mallinfo().counts
             return counts[4] + counts[7]  # mapped, and on the heap
 
-        warm = bytes_in_use_after(100)
+        warm = bytes_in_use_after(1000)  # bounded caches in Python and its packages fill slowly
         growth = bytes_in_use_after(1000) - warm
         assert growth < 32_000, growth  # the smallest allocation, once a fit, would be as much
     """,
