@@ -3,19 +3,8 @@ project(randnet LANGUAGES CXX)
 
 option(RANDNET_WERROR "Treat compiler warnings as errors" OFF)
 option(RANDNET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(RANDNET_MICROBENCH "Build the C++ microbenchmarks in place of the Python modules" OFF)
+option(RANDNET_MICROBENCH "Build the C++ microbenchmarks in place of the Python module" OFF)
 option(RANDNET_UNITY "Compile many files as one, which parses Eigen far fewer times" ON)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT MSVC)
-  set(default_isas baseline v3)  # v4 builds, but has never run, so it stays opt-in
-else()
-  set(default_isas baseline)
-endif()
-set(RANDNET_ISAS "${default_isas}" CACHE STRING "Instruction sets to build: baseline, v3, v4")
-
-if(RANDNET_SANITIZE OR RANDNET_MICROBENCH)
-  list(GET RANDNET_ISAS -1 newest)
-  set(RANDNET_ISAS ${newest})
-endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -45,51 +34,56 @@ endif()
 
 add_library(settings INTERFACE)
 target_include_directories(settings INTERFACE cpp)
-target_include_directories(settings SYSTEM INTERFACE "${eigen_dir}")
-target_compile_definitions(settings INTERFACE EIGEN_DONT_PARALLELIZE)
-target_link_libraries(settings INTERFACE OpenMP::OpenMP_CXX)
-if(NOT MSVC)
-  target_compile_options(settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
-                         -fno-math-errno $<$<BOOL:${RANDNET_WERROR}>:-Werror>)
-endif()
+target_compile_options(settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
+                       -fno-math-errno $<$<BOOL:${RANDNET_WERROR}>:-Werror>)
 if(RANDNET_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(settings INTERFACE ${sanitizers} -g1 -UNDEBUG)
   target_link_options(settings INTERFACE ${sanitizers})
 endif()
 
-# The hot loops are in the first group. The second spends its time in BLAS, and the bindings in
-# neither, so they are optimised less and compile faster.
-file(GLOB hot_sources CONFIGURE_DEPENDS
-     cpp/support/*.cpp cpp/data/*.cpp cpp/kernels/*.cpp cpp/layer/*.cpp cpp/moments/*.cpp
-     cpp/readout/*.cpp)
+function(set_optimisation target level sanitized_level)
+  target_compile_options(${target} PRIVATE
+                         $<IF:$<BOOL:${RANDNET_SANITIZE}>,${sanitized_level},$<$<CONFIG:Release>:${level}>>)
+endfunction()
+
+# The kernels are the only code that is compiled for a newer CPU; see cpp/kernels/table.hpp. Every
+# flag here has its check in cpp/kernels/dispatch.cpp.
+add_library(kernels STATIC cpp/kernels/dispatch.cpp cpp/kernels/portable.cpp)
+target_link_libraries(kernels PUBLIC settings)
+target_compile_options(kernels PRIVATE -ffp-contract=fast)
+set_target_properties(kernels PROPERTIES UNITY_BUILD OFF)
+set_optimisation(kernels -O2 -O1)
+function(add_kernels name)
+  target_sources(kernels PRIVATE cpp/kernels/${name}.cpp)
+  set_source_files_properties(cpp/kernels/${name}.cpp PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endfunction()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|amd64")
+  set(avx2 -mavx2 -mfma)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  add_kernels(avx2 ${avx2})
+  add_kernels(avx_vnni ${avx2} -mavxvnni)
+  add_kernels(avx512 ${avx512})
+  add_kernels(avx512_vnni ${avx512} -mavx512vnni)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_kernels(neon -march=armv8.2-a+dotprod)
+endif()
+
+# The stages that pass over all rows come first. The solvers spend their time in BLAS and the
+# kernels, and the bindings in neither, so they are optimised less and compile faster.
+file(GLOB row_sources CONFIGURE_DEPENDS
+     cpp/support/*.cpp cpp/data/*.cpp cpp/layer/*.cpp cpp/moments/*.cpp cpp/readout/*.cpp)
+add_library(row_stages STATIC ${row_sources})
+target_include_directories(row_stages SYSTEM PUBLIC "${eigen_dir}")
+target_compile_definitions(row_stages PUBLIC EIGEN_DONT_PARALLELIZE)
+target_link_libraries(row_stages PUBLIC kernels OpenMP::OpenMP_CXX)
+set_optimisation(row_stages -O3 -O1)
+
 file(GLOB solver_sources CONFIGURE_DEPENDS
      cpp/solver/*.cpp cpp/selection/*.cpp cpp/rivals/*.cpp cpp/study/*.cpp)
-file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/bind_*.cpp cpp/bindings/module.cpp)
-
-function(set_optimisation target level)
-  if(RANDNET_SANITIZE)
-    target_compile_options(${target} PRIVATE -O0)
-  elseif(NOT MSVC)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>)
-  endif()
-endfunction()
-
-# One whole copy of the core for each instruction set: the linker merges inline functions, so mixed
-# flags in one module could run AVX2 code on a CPU without it.
-function(add_core isa)
-  add_library(hot_${isa} OBJECT ${hot_sources})
-  target_link_libraries(hot_${isa} PUBLIC settings)
-  if(RANDNET_SANITIZE)
-    target_compile_options(hot_${isa} PRIVATE -O1)
-  endif()
-  if(NOT isa STREQUAL "baseline")
-    target_compile_options(hot_${isa} PUBLIC -march=x86-64-${isa})
-  endif()
-  add_library(core_${isa} STATIC ${solver_sources})
-  target_link_libraries(core_${isa} PUBLIC hot_${isa})
-  set_optimisation(core_${isa} -O2)
-endfunction()
+add_library(solvers STATIC ${solver_sources})
+target_link_libraries(solvers PUBLIC row_stages)
+set_optimisation(solvers -O2 -O0)
 
 if(RANDNET_MICROBENCH)
   add_subdirectory(benchmarks/micro)
@@ -97,15 +91,10 @@ if(RANDNET_MICROBENCH)
 endif()
 
 find_package(pybind11 CONFIG REQUIRED)
-Python_add_library(_cpu MODULE WITH_SOABI cpp/bindings/cpu.cpp)
-install(TARGETS _cpu DESTINATION randnet)
+file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+target_link_libraries(_core PRIVATE solvers)
+set_optimisation(_core -O1 -O0)
+install(TARGETS _core DESTINATION randnet)
 file(GLOB eigen_licenses "${eigen_dir}/COPYING.*")
 install(FILES ${eigen_licenses} DESTINATION randnet/licenses/eigen)
-foreach(isa IN LISTS RANDNET_ISAS)
-  add_core(${isa})
-  pybind11_add_module(_core_${isa} NO_EXTRAS ${binding_sources})
-  target_compile_definitions(_core_${isa} PRIVATE RANDNET_MODULE=_core_${isa})
-  target_link_libraries(_core_${isa} PRIVATE core_${isa})
-  set_optimisation(_core_${isa} -O1)
-  install(TARGETS _core_${isa} DESTINATION randnet)
-endforeach()

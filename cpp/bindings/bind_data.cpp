@@ -56,7 +56,7 @@ Dataset make_dataset(const Rows& inputs, const Rows& targets, const std::optiona
 }  // namespace
 
 void bind_data(py::module_& module) {
-  local_class<Rows>(module, "Rows")
+  py::class_<Rows>(module, "Rows")
       .def(py::init(&view_rows), "matrix"_a, "role"_a = "X", py::keep_alive<1, 2>())
       .def_static(
           "labels",
@@ -69,7 +69,7 @@ void bind_data(py::module_& module) {
       .def("repeats_entries", &Rows::repeats_entries, WithoutGil())
       .def("read", [](const Rows& rows) { return rows.read(); }, WithoutGil());
 
-  local_class<Dataset>(module, "Dataset")
+  py::class_<Dataset>(module, "Dataset")
       .def(py::init(&make_dataset), "inputs"_a, "targets"_a, "weights"_a = py::none(),
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
       .def_readonly("inputs", &Dataset::inputs)
@@ -90,7 +90,7 @@ void bind_data(py::module_& module) {
         return py::array_t<std::uint64_t>(std::ssize(keys), keys.data());
       });
 
-  local_class<ColumnStatistics>(module, "ColumnStatistics")
+  py::class_<ColumnStatistics>(module, "ColumnStatistics")
       .def_readonly("weight", &ColumnStatistics::weight)
       .def_readonly("mean", &ColumnStatistics::mean)
       .def_readonly("squares", &ColumnStatistics::squares)

@@ -6,17 +6,18 @@ namespace randnet {
 namespace {
 
 constexpr std::array kActivations{"tanh", "sigmoid", "relu", "sin"};
-constexpr std::array kPrecisions{"float64", "float32", "int16"};
+constexpr std::array kPrecisions{"float64", "float32", "int16", "int8"};
 constexpr std::array kDistributions{"gaussian", "uniform", "sparse"};
 
-std::shared_ptr<Layer> make_layer(RowVector offset, RowVector scale, RowMatrix weights,
-                                  RowMatrix signs, RowVector bias, const std::string& activation,
-                                  bool direct_link) {
-  auto layer = std::make_shared<Layer>(
+std::shared_ptr<PackedLayer> make_layer(RowVector offset, RowVector scale,
+                                        const Eigen::Ref<const RowMatrix>& given, RowMatrix signs,
+                                        RowVector bias, const std::string& activation,
+                                        bool direct_link) {
+  RowMatrix weights = large_matrix(given.rows(), given.cols());
+  weights = given;
+  return std::make_shared<PackedLayer>(
       Layer{std::move(offset), std::move(scale), std::move(weights), std::move(signs),
             std::move(bias), parse<Activation>(kActivations, activation), direct_link});
-  layer->validate();
-  return layer;
 }
 
 template <class T>
@@ -27,7 +28,7 @@ RowMatrixOf<T> transform_as(const Features& features, const Context& context, co
 }
 
 void bind_draws(py::module_& module) {
-  local_class<Draw>(module, "Draw")
+  py::class_<Draw>(module, "Draw")
       .def(py::init([](std::uint64_t seed, Index inputs, Index units, double scale,
                        std::optional<std::pair<Index, Index>> image) {
              require(inputs > 0 && units > 0, "A layer needs at least one input and one unit.");
@@ -65,7 +66,7 @@ void bind_draws(py::module_& module) {
 }  // namespace
 
 void bind_layer(py::module_& module) {
-  local_class<Layer, std::shared_ptr<Layer>>(module, "Layer")
+  py::class_<PackedLayer, std::shared_ptr<PackedLayer>>(module, "Layer")
       .def(py::init(&make_layer), "offset"_a, "scale"_a, "weights"_a, "signs"_a, "bias"_a,
            "activation"_a, "direct_link"_a)
       .def_readonly("offset", &Layer::offset)
@@ -75,13 +76,13 @@ void bind_layer(py::module_& module) {
       .def_readonly("bias", &Layer::bias)
       .def_property_readonly(
           "activation",
-          [](const Layer& layer) { return kActivations[static_cast<int>(layer.activation)]; })
+          [](const PackedLayer& layer) { return kActivations[static_cast<int>(layer.activation)]; })
       .def_readonly("direct_link", &Layer::direct_link)
       .def_property_readonly("width", &Layer::width)
       .def("dense_weights", &Layer::dense_weights, WithoutGil());
 
-  local_class<Features>(module, "Features")
-      .def(py::init([](std::shared_ptr<Layer> layer, const std::string& precision) {
+  py::class_<Features>(module, "Features")
+      .def(py::init([](std::shared_ptr<PackedLayer> layer, const std::string& precision) {
              return Features(std::move(layer), parse<Precision>(kPrecisions, precision));
            }),
            "source"_a.none(false), "precision"_a)
@@ -89,9 +90,10 @@ void bind_layer(py::module_& module) {
              return Features(width, parse<Precision>(kPrecisions, precision));
            }),
            "source"_a, "precision"_a)
-      .def_property_readonly(
-          "layer",
-          [](const Features& features) { return std::const_pointer_cast<Layer>(features.layer()); })
+      .def_property_readonly("layer",
+                             [](const Features& features) {
+                               return std::const_pointer_cast<PackedLayer>(features.layer());
+                             })
       .def_property_readonly("width", &Features::width)
       .def_property_readonly("precision",
                              [](const Features& features) {

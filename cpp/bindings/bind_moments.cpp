@@ -1,29 +1,8 @@
 #include "bindings/bindings.hpp"
 #include "moments/accumulate.hpp"
-#include "support/products.hpp"
 
 namespace randnet {
 namespace {
-
-// The lower triangle, column by column: half of G, for files and for the network.
-Vector pack_triangle(const Matrix& symmetric) {
-  const Index size = symmetric.rows();
-  Vector packed(size * (size + 1) / 2);
-  for (Index j = 0, first = 0; j < size; first += size - j, ++j) {
-    packed.segment(first, size - j) = symmetric.col(j).tail(size - j);
-  }
-  return packed;
-}
-
-Matrix unpack_triangle(const Eigen::Ref<const Vector>& packed, Index size) {
-  require(packed.size() == size * (size + 1) / 2, "The Gram matrix has the wrong size.");
-  Matrix symmetric(size, size);
-  for (Index j = 0, first = 0; j < size; first += size - j, ++j) {
-    symmetric.col(j).tail(size - j) = packed.segment(first, size - j);
-  }
-  mirror(Context(1), symmetric);
-  return symmetric;
-}
 
 py::dict to_arrays(const Moments& moments) {
   py::dict arrays("weight"_a = moments.weight, "rounding"_a = moments.rounding,
@@ -36,7 +15,7 @@ py::dict to_arrays(const Moments& moments) {
     arrays["weights"] = rows->weights;
     arrays["keys"] = py::array_t<std::uint64_t>(rows->size(), rows->keys.data());
   } else {
-    arrays["gram"] = pack_triangle(moments.gram);
+    arrays["gram"] = moments.gram.columns();
     arrays["cross"] = moments.cross;
   }
   return arrays;
@@ -51,7 +30,7 @@ Moments from_arrays(const py::dict& arrays) {
   moments.target_mean = arrays["target_mean"].cast<RowVector>();
   moments.target_squares = arrays["target_squares"].cast<RowVector>();
   if (arrays.contains("gram")) {
-    moments.gram = unpack_triangle(arrays["gram"].cast<Vector>(), moments.width());
+    moments.gram = Symmetric::from_columns(arrays["gram"].cast<Vector>(), moments.width());
     moments.cross = arrays["cross"].cast<Matrix>();
   } else {
     moments.rows = {arrays["features"].cast<RowMatrix>(), arrays["targets"].cast<RowMatrix>(),
@@ -65,10 +44,11 @@ Moments from_arrays(const py::dict& arrays) {
 }  // namespace
 
 void bind_moments(py::module_& module) {
-  local_class<Moments, std::shared_ptr<Moments>>(module, "Moments")
+  py::class_<Moments, std::shared_ptr<Moments>>(module, "Moments")
       .def(py::init(&from_arrays))
       .def("to_arrays", &to_arrays)
       .def_readonly("weight", &Moments::weight)
+      .def_readonly("rounding", &Moments::rounding)
       .def_property_readonly("width", &Moments::width)
       .def_property_readonly("outputs", &Moments::outputs)
       .def_property_readonly("held_rows", [](const Moments& moments) {

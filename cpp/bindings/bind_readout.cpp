@@ -51,20 +51,20 @@ RowMatrix path_table(const Fit& fit) {
 }
 
 void bind_fit(py::module_& module) {
-  local_class<SolverOptions>(module, "SolverOptions")
+  py::class_<SolverOptions>(module, "SolverOptions")
       .def(py::init(&make_options), "penalty"_a, "method"_a, "fit_intercept"_a, "mu"_a,
            "tolerance"_a, "max_iterations"_a);
-  local_class<Selection>(module, "Selection")
+  py::class_<Selection>(module, "Selection")
       .def(py::init(&make_selection), "rule"_a, "candidates"_a, "radius"_a, "rank"_a,
            "validation"_a, "splits"_a, "calibrate"_a);
-  local_class<Solution>(module, "Solution")
+  py::class_<Solution>(module, "Solution")
       .def_readonly("weights", &Solution::weights)
       .def_readonly("alpha", &Solution::alpha)
       .def_readonly("rank_limit", &Solution::rank_limit)
       .def_readonly("gaps", &Solution::gaps)
       .def_readonly("route", &Solution::route)
       .def_property_readonly("gap", [](const Solution& found) { return found.certificate.gap; });
-  local_class<Fit>(module, "Fit")
+  py::class_<Fit>(module, "Fit")
       .def_readonly("solution", &Fit::solution)
       .def_readonly("intercept", &Fit::intercept)
       .def_readonly("alpha_max", &Fit::alpha_max)

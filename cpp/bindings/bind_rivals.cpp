@@ -5,7 +5,7 @@
 namespace randnet {
 
 void bind_rivals(py::module_ module) {
-  local_class<HingeFit>(module, "HingeFit")
+  py::class_<HingeFit>(module, "HingeFit")
       .def_readonly("dual", &HingeFit::dual)
       .def_readonly("primal", &HingeFit::primal)
       .def_readonly("gamma", &HingeFit::gamma)

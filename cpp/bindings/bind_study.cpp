@@ -13,7 +13,7 @@ void bind_study(py::module_ module) {
         return std::pair(std::move(found.scores), std::move(found.gaps));
       },
       WithoutGil());
-  local_class<NestedWidths>(module, "NestedWidths")
+  py::class_<NestedWidths>(module, "NestedWidths")
       .def(py::init([](const Context& context, const Dataset& data, const SolverOptions& options) {
         const py::gil_scoped_release release;
         return NestedWidths(context, data, options.penalty, options.fit_intercept,

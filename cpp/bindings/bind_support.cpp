@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "bindings/bindings.hpp"
+#include "kernels/dispatch.hpp"
 #include "support/blas.hpp"
 
 namespace randnet {
@@ -53,13 +54,25 @@ std::unique_ptr<Context> make_context(int threads, const py::object& report,
 void bind_support(py::module_& module) {
   load_blas(scipy_routine);
   make_fork_safe();
-  local_class<Context>(module, "Context")
+  py::class_<Context>(module, "Context")
       .def(py::init(&make_context), "threads"_a, "report"_a = py::none(),
            "allow_blas_threads"_a = py::none())
       .def_property_readonly("threads", &Context::threads);
   module.def("default_threads", &default_threads);
   module.attr("eigen_version") = EIGEN_VERSION_STRING;
-  module.attr("simd") = Eigen::SimdInstructionSetsInUse();
+
+  py::class_<InstructionSet>(module, "InstructionSet")
+      .def_readonly("name", &InstructionSet::name)
+      .def_readonly("title", &InstructionSet::title)
+      .def_property_readonly(
+          "has_fast_int16",
+          [](const InstructionSet& set) { return set.integers->pairs_beat_floats; })
+      .def_property_readonly("has_fast_int8", [](const InstructionSet& set) {
+        return set.integers->quads.float32 != nullptr;
+      });
+  module.def("usable_instruction_sets", &usable_instruction_sets);
+  module.def("instruction_set", &instruction_set, py::return_value_policy::copy);
+  module.def("use_instruction_set", &use_instruction_set);
 }
 
 }  // namespace randnet

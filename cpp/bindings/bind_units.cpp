@@ -1,6 +1,5 @@
 // Inner routines that no estimator calls directly, exposed so that each can be tested alone.
 #include "bindings/bindings.hpp"
-#include "kernels/integer_product.hpp"
 #include "solver/admm.hpp"
 #include "solver/conjugate_gradient.hpp"
 #include "support/cholesky.hpp"
@@ -8,25 +7,21 @@
 namespace randnet {
 namespace {
 
-// a b, for whole numbers held in floats.
-RowMatrixOf<std::int32_t> multiply_integers(const RowMatrixOf<float>& a,
-                                            const RowMatrixOf<float>& b, bool portable) {
+// a b, for whole numbers held in floats. The rows of `a` and the columns of `b` are packed.
+RowMatrix multiply_integers(const RowMatrixOf<float>& a, RowMatrixOf<float> b, int bit_count) {
   require(a.cols() == b.rows() && a.size() > 0 && b.size() > 0, "The shapes do not match.");
-  PackedVectors rows;
-  PackedVectors columns;
-  rows.pack_rows(a);
-  columns.pack_columns(b);
-  RowMatrixOf<std::int32_t> product(rows.panels() * kLanes, columns.panels() * kLanes);
-  IntegerTile tile;
-  for (Index i = 0; i < rows.panels(); ++i) {
-    for (Index j = 0; j < columns.panels(); ++j) {
-      (portable ? integer_product_portable : integer_product)(rows, i, columns, j, tile, kLanes);
-      for (Index k = 0; k < kLanes; ++k) {
-        std::copy(tile[k].begin(), tile[k].end(), &product(i * kLanes + k, j * kLanes));
-      }
-    }
-  }
-  return product.topLeftCorner(a.rows(), b.cols());
+  const Bits bits = bit_count == 8 ? Bits::eight : Bits::sixteen;
+  const Index most = std::max(a.rows(), b.cols());
+  const std::vector<float> zeros(most, 0), ones(most, 1);
+  const std::vector<double> scales(most, 1);
+  std::vector<float> sums(most);
+  PackedVectors rows(a.rows(), a.cols(), bits), columns(b.cols(), b.rows(), bits);
+  rows.pack_rows(a, ones.data());
+  columns.pack_columns(b, zeros.data(), ones.data(), kLargestInPair, sums.data(), 0, 0);
+  RowMatrix product(a.rows(), b.cols());
+  PackedVectors::multiply<double>(product, {rows, 0, scales.data()}, {columns, 0, scales.data()}, 0,
+                                  a.cols(), PackedVectors::Output::set);
+  return product;
 }
 
 void require_system(const Matrix& a, const Matrix& b) {
@@ -35,9 +30,9 @@ void require_system(const Matrix& a, const Matrix& b) {
 
 template <class T>
 std::optional<Matrix> solve_shifted(const Context& context, const Matrix& a, double shift,
-                                    const Matrix& b) {
+                                    const Matrix& b, double slack) {
   require_system(a, b);
-  const auto factor = Cholesky<T>::factor(context, a, shift);
+  const auto factor = Cholesky<T>::factor(context, Symmetric::of(a), shift, slack);
   return factor ? std::optional(factor->solve(context, b)) : std::nullopt;
 }
 
@@ -45,8 +40,10 @@ std::optional<Matrix> solve_shifted(const Context& context, const Matrix& a, dou
 
 void bind_units(py::module_& module) {
   module.def("integer_product", &multiply_integers, WithoutGil());
-  module.def("cholesky_solve", &solve_shifted<double>, WithoutGil());
-  module.def("cholesky_solve_single", &solve_shifted<float>, WithoutGil());
+  module.def("cholesky_solve", &solve_shifted<double>, "context"_a, "a"_a, "shift"_a, "b"_a,
+             "slack"_a = 0, WithoutGil());
+  module.def("cholesky_solve_single", &solve_shifted<float>, "context"_a, "a"_a, "shift"_a, "b"_a,
+             "slack"_a = 0, WithoutGil());
   module.def(
       "shrink",
       [](const Context& context, const Matrix& matrix, double threshold) {

@@ -20,12 +20,6 @@ inline std::vector<Index> to_indices(const IndexArray& array) {
   return {array.data(), array.data() + array.size()};
 }
 
-// Local to the module, so that the builds for several instruction sets can share a process.
-template <class T, class... Holder>
-py::class_<T, Holder...> local_class(py::module_& module, const char* name) {
-  return py::class_<T, Holder...>(module, name, py::module_local());
-}
-
 // Choices cross the boundary as the strings that users write.
 template <class Enum, std::size_t Count>
 Enum parse(const std::array<const char*, Count>& names, const std::string& name) {

@@ -1,6 +1,6 @@
 #include "bindings/bindings.hpp"
 
-PYBIND11_MODULE(RANDNET_MODULE, module) {
+PYBIND11_MODULE(_core, module) {
   randnet::bind_support(module);
   randnet::bind_data(module);
   randnet::bind_layer(module);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "support/buffer.hpp"
 #include "support/decompositions.hpp"
 #include "support/random.hpp"
 
@@ -94,7 +95,7 @@ RowMatrix draw_units(const Context& context, const Draw& draw,
   require(!draw.image || draw.image->height * draw.image->width == draw.inputs,
           "image_shape does not match the number of features.");
   constexpr Index kTogether = 16;  // two cache lines of each row
-  RowMatrix weights(draw.inputs, draw.units);
+  RowMatrix weights = large_matrix(draw.inputs, draw.units);
   context.parallel_for(ceil_div(draw.units, kTogether), [&](Index index, int) {
     const Index first = index * kTogether;
     Matrix units(draw.inputs, std::min(kTogether, draw.units - first));

@@ -1,37 +1,38 @@
-// What the readout sees: a layer prepared for one precision or, without a layer, the inputs.
+// What the readout sees: a layer at one precision or, without a layer, the inputs.
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "data/rows.hpp"
-#include "layer/integer_projection.hpp"
-#include "layer/layer.hpp"
-#include "layer/zero_skipping_projection.hpp"
+#include "layer/packed_layer.hpp"
+#include "layer/precision.hpp"
 #include "support/context.hpp"
 
 namespace randnet {
 
-enum class Precision { float64, float32, int16 };
-
-// Rows that one thread takes at a time. The integer Gram matrix can sum no more in an int32.
-inline constexpr Index kBlockRows = 512;
-// Under Precision::int16, features are rounded to whole steps of 1 / 2047 of their range.
-inline constexpr float kLargestLevel = 2047;
-
 class Features {
  public:
-  Features(std::shared_ptr<const Layer> layer, Precision precision);
+  Features(std::shared_ptr<const PackedLayer> layer, Precision precision);
   Features(Index width, Precision precision) : width_(width), precision_(precision) {}
 
-  [[nodiscard]] const std::shared_ptr<const Layer>& layer() const { return layer_; }
+  // The features that moments are made of. Under int8 their projection may have 8 bits too, where
+  // that of predictions keeps 16.
+  [[nodiscard]] Features for_moments() const;
+
+  [[nodiscard]] const std::shared_ptr<const PackedLayer>& layer() const { return layer_; }
   [[nodiscard]] Precision precision() const { return precision_; }
   [[nodiscard]] Index width() const { return width_; }
   [[nodiscard]] Index inputs() const { return layer_ ? layer_->inputs() : width_; }
   // The leading columns that lie within -1..1 for any input.
   [[nodiscard]] Index bounded_columns() const;
+  // Their one grid under an integer precision. A row always rounds to it in the same way.
+  [[nodiscard]] Grid bounded_grid() const;
   // Whether compute<float> is the layer's own arithmetic. Given features are never narrowed.
   [[nodiscard]] bool is_single() const { return layer_ && precision_ != Precision::float64; }
+
+  // How many of these rows to compute at once: few, so that their features are still in cache for
+  // the next step, unless the projection or the reading repays more.
+  [[nodiscard]] Index rows_at_once(const Rows& x) const;
 
   // One block, on the calling thread. With a layer, float needs is_single(); double always works,
   // and is then the float result widened.
@@ -42,33 +43,32 @@ class Features {
   template <class T>
   void transform(const Context& context, const Rows& x, RowBlock<T> out) const;
 
-  // Under int16, rounds the bounded columns as the integer Gram matrix does, so that moments of the
-  // same rows agree whichever way they are summed.
+  // Under an integer precision, rounds the bounded columns as the integer Gram matrix does, so that
+  // moments of the same rows agree whichever way they are summed.
   template <class T>
-  void round_to_levels(RowBlock<T> block) const {
-    if (precision_ != Precision::int16) return;
-    auto bounded = block.leftCols(bounded_columns()).array();
-    bounded = (bounded.template cast<float>() * kLargestLevel).rint().template cast<T>() /
-              T{kLargestLevel};
-  }
+  void round_to_levels(RowBlock<T> block) const;
+
+  // The mean square of what that rounding and an integer projection add to a feature of these rows.
+  [[nodiscard]] double rounding_noise(const Rows& x) const;
 
  private:
+  enum class Projection { floats, sixteen_bits, eight_bits };
+
   template <class T>
   void compute_layer(const Rows& x, RowBlock<T> out) const;
   // Scales and projects `x`, and copies the scaled inputs to `links` if that has columns.
   template <class T>
   void scale_and_project(const Rows& x, RowBlock<T> units, RowBlock<T> links) const;
-  void project(RowMatrixOf<float>& inputs, RowBlock<float> out) const;
-  void project(const RowMatrix& inputs, RowBlock<double> out) const;
+  template <class T>
+  void project(const RowMatrixOf<T>& inputs, RowBlock<T> out) const;
   [[nodiscard]] RowMatrix project_sparse(const Rows& x) const;
+  // Of a row whose projection skips the zeros.
+  [[nodiscard]] Index most_nonzeros() const;
 
-  std::shared_ptr<const Layer> layer_;
+  std::shared_ptr<const PackedLayer> layer_;
   Index width_;
   Precision precision_;
-  RowVector zero_row_;  // the projection of a row of zeros, which sparse entries add to
-  RowMatrixOf<float> single_weights_;  // the weights or signs, unless `integers_` stands in
-  std::optional<IntegerProjection> integers_;
-  std::optional<ZeroSkippingProjection> skipping_;
+  Projection projection_ = Projection::floats;
 };
 
 // A block length that gives every thread work, up to kBlockRows.

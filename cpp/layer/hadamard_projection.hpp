@@ -3,33 +3,24 @@
 
 #include <algorithm>
 
-#include "kernels/hadamard.hpp"
+#include "kernels/dispatch.hpp"
 #include "layer/layer.hpp"
+#include "support/buffer.hpp"
 
 namespace randnet {
 
 template <class T>
 void project_hadamard(const RowMatrixOf<T>& signs, const RowMatrixOf<T>& inputs, RowBlock<T> out) {
-  constexpr Index kTogether = kHadamardLanes<T>;
+  const auto transform = float_kernels<T>().hadamard;
   const Index size = signs.cols();
-  HadamardTile<T> padded = HadamardTile<T>::Zero(kTogether, size);
-  HadamardTile<T> tile(kTogether, size);
-  for (Index top = 0; top < inputs.rows(); top += kTogether) {
-    const Index rows = std::min(kTogether, inputs.rows() - top);
-    for (Index i = 0; i < rows; ++i) {
-      const T* source = inputs.row(top + i).data();
-      for (Index j = 0; j < inputs.cols(); ++j) padded(i, j) = source[j];
-    }
+  Buffer<T> values(size);
+  for (Index i = 0; i < inputs.rows(); ++i) {
     for (Index block = 0; block * size < out.cols(); ++block) {
+      std::fill(std::copy_n(&inputs(i, 0), inputs.cols(), values.begin()), values.end(), T{0});
       for (Index round = 0; round < kHadamardRounds; ++round) {
-        const T* flips = signs.row(kHadamardRounds * block + round).data();
-        signed_hadamard<T>(round == 0 ? padded : tile, flips, tile);
+        transform(values.data(), &signs(kHadamardRounds * block + round, 0), size);
       }
-      const Index units = std::min(size, out.cols() - block * size);
-      for (Index i = 0; i < rows; ++i) {
-        T* target = out.row(top + i).data() + block * size;
-        for (Index j = 0; j < units; ++j) target[j] = tile(i, j);
-      }
+      std::copy_n(values.data(), std::min(size, out.cols() - block * size), &out(i, block * size));
     }
   }
 }

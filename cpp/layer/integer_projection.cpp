@@ -6,70 +6,55 @@ namespace randnet {
 namespace {
 
 constexpr Index kFewestInputs = 48;
-constexpr Index kMostInputs = 4096;
-
-// The step that rounds a vector to whole numbers of length at most 46,300. Rounding adds at most
-// sqrt(4096) / 2 to that, so by Cauchy-Schwarz any inner product of two stays below 2^31.
-double step_for(double length, double peak) {
-  return std::max({length / 46300, peak / kLargestPacked, 1e-30});
-}
 
 }  // namespace
 
 bool IntegerProjection::suits(const Layer& layer) {
-  if (layer.is_hadamard() || layer.inputs() < kFewestInputs || layer.inputs() > kMostInputs) {
+  if (layer.is_hadamard() || layer.inputs() < kFewestInputs || layer.inputs() > kLongestPacked) {
     return false;
   }
+  if (!layer.scale.isOnes(0)) return true;
   // Unscaled inputs with uneven weights may be in mixed units, where one would drown the others.
   const Vector lengths = layer.weights.rowwise().norm();
-  return !layer.scale.isOnes(0) || lengths.maxCoeff() <= 8 * lengths.minCoeff();
+  return lengths.maxCoeff() <= 8 * lengths.minCoeff();
 }
 
-IntegerProjection::IntegerProjection(const Layer& layer) {
+IntegerProjection::IntegerProjection(const Layer& layer, Bits bits)
+    : bits_(bits), units_(layer.units(), layer.inputs(), bits) {
   RowVector squares = RowVector::Zero(layer.units());
   RowVector peaks = squares;
   for (const auto row : layer.weights.rowwise()) {
     squares += row.cwiseAbs2();
     peaks = peaks.cwiseMax(row.cwiseAbs());
   }
-  const RowVector steps = squares.cwiseSqrt().binaryExpr(peaks, &step_for);
-  units_.pack_columns((layer.weights.array().rowwise() / steps.array()).rint().cast<float>());
-  unit_steps_.setZero(units_.panels() * kLanes);
-  unit_steps_.head(layer.units()) = steps.cast<float>();
+  const RowVector steps = squares.cwiseSqrt().binaryExpr(
+      peaks, [bits](double length, double peak) { return finest_step(bits, length, peak); });
+  unit_steps_ = steps.cast<float>();
+
+  constexpr Index kRows = 16;
+  const RowVector per_unit = steps.cwiseInverse();
+  const Eigen::ArrayXf zeros = Eigen::ArrayXf::Zero(layer.units());
+  const Eigen::ArrayXf ones = zeros + 1;
+  Eigen::ArrayXf sums = zeros;
+  RowMatrixOf<float> levels;
+  for (Index first = 0; first < layer.inputs(); first += kRows) {
+    const auto weights = layer.weights.middleRows(first, std::min(kRows, layer.inputs() - first));
+    levels = (weights * per_unit.asDiagonal()).cast<float>();
+    units_.pack_columns(levels, zeros.data(), ones.data(), kLargestInPair, sums.data(), 0, first);
+  }
 }
 
-void IntegerProjection::project(RowMatrixOf<float>& inputs, RowBlock<float> out) const {
+void IntegerProjection::project(const RowMatrixOf<float>& inputs, RowBlock<float> out) const {
   Eigen::ArrayXf row_steps(inputs.rows());
   for (Index i = 0; i < inputs.rows(); ++i) {
-    auto row = inputs.row(i);
-    const double length = row.cast<double>().norm();
-    require(length < 1e37, "X is too large for precision='int16'; scale it or use 'float64'.");
-    row_steps[i] = static_cast<float>(step_for(length, row.cwiseAbs().maxCoeff()));
-    row = (row.array() * (1 / row_steps[i])).rint();
+    row_steps[i] = finest_step(bits_, &inputs(i, 0), inputs.cols());
   }
-  PackedVectors rows;
-  rows.pack_rows(inputs);
-
-  using Lanes = Eigen::Array<float, kLanes, 1>;
-  IntegerTile tile;
-  for (Index j = 0; j < units_.panels(); ++j) {
-    const Lanes steps = unit_steps_.segment<kLanes>(j * kLanes);
-    const Index units = std::min(kLanes, out.cols() - j * kLanes);
-    for (Index i = 0; i < rows.panels(); ++i) {
-      const Index count = std::min(kLanes, out.rows() - i * kLanes);
-      integer_product(rows, i, units_, j, tile, count);
-      for (Index k = 0; k < count; ++k) {
-        const Eigen::Map<const Eigen::Array<std::int32_t, kLanes, 1>> sums(tile[k].data());
-        const Lanes values = sums.cast<float>() * steps * row_steps[i * kLanes + k];
-        float* target = &out(i * kLanes + k, j * kLanes);
-        if (units == kLanes) {
-          Lanes::Map(target) = values;
-        } else {
-          std::copy_n(values.data(), units, target);
-        }
-      }
-    }
-  }
+  require((row_steps < 1e32F).all(),
+          "X is too large for an integer precision; scale it or use precision='float64'.");
+  PackedVectors rows(inputs.rows(), inputs.cols(), bits_);
+  rows.pack_rows(inputs, row_steps.inverse().eval().data());
+  PackedVectors::multiply<float>(out, {rows, 0, row_steps.data()}, {units_, 0, unit_steps_.data()},
+                                 0, inputs.cols(), PackedVectors::Output::set);
 }
 
 }  // namespace randnet

@@ -1,26 +1,27 @@
-// The projection in 16-bit integers. Each row and each unit has its own scale, so a row's result
-// does not depend on the rows around it. The error is about 1e-5 |x| |r|, or 3e-4 of a typical
-// pre-activation at 784 inputs.
+// The projection in integers. Each row and each unit has its own scale, so a row's result does not
+// depend on the rows around it. At 784 inputs the error is about 3e-4 of a typical pre-activation
+// with 16 bits, and 1e-2 with 8.
 #pragma once
 
-#include "kernels/integer_product.hpp"
 #include "layer/layer.hpp"
+#include "support/packed_vectors.hpp"
 
 namespace randnet {
 
 class IntegerProjection {
  public:
-  explicit IntegerProjection(const Layer& layer);
+  IntegerProjection(const Layer& layer, Bits bits);
 
-  // Whether this is both faster than a float product and about as accurate as 12-bit features.
+  // Whether 16 bits are both faster than floats and about as accurate as 12-bit features.
   static bool suits(const Layer& layer);
 
-  // out = inputs R. Overwrites `inputs`.
-  void project(RowMatrixOf<float>& inputs, RowBlock<float> out) const;
+  // out = inputs R.
+  void project(const RowMatrixOf<float>& inputs, RowBlock<float> out) const;
 
  private:
+  Bits bits_;
   PackedVectors units_;
-  Eigen::ArrayXf unit_steps_;  // padded to whole panels
+  Eigen::ArrayXf unit_steps_;
 };
 
 }  // namespace randnet

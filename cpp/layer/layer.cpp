@@ -37,20 +37,4 @@ RowMatrix Layer::dense_weights() const {
   return dense;
 }
 
-template <class T>
-void activate(Activation activation, RowBlock<T> block) {
-  for (Index i = 0; i < block.rows(); ++i) {
-    Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>> z(block.row(i).data(), block.cols());
-    switch (activation) {
-      case Activation::tanh: z = z.tanh(); break;
-      case Activation::sigmoid: z = z.logistic(); break;
-      case Activation::relu: z = z.max(T{0}); break;
-      case Activation::sin: z = z.sin(); break;
-    }
-  }
-}
-
-template void activate(Activation, RowBlock<float>);
-template void activate(Activation, RowBlock<double>);
-
 }  // namespace randnet

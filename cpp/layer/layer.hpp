@@ -6,8 +6,6 @@
 
 namespace randnet {
 
-enum class Activation { tanh, sigmoid, relu, sin };
-
 inline constexpr Index kHadamardRounds = 3;
 
 struct Layer {
@@ -32,8 +30,5 @@ struct Layer {
   // R as a d x m matrix, however it is held.
   [[nodiscard]] RowMatrix dense_weights() const;
 };
-
-template <class T>
-void activate(Activation activation, RowBlock<T> block);
 
 }  // namespace randnet

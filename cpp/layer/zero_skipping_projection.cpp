@@ -3,94 +3,72 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/dispatch.hpp"
+
 namespace randnet {
-namespace {
 
-using Lane = Eigen::Array<float, 8, 1>;
-constexpr Index kLanesInStrip = 8;  // sums that stay in registers
-constexpr Index kStripWidth = 8 * kLanesInStrip;
-
-// A multiply-add here needs its own load, and costs up to three of a dense product's.
-constexpr Index kInputsPerNonzero = 3;
-
-struct Nonzero {
-  Index input;
-  float value;
-};
-
-auto is_centred_late(const Layer& layer) {
-  return (layer.offset.array() * layer.scale.array()).abs() <= 4;
+ZeroSkippingProjection::ZeroSkippingProjection(const Layer& layer) : layer_(layer) {
+  const auto centred_late = ((layer.offset.array() * layer.scale.array()).abs() <= 4).eval();
+  suits_ = !layer.is_hadamard() && layer.inputs() >= 48 && layer.units() >= kStripWidth &&
+           layer.inputs() < std::numeric_limits<std::int32_t>::max() &&
+           3 * (!centred_late).count() < layer.inputs();
+  origin_ = centred_late.select(0, layer.offset);
+  shift_ = (origin_ - layer.offset).cwiseProduct(layer.scale).cast<float>();
 }
 
-void sum_rows(const float* strip, const Nonzero* first, const Nonzero* last, float* out) {
-  std::array<Lane, kLanesInStrip> sums;
-  sums.fill(Lane::Zero());
-  for (; first != last; ++first) {
-    const float* row = strip + first->input * kStripWidth;
-    const Lane value = Lane::Constant(first->value);
-#pragma GCC unroll 8
-    for (Index k = 0; k < kLanesInStrip; ++k) sums[k] += value * Lane::Map(row + 8 * k);
-  }
-#pragma GCC unroll 8
-  for (Index k = 0; k < kLanesInStrip; ++k) Lane::Map(out + 8 * k) = sums[k];
-}
-
-}  // namespace
-
-bool ZeroSkippingProjection::suits(const Layer& layer) {
-  return !layer.is_hadamard() && layer.inputs() >= 48 && layer.units() >= kStripWidth &&
-         kInputsPerNonzero * (!is_centred_late(layer)).count() < layer.inputs();
-}
-
-ZeroSkippingProjection::ZeroSkippingProjection(const Layer& layer)
-    : origin_(is_centred_late(layer).select(0, layer.offset)) {
-  const RowVector shift = (origin_ - layer.offset).cwiseProduct(layer.scale);
-  shift_ = shift.cast<float>();
-  for (Index first = 0; first < layer.units(); first += kStripWidth) {
+Buffer<float> ZeroSkippingProjection::cut_strips() const {
+  const Index height = layer_.inputs() + 1;
+  const RowVector shift = (origin_ - layer_.offset).cwiseProduct(layer_.scale);
+  Buffer<float> strips(ceil_div(layer_.units(), kStripWidth) * kStripWidth * height);
+  for (Index first = 0; first < layer_.units(); first += kStripWidth) {
     const auto weights =
-        layer.weights.middleCols(first, std::min(kStripWidth, layer.units() - first));
-    RowMatrixOf<float>& strip = strips_.emplace_back().setZero(layer.inputs() + 1, kStripWidth);
+        layer_.weights.middleCols(first, std::min(kStripWidth, layer_.units() - first));
+    auto strip = RowMatrixOf<float>::Map(&strips[first * height], height, kStripWidth);
+    strip.rightCols(kStripWidth - weights.cols()).setZero();
     RowVector projected = RowVector::Zero(weights.cols());
-    for (Index i = 0; i < layer.inputs(); ++i) {
+    for (Index i = 0; i < layer_.inputs(); ++i) {
       strip.row(i).head(weights.cols()) = weights.row(i).cast<float>();
       projected += shift[i] * weights.row(i);
     }
-    strip.row(layer.inputs()).head(weights.cols()) = projected.cast<float>();
+    strip.row(layer_.inputs()).head(weights.cols()) = projected.cast<float>();
   }
+  return strips;
 }
 
-std::vector<Index> ZeroSkippingProjection::project(const RowMatrixOf<float>& inputs,
+std::vector<Index> ZeroSkippingProjection::project(const RowMatrixOf<float>& inputs, Index most,
                                                    RowBlock<float> out) const {
-  const Index size = inputs.cols();
+  const auto size = static_cast<std::int32_t>(inputs.cols());
   std::vector<Index> dense_rows;
   std::vector<Index> sparse_rows;
-  std::vector<Nonzero> nonzeros;
-  std::vector<std::size_t> starts{0};
-  std::vector<Nonzero> found(size + 1);
+  Buffer<Nonzero> nonzeros;
+  std::vector<Index> starts{0};
   for (Index i = 0; i < inputs.rows(); ++i) {
-    Index count = 0;
-    for (Index j = 0; j < size; ++j) {  // without a branch, which could not be predicted
-      found[count] = {j, inputs(i, j)};
-      count += inputs(i, j) != 0 ? 1 : 0;
+    const float* row = &inputs(i, 0);
+    std::int32_t count = 0;
+    for (std::int32_t j = 0; j < size; ++j) count += row[j] != 0 ? 1 : 0;
+    (count > most ? dense_rows : sparse_rows).push_back(i);
+    if (count > most) continue;
+    nonzeros.resize(starts.back() + count + 1);
+    Nonzero* next = &nonzeros[starts.back()];
+    for (std::int32_t j = 0; j < size; ++j) {  // without a branch, which could not be predicted
+      *next = {j, row[j]};
+      next += row[j] != 0 ? 1 : 0;
     }
-    if (kInputsPerNonzero * count > size) {
-      dense_rows.push_back(i);
-      continue;
-    }
-    found[count++] = {size, 1};
-    nonzeros.insert(nonzeros.end(), found.begin(), found.begin() + count);
-    starts.push_back(nonzeros.size());
-    sparse_rows.push_back(i);
+    *next = {size, 1};
+    starts.push_back(std::ssize(nonzeros));
   }
+  if (sparse_rows.empty()) return dense_rows;
 
-  std::array<float, kStripWidth> sums{};
-  for (Index index = 0; index < std::ssize(strips_); ++index) {
-    const Index first = index * kStripWidth;
+  const Buffer<float>& strips = strips_.get([this] { return cut_strips(); });
+  const auto sum_rows = vector_kernels().sum_rows;
+  std::array<float, kStripWidth> last{};
+  for (Index first = 0; first < out.cols(); first += kStripWidth) {
+    const bool is_whole = first + kStripWidth <= out.cols();
     for (std::size_t k = 0; k < sparse_rows.size(); ++k) {
-      sum_rows(strips_[index].data(), nonzeros.data() + starts[k], nonzeros.data() + starts[k + 1],
-               sums.data());
-      std::copy_n(sums.data(), std::min(kStripWidth, out.cols() - first),
-                  &out(sparse_rows[k], first));
+      float* target = &out(sparse_rows[k], first);
+      sum_rows(&strips[first * (size + 1)], &nonzeros[starts[k]], starts[k + 1] - starts[k],
+               is_whole ? target : last.data());
+      if (!is_whole) std::copy_n(last.data(), out.cols() - first, target);
     }
   }
   return dense_rows;

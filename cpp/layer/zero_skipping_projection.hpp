@@ -6,29 +6,37 @@
 #include <vector>
 
 #include "layer/layer.hpp"
+#include "support/buffer.hpp"
+#include "support/lazy.hpp"
 
 namespace randnet {
 
 class ZeroSkippingProjection {
  public:
+  // The layer must outlive this.
   explicit ZeroSkippingProjection(const Layer& layer);
 
   // Whether the layer is large enough to repay the search, and has columns that can stay zero.
-  static bool suits(const Layer& layer);
+  [[nodiscard]] bool suits() const { return suits_; }
 
   // `inputs` below are (X - origin) * scale; adding `shift` to them completes the centring.
   [[nodiscard]] const RowVector& origin() const { return origin_; }
   [[nodiscard]] const RowVectorOf<float>& shift() const { return shift_; }
 
-  // Projects the rows with few enough nonzeros, and returns the numbers of the others. Each row
+  // Projects the rows with at most `most` nonzeros, and returns the numbers of the others. Each row
   // decides for itself, so its result does not depend on the rows around it.
-  std::vector<Index> project(const RowMatrixOf<float>& inputs, RowBlock<float> out) const;
+  std::vector<Index> project(const RowMatrixOf<float>& inputs, Index most,
+                             RowBlock<float> out) const;
 
  private:
+  [[nodiscard]] Buffer<float> cut_strips() const;
+
+  const Layer& layer_;
+  bool suits_;
   RowVector origin_;
   RowVectorOf<float> shift_;
   // R in strips of columns that stay in cache, each followed by the projection of `shift`.
-  std::vector<RowMatrixOf<float>> strips_;
+  Lazy<Buffer<float>> strips_;
 };
 
 }  // namespace randnet

@@ -39,13 +39,14 @@ LoadedBlock load_block(Panel& panel, Index block, int worker, const Dataset& dat
 
 template <class Panel>
 Moments sum_panels(const Context& context, const Features& features, const Dataset& data) {
-  Moments total = zero_sums(features.width(), data.targets.cols());
+  Moments total = zero_sums(context, features.width(), data.targets.cols());
   // Blocks never depend on the number of threads, so neither does the order of any sum over them.
   const Index block_rows = std::min(kBlockRows, data.rows());
   const Index threads = context.threads();
-  const Index wanted =
-      threads * ceil_div(rows_per_read(features.width() * kBlockRows / 2, 8), threads);
-  const Index capacity = std::min(std::max(wanted, Index{4}), ceil_div(data.rows(), block_rows));
+  const Index least =
+      std::is_same_v<Panel, IntegerPanel> ? 8 : rows_per_read(features.width() * kBlockRows / 2, 8);
+  const Index wanted = kGroupBlocks * ceil_div(threads * ceil_div(least, threads), kGroupBlocks);
+  const Index capacity = std::min(wanted, ceil_div(data.rows(), block_rows));
   Panel panel(features, capacity, block_rows, context.threads());
   std::vector<LoadedBlock> loaded(capacity);
   for (Index first = 0; first < data.rows(); first += capacity * block_rows) {
@@ -71,8 +72,8 @@ Moments sum_panels(const Context& context, const Features& features, const Datas
   require(total.gram.diagonal().allFinite() && total.cross.allFinite(),
           "The features are too large for this precision: their squares overflowed. Scale X, or "
           "use precision='float64'.");
-  mirror(context, total.gram);
-  panel.record_error(total);
+  panel.finish(context, total);
+  total.gram.mirror();
   return total;
 }
 
@@ -82,11 +83,8 @@ bool has_equal_weights(const Context& context, const Dataset& data) {
   return weights.minimum == weights.maximum;
 }
 
-}  // namespace
-
-Moments accumulate(const Context& context, const Features& features, const Dataset& data,
-                   Storage storage) {
-  require(data.inputs.cols() == features.inputs(), "X has the wrong number of features.");
+Moments hold_or_sum(const Context& context, const Features& features, const Dataset& data,
+                    Storage storage) {
   if (storage == Storage::rows || data.rows() == 0 ||
       (storage == Storage::smallest && data.rows() < features.width())) {
     return hold_rows(gather(context, features, data));
@@ -94,10 +92,21 @@ Moments accumulate(const Context& context, const Features& features, const Datas
   if (features.precision() == Precision::float64) {
     return sum_panels<FloatPanel<double>>(context, features, data);
   }
-  if (features.precision() == Precision::int16 && has_equal_weights(context, data)) {
+  if (is_integer(features.precision()) && has_equal_weights(context, data)) {
     return sum_panels<IntegerPanel>(context, features, data);
   }
   return sum_panels<FloatPanel<float>>(context, features, data);
+}
+
+}  // namespace
+
+Moments accumulate(const Context& context, const Features& features, const Dataset& data,
+                   Storage storage) {
+  require(data.inputs.cols() == features.inputs(), "X has the wrong number of features.");
+  const Features coarse = features.for_moments();
+  Moments moments = hold_or_sum(context, coarse, data, storage);
+  moments.rounding += moments.weight * coarse.rounding_noise(data.inputs);
+  return moments;
 }
 
 Moments accumulate_to_add(const Context& context, const Features& features, const Dataset& data,

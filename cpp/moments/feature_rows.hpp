@@ -21,10 +21,16 @@ struct FeatureRows {
 
 // The rows as they are, relative to zero.
 inline FeatureRows gather(const Context& context, const Features& features, const Dataset& data) {
-  FeatureRows rows{RowMatrix(data.rows(), features.width()), data.targets.read(),
+  FeatureRows rows{large_matrix(data.rows(), features.width()), data.targets.read(),
                    data.read_weights(), row_keys(context, data)};
-  features.transform<double>(context, data.inputs, rows.features);
-  features.round_to_levels<double>(rows.features);
+  const Features coarse = features.for_moments();
+  const Index step = std::min(rows_per_task(context, data.rows(), features.width()),
+                              coarse.rows_at_once(data.inputs));
+  context.parallel_for(ceil_div(data.rows(), step), [&](Index index, int) {
+    const Rows block = data.inputs.slice(index * step, step);
+    coarse.compute<double>(block, rows.features.middleRows(index * step, block.rows()));
+    coarse.round_to_levels<double>(rows.features.middleRows(index * step, block.rows()));
+  });
   return rows;
 }
 

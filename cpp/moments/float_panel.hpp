@@ -26,17 +26,19 @@ class FloatPanel {
     features_.round_to_levels<T>(rows);
     mean += centre<T>(rows, weights);
     if (!weights.isOnes(0)) rows = weights.cwiseSqrt().cast<T>().asDiagonal() * rows;
-    return {std::move(mean), cross_product<T>(rows, targets)};
+    CrossSum<T> cross(rows.cols(), targets);
+    cross.add(rows, 0);
+    return {std::move(mean), cross.result()};
   }
 
   void link(Index block, const RowVector& row) { rows_.row(block * stride_) = row.cast<T>(); }
 
   // Only the last block may be short.
-  void add_to(const Context& context, Index blocks, Matrix& gram) const {
-    add_gram<T>(context, gram, rows_.topRows(ends_[blocks - 1]));
+  void add_to(const Context& context, Index blocks, Symmetric& gram) const {
+    gram.add_gram<T>(context, rows_.topRows(ends_[blocks - 1]));
   }
 
-  void record_error(Moments& total) const {
+  void finish(const Context& /*context*/, Moments& total) const {
     if (std::is_same_v<T, float>) total.residue = 1e-6 * total.gram.diagonal().mean();
   }
 

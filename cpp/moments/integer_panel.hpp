@@ -1,6 +1,6 @@
-// A panel of features rounded to 12 bits. 512 products of such numbers fit an int32, so each
-// block's Gram matrix is exact: G is that of slightly rounded features, positive semidefinite, and
-// has the same bits for any number of threads.
+// A panel of features rounded to 8 or 12 bits, whose products are summed exactly. So G is that of
+// slightly rounded features, positive semidefinite, and has the same bits for any number of
+// threads.
 //
 // Bounded activations share one fixed grid, so a row always rounds the same way and subtracting it
 // later is exact too. Other columns get a grid from their range in each block.
@@ -8,7 +8,6 @@
 
 #include <vector>
 
-#include "kernels/integer_product.hpp"
 #include "moments/panel.hpp"
 
 namespace randnet {
@@ -20,23 +19,30 @@ class IntegerPanel {
   // As in FloatPanel, but the weights must be equal.
   BlockSums load(Index block, int worker, const Rows& x, const Vector& weights,
                  const RowMatrix& targets);
-  void link(Index block, const RowVector& row) { blocks_[block].link = row; }
-  void add_to(const Context& context, Index blocks, Matrix& gram);
-  void record_error(Moments& total) const { total.rounding = rounding_; }
+  void link(Index block, const RowVector& row);
+  void add_to(const Context& context, Index blocks, Symmetric& gram);
+  void finish(const Context& context, Moments& total) const;
 
  private:
-  // Adds (steps' steps) * (levels' levels) - centring' centring + link' link to G.
+  // A block adds (steps' steps) * (levels' levels) - centring' centring + link' link to G. On a
+  // fixed grid no sum can lose more digits than the rounding has, so G is centred once, at the end.
   struct Block {
-    PackedVectors levels;
-    RowVector steps, centring, link;
-    double rounding = 0;
-
-    void add_tile(Index row_panel, Index col_panel, Matrix& gram) const;
+    Index rows = 0;
+    RowVector steps;
+    double rounding = 0;  // of the columns without a fixed grid
   };
 
+  [[nodiscard]] bool has_fixed_grid() const {
+    return features_.bounded_columns() == features_.width();
+  }
+  void add_group(Index first, Index count, Index i, Index j, Symmetric& gram) const;
+
   const Features& features_;
+  PackedVectors levels_;
   std::vector<Block> blocks_;
-  std::vector<RowMatrixOf<float>> scratch_;  // one for each thread
+  // Each block's centring and link, and the same with the sign that they are added with.
+  RowMatrix corrections_, signed_corrections_;
+  std::vector<Buffer<float>> scratch_;  // one for each thread
   double rounding_ = 0;
 };
 

@@ -21,6 +21,7 @@ Moments recentre(FeatureRows rows, const Moments& origin) {
   Moments result = hold_rows(std::move(rows));
   result.feature_mean += origin.feature_mean;
   result.target_mean += origin.target_mean;
+  result.rounding = origin.rounding * result.weight / origin.weight;
   return result;
 }
 
@@ -36,7 +37,9 @@ Moments join_rows(const Moments& a, const Moments& b) {
   rows.targets << top.targets, bottom.targets.rowwise() + target_shift;
   rows.weights << top.weights, bottom.weights;
   rows.keys.insert(rows.keys.end(), bottom.keys.begin(), bottom.keys.end());
-  return recentre(std::move(rows), a);
+  Moments joined = recentre(std::move(rows), a);
+  joined.rounding = a.rounding + b.rounding;
+  return joined;
 }
 
 Moments remove_rows(const Moments& total, const Moments& part) {
@@ -66,14 +69,15 @@ Moments remove_rows(const Moments& total, const Moments& part) {
     kept.push_back(i);
     keys.push_back(rows.keys[i]);
   }
-  const auto all = Eigen::placeholders::all;
-  FeatureRows rest{rows.features(kept, all), rows.targets(kept, all), left(kept), std::move(keys)};
+  FeatureRows rest{large_matrix(std::ssize(kept), total.width()),
+                   rows.targets(kept, Eigen::placeholders::all), left(kept), std::move(keys)};
+  for (Index k = 0; k < rest.size(); ++k) rest.features.row(k) = rows.features.row(kept[k]);
   return kept.empty() ? hold_rows(std::move(rest)) : recentre(std::move(rest), total);
 }
 
 // Chan's update. With sign -1 it is its own inverse: rows of negative weight cancel their copies.
-Moments combine_sums(const Context& context, const Moments& a, const Moments& b, double sign) {
-  if (a.rows) return combine_sums(context, as_sums(context, a), b, sign);
+Moments combine_sums(const Context& context, const Moments& a, Moments b, double sign) {
+  if (a.rows) return combine_sums(context, as_sums(context, a), std::move(b), sign);
   if (b.rows) return combine_sums(context, a, as_sums(context, b), sign);
   Moments sum;
   sum.weight = a.weight + sign * b.weight;
@@ -86,16 +90,15 @@ Moments combine_sums(const Context& context, const Moments& a, const Moments& b,
   sum.target_squares =
       a.target_squares + sign * b.target_squares + between * target_shift.cwiseAbs2();
   sum.cross = a.cross + sign * b.cross + between * feature_shift.transpose() * target_shift;
-  sum.gram.resize(a.width(), a.width());
+  sum.gram = std::move(b.gram);
   const Vector scaled = std::sqrt(std::abs(between)) * feature_shift;  // keeps G symmetric
-  constexpr Index kColumns = 64;
-  context.parallel_for(ceil_div(a.width(), kColumns), [&](Index strip, int) {
-    for (Index j = strip * kColumns; j < std::min((strip + 1) * kColumns, a.width()); ++j) {
-      sum.gram.col(j) = a.gram.col(j) + sign * (b.gram.col(j) + scaled[j] * scaled);
-    }
+  sum.gram.for_each_tile(context, [&](Index i, Index j) {
+    auto tile = sum.gram.tile(i, j);
+    const auto link = sum.gram.part(scaled, i).lazyProduct(sum.gram.part(scaled, j).transpose());
+    tile = a.gram.tile(i, j) + sign * (tile + link);
   });
   sum.rounding = sign > 0 ? a.rounding + b.rounding : a.rounding * sum.weight / a.weight;
-  const double cancelled = sign > 0 ? 0 : 2 * kEpsilon * a.gram.trace();
+  const double cancelled = sign > 0 ? 0 : 2 * kEpsilon * a.gram.diagonal().sum();
   sum.residue = std::hypot(a.residue, b.residue, cancelled);
   return sum;
 }
@@ -116,20 +119,20 @@ void Moments::validate() const {
                      std::isfinite(weight + disturbance()) && weight >= 0 && rounding >= 0 &&
                      residue >= 0;
   const Index size = rows ? rows->size() : 0;
-  const bool body = rows ? shaped(rows->features, size, width()) &&
-                               shaped(rows->targets, size, outputs()) &&
-                               shaped(rows->weights, size, 1) && std::ssize(rows->keys) == size &&
-                               (rows->weights.array() > 0).all() && (size > 0) == (weight > 0)
-                         : shaped(gram, width(), width()) && shaped(cross, width(), outputs());
+  const bool body =
+      rows ? shaped(rows->features, size, width()) && shaped(rows->targets, size, outputs()) &&
+                 shaped(rows->weights, size, 1) && std::ssize(rows->keys) == size &&
+                 (rows->weights.array() > 0).all() && (size > 0) == (weight > 0)
+           : gram.size() == width() && gram.is_finite() && shaped(cross, width(), outputs());
   require(means && body, "The moments have inconsistent sizes or values that are not finite.");
 }
 
-Moments zero_sums(Index width, Index outputs) {
+Moments zero_sums(const Context& context, Index width, Index outputs) {
   Moments zero;
   zero.feature_mean.setZero(width);
   zero.target_mean.setZero(outputs);
   zero.target_squares.setZero(outputs);
-  zero.gram.setZero(width, width);
+  zero.gram = Symmetric::zero(context, width);
   zero.cross.setZero(width, outputs);
   return zero;
 }
@@ -153,13 +156,17 @@ Moments as_sums(const Context& context, const Moments& moments) {
   const Vector roots = moments.rows->weights.cwiseSqrt();
   const RowMatrix features = roots.asDiagonal() * moments.rows->features;
   const RowMatrix targets = roots.asDiagonal() * moments.rows->targets;
+  Symmetric gram = Symmetric::zero(context, moments.width());
+  gram.add_gram<double>(context, features);
+  gram.mirror();
   return {moments.weight,
           moments.feature_mean,
           moments.target_mean,
           moments.target_squares,
           std::nullopt,
-          gram(context, features),
-          multiply(context, features.transpose(), targets)};
+          std::move(gram),
+          multiply(context, features.transpose(), targets),
+          moments.rounding};
 }
 
 Moments add(const Context& context, const Moments& a, const Moments& b) {
@@ -169,7 +176,7 @@ Moments add(const Context& context, const Moments& a, const Moments& b) {
   return combine_sums(context, a, b, 1);
 }
 
-Moments subtract(const Context& context, const Moments& total, const Moments& part) {
+Moments subtract(const Context& context, const Moments& total, Moments part) {
   require_same_shape(total, part);
   if (part.weight == 0) return total;
   if (total.rows && part.rows) return remove_rows(total, part);
@@ -178,10 +185,10 @@ Moments subtract(const Context& context, const Moments& total, const Moments& pa
   if (left <= kVanishedWeight * total.weight) {
     return hold_rows({RowMatrix(0, total.width()), RowMatrix(0, total.outputs()), {}, {}});
   }
-  Moments rest = combine_sums(context, total, part, -1);
+  Moments rest = combine_sums(context, total, std::move(part), -1);
   // A sum of squares cannot be negative, beyond the rounding of the sums it came from.
-  const double slack =
-      (total.disturbance() > 1e-12 * total.gram.trace() ? 1e-3 : 1e-9) * total.weight / left;
+  const double slack = (total.disturbance() > 1e-12 * total.gram.diagonal().sum() ? 1e-3 : 1e-9) *
+                       total.weight / left;
   const auto require_positive = [&](const RowVector& after, const RowVector& before,
                                     const RowVector& mean) {
     const RowVector size = before + 1e-6 * total.weight * mean.cwiseAbs2();

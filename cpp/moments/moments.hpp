@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "moments/feature_rows.hpp"
+#include "support/symmetric.hpp"
 
 namespace randnet {
 
@@ -17,8 +18,8 @@ struct Moments {
   // Fewer rows than features take less room than G, and allow the dual route. So either:
   std::optional<FeatureRows> rows;
   // or:
-  Matrix gram;   // G = H'H, m x m, both triangles
-  Matrix cross;  // C = H'T, m x q
+  Symmetric gram;  // G = H'H, m x m
+  Matrix cross;    // C = H'T, m x q
   // What has disturbed G beyond float64's own rounding, each as the ridge of about that size:
   double rounding = 0;  // of the features to integers, which leaves with its rows
   double residue = 0;   // of float32 sums and of subtraction, which stays
@@ -33,7 +34,7 @@ struct Moments {
 };
 
 // The moments of no rows, held as sums.
-Moments zero_sums(Index width, Index outputs);
+Moments zero_sums(const Context& context, Index width, Index outputs);
 
 // Centres `rows` and keeps them.
 Moments hold_rows(FeatureRows rows);
@@ -43,8 +44,9 @@ Moments as_sums(const Context& context, const Moments& moments);
 
 Moments add(const Context& context, const Moments& a, const Moments& b);
 
-// Throws if the moments show that `part` was not among the rows of `total`.
-Moments subtract(const Context& context, const Moments& total, const Moments& part);
+// Throws if the moments show that `part` was not among the rows of `total`. The result takes over
+// the memory of `part`.
+Moments subtract(const Context& context, const Moments& total, Moments part);
 
 // Output j becomes output sources[j] of `moments`, or a column of zeros where that is negative.
 Moments rearrange_outputs(Moments moments, const std::vector<Index>& sources);

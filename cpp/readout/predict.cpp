@@ -8,26 +8,38 @@ namespace randnet {
 namespace {
 
 template <class T>
+RowMatrixOf<T> multiply_block(const Features& features, const Rows& x, const RowMatrixOf<T>& left,
+                              Buffer<T>& scratch) {
+  RowMatrixOf<T> product = RowMatrixOf<T>::Zero(x.rows(), left.cols());
+  if (!features.layer() && !x.is_dense()) {
+    x.for_each_entry([&](Index i, Index j, double value) {
+      product.row(i) += static_cast<T>(value) * left.row(j);
+    });
+    return product;
+  }
+  const Index step =
+      std::min(x.rows(), left.cols() > kThin ? kBlockRows : features.rows_at_once(x));
+  scratch.resize(step * features.width());
+  for (Index first = 0; first < x.rows(); first += step) {
+    const Rows part = x.slice(first, step);
+    auto hidden = RowMatrixOf<T>::Map(scratch.data(), part.rows(), features.width());
+    features.compute<T>(part, hidden);
+    thin_product<T>(product.middleRows(first, part.rows()), hidden, left, false);
+  }
+  return product;
+}
+
+template <class T>
 void predict_blocks(const Context& context, const Features& features, const Rows& x,
                     const Readout& readout, RowBlock<double> scores) {
   // Scaled to 1 at most, so that targets of any size stay within the range of a float.
   const Vector peaks = readout.left.cwiseAbs().colwise().maxCoeff().cwiseMax(1e-300).transpose();
-  const MatrixOf<T> left = (readout.left * peaks.cwiseInverse().asDiagonal()).template cast<T>();
+  const RowMatrixOf<T> left = (readout.left * peaks.cwiseInverse().asDiagonal()).template cast<T>();
   const Index step = rows_per_task(context, x.rows(), features.width());
-  std::vector<RowMatrixOf<T>> scratch(context.threads());
+  std::vector<Buffer<T>> scratch(context.threads());
   context.parallel_for(ceil_div(x.rows(), step), [&](Index index, int worker) {
     const Rows block = x.slice(index * step, step);
-    RowMatrixOf<T> narrow(block.rows(), left.cols());
-    if (!features.layer() && !x.is_dense()) {
-      narrow.setZero();
-      block.for_each_entry([&](Index i, Index j, double value) {
-        narrow.row(i) += static_cast<T>(value) * left.row(j);
-      });
-    } else {
-      scratch[worker].resize(block.rows(), features.width());
-      features.compute<T>(block, scratch[worker]);
-      gemm<T>(narrow, scratch[worker], left);
-    }
+    const RowMatrixOf<T> narrow = multiply_block<T>(features, block, left, scratch[worker]);
     auto out = scores.middleRows(index * step, block.rows());
     const auto scaled = narrow.template cast<double>() * peaks.asDiagonal();
     if (readout.right.size() == 0) {

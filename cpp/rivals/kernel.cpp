@@ -49,7 +49,8 @@ void Kernel<T>::evaluate(Eigen::Ref<const RowMatrixOf<T>> rows, Index first,
   for (Index i = 0; i < out.rows(); ++i) {
     auto values = out.row(i).array();
     const auto distances = (squares + rows.row(i).squaredNorm() - 2 * values).max(T{0});
-    values = (-gamma * distances).max(static_cast<T>(kLeastExponent)).exp();
+    values = (-gamma * distances).max(static_cast<T>(kLeastExponent));
+    float_kernels<T>().exp(&out(i, 0), out.cols());
   }
 }
 

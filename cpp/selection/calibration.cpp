@@ -29,7 +29,8 @@ double inverse_temperature(const Context& context, const HeldOut& held) {
   double slope = 8;
   for (int step = 0; step < 100; ++step) {
     context.check_interrupt();
-    const Eigen::ArrayXXd odds = (slope * scores.array()).max(-600).exp();
+    Eigen::ArrayXXd odds = (slope * scores.array()).max(-600);
+    float_kernels<double>().exp(odds.data(), odds.size());
     const Column total = odds.rowwise().sum();
     const Column mean = (odds * scores.array()).rowwise().sum() / total;
     const Column square = (odds * scores.array().square()).rowwise().sum() / total;

@@ -16,14 +16,30 @@ constexpr Index kMostKeptFolds = 10;
 constexpr Index kMostScores = 4'000'000;
 
 struct Fold {
-  Moments test;
+  Moments test;  // without G, if the training moments took over its memory
   std::unique_ptr<Solver> solver;
 };
 
+// The diagonal of W'G W for the test rows, as that of all rows less that of the training rows.
+RowVector explained_by_difference(const Context& context, const Fold& fold, const Moments& total,
+                                  const Matrix& weights, const Matrix& coordinates) {
+  const Problem& trained = fold.solver->problem();
+  const Moments& train = trained.moments();
+  const auto squared = [&](const RowVector& row) {
+    return RowVector(multiply(context, row, weights).cwiseAbs2());
+  };
+  const Matrix in_train = fold.solver->spectrum().values.asDiagonal() * coordinates.cwiseAbs2();
+  return total.gram.times(context, weights).cwiseProduct(weights).colwise().sum() -
+         in_train.colwise().sum() +
+         train.weight * squared(train.feature_mean - trained.feature_origin()) -
+         train.weight * fold.test.weight / total.weight *
+             squared(train.feature_mean - fold.test.feature_mean);
+}
+
 // The squared error of W on the test rows. With `directions`, entry r - 1 is that of W projected on
 // the first r of them: they are orthonormal, so each adds its own term.
-Vector test_errors(const Context& context, const Fold& fold, Matrix weights,
-                   const Matrix& directions) {
+Vector test_errors(const Context& context, const Fold& fold, const Moments& total, Matrix weights,
+                   const Matrix& coordinates, const Matrix& directions) {
   const Moments& test = fold.test;
   const Problem& trained = fold.solver->problem();
   const auto turned = [&](View<const double> columns) {
@@ -44,8 +60,13 @@ Vector test_errors(const Context& context, const Fold& fold, Matrix weights,
     changes += multiply(context, test.rows->weights.transpose(), terms);
   } else {
     const Matrix cross = by_rank ? turned(test.cross) : test.cross;
-    const Matrix slope = multiply(context, test.gram.transpose(), weights) - 2 * cross;
-    changes += slope.cwiseProduct(weights).colwise().sum();
+    changes -= 2 * cross.cwiseProduct(weights).colwise().sum();
+    if (test.gram.size() > 0) {
+      changes += test.gram.times(context, weights).cwiseProduct(weights).colwise().sum();
+    } else {
+      changes += explained_by_difference(context, fold, total, weights,
+                                         by_rank ? turned(coordinates) : coordinates);
+    }
   }
   Vector errors(changes.size());
   std::partial_sum(changes.begin(), changes.end(), errors.begin());
@@ -75,6 +96,9 @@ class CrossValidation final : public Validator {
   [[nodiscard]] bool is_cheap() const override {
     return whole_.is_spectral() && whole_.problem().outputs() <= 16;
   }
+  void pass_on() override {
+    if (folds_.size() == 1 && folds_[0]) whole_.precondition_like(*folds_[0]->solver);
+  }
   [[nodiscard]] bool forgets() const override { return std::ssize(splits_) > kMostKeptFolds; }
 
  private:
@@ -96,9 +120,15 @@ Fold CrossValidation::build(const Context& context, const Split& split) const {
   const Dataset test_rows = data_.select(split.test);
   Moments test = split.train ? accumulate(context, features_, test_rows)
                              : accumulate_to_subtract(context, features_, test_rows, total);
+  // A large G is not copied. Small ones are, which keeps the digits of nearly perfect fits.
+  const bool shares = !split.train && !total.rows && !whole_.is_spectral();
+  Symmetric test_gram = std::exchange(test.gram, {});
+  Moments part = test;
+  if (!shares) test.gram = test_gram;
+  part.gram = std::move(test_gram);
   auto train = std::make_shared<Moments>(
       split.train ? accumulate(context, features_, data_.select(*split.train))
-                  : subtract(context, total, test));
+                  : subtract(context, total, std::move(part)));
   if (emphasis_.size() > 0) {  // the rows left with their own weights, but are judged with these
     const RowMatrix weights = test_rows.read_weights().cwiseProduct(emphasis_(split.test));
     test = {};  // frees its G before the next is made
@@ -143,7 +173,8 @@ std::vector<PathPoint> CrossValidation::evaluate(const Context& context,
           by_rank() ? rank_directions(context, solver.spectrum().cross, estimate.coordinates)
                     : Matrix();
       Matrix fitted = solver.finish(context, alphas[k], estimate).weights;
-      errors[index].col(k) = test_errors(context, fold, fitted, directions);
+      errors[index].col(k) = test_errors(context, fold, whole_.problem().moments(), fitted,
+                                         estimate.coordinates, directions);
       if (!single) continue;
       points[k] =
           describe(context, solver, alphas[k], estimate, choose_rank(errors[0].col(k), rank));
@@ -175,12 +206,13 @@ HeldOut CrossValidation::predict(const Context& context, double alpha, Index ran
   for_each_fold(context, [&](Index index, Fold& fold) {
     Solver& solver = *fold.solver;
     Matrix weights;
-    if (solver.options().penalty == Penalty::nuclear) {
-      const double tolerance = solver.is_spectral() ? 1e-6 : 1e-3;
-      weights = solver
-                    .finish(context, alpha,
-                            solver.estimate(context, alpha, tolerance, solver.is_worth_polishing()))
-                    .weights;
+    const Penalty penalty = solver.options().penalty;
+    if (penalty == Penalty::nuclear ||
+        (penalty == Penalty::ridge && solver.has_factor_to_reuse())) {
+      const Estimate estimate = solver.is_spectral()
+                                    ? solver.estimate(context, alpha, 1e-6, solver.final_effort())
+                                    : path_estimate(context, solver, alpha);
+      weights = solver.finish(context, alpha, estimate).weights;
     } else {
       weights = solver.solve(context, alpha, rank).weights;
     }

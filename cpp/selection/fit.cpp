@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "moments/accumulate.hpp"
+#include "selection/rounding.hpp"
 #include "solver/radius.hpp"
 #include "support/products.hpp"
 
@@ -45,30 +46,21 @@ double imbalance(const Problem& problem) {
   return problem.diagonal().maxCoeff() / *median;
 }
 
-// Rounding acts like a ridge. It is harmless beside a much larger one, or if it adds next to
-// nothing to the loss.
-bool rounding_matters(const Problem& problem, const Solution& solution) {
-  const double rounding = problem.moments().disturbance();
-  if (problem.is_precise()) return false;
-  // If subtraction took most of G's digits, W may be small only because nothing is left to fit.
-  return 20 * rounding > solution.least_ridge &&
-         (rounding * solution.weights.squaredNorm() > 1e-3 * solution.certificate.loss ||
-          problem.moments().residue > 1e-3 * problem.diagonal().mean());
-}
-
 }  // namespace
 
 Fit fit_readout(const Context& context, std::shared_ptr<const Moments> moments,
                 const Evidence& evidence, const SolverOptions& options, const Selection& selection,
                 const Matrix& start) {
-  Solver solver(context, std::move(moments), options);
+  const bool by_svd = options.method == Method::svd ||
+                      (options.method == Method::automatic && options.penalty == Penalty::none);
+  SolverOptions at_precision = options;
+  // The SVD is chosen for its digits, so held rows are not rounded for it.
+  if (!by_svd || !moments->rows) at_precision.precision = evidence.features.precision();
+  Solver solver(context, std::move(moments), at_precision);
   const Problem& problem = solver.problem();
   if (start.rows() == problem.width() && start.cols() == problem.outputs())
     solver.start_from(start);
-  if (options.method == Method::svd ||
-      (options.method == Method::automatic && options.penalty == Penalty::none)) {
-    use_svd(context, solver, evidence);
-  }
+  if (by_svd) use_svd(context, solver, evidence);
 
   Fit fit;
   std::vector<double> candidates = selection.candidates;
@@ -103,6 +95,7 @@ Fit fit_readout(const Context& context, std::shared_ptr<const Moments> moments,
       const HeldOut held = validator->predict(context, candidates.front(), rank);
       fit.calibration = calibrate(context, held, selection.calibrate);
     }
+    if (validator) validator->pass_on();
   }
 
   if (selection.rule != AlphaRule::radius)
@@ -113,7 +106,9 @@ Fit fit_readout(const Context& context, std::shared_ptr<const Moments> moments,
           "The fit overflowed; rescale X, y or sample_weight towards 1.");
   fit.alpha_max = problem.alpha_max();
   fit.imbalance = imbalance(problem);
-  fit.rounding_matters = rounding_matters(problem, fit.solution);
+  const auto rows =
+      evidence.all_rows != nullptr ? std::optional(evidence.all_rows->rows()) : std::nullopt;
+  fit.rounding_matters = rounding_matters(context, solver, fit.solution, fit.path, rows);
   return fit;
 }
 

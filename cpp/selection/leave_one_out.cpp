@@ -159,7 +159,7 @@ std::vector<PathPoint> LeaveOneOut::evaluate(const Context& context, std::span<c
 
 HeldOut LeaveOneOut::predict(const Context& context, double alpha, Index /*rank*/) {
   const Problem& problem = whole_.problem();
-  const Estimate estimate = whole_.estimate(context, alpha, 1e-6, true);
+  const Estimate estimate = whole_.estimate(context, alpha, 1e-6, Effort::polished);
   Matrix scores = group_targets_ - residual(context, estimate, 0, groups());
   if (problem.has_intercept()) {  // puts the group back into the mean target
     const Eigen::ArrayXd others = problem.moments().weight - group_weights_.array();

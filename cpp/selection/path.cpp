@@ -14,7 +14,7 @@ class AlphaGrid {
   AlphaGrid(const Problem& problem, Penalty penalty, Index per_decade)
       // At 100 trace(G), ridge has shrunk every direction a hundredfold.
       : top_(penalty == Penalty::nuclear ? problem.alpha_max() : 100 * problem.trace()),
-        floor_(std::max(problem.moments().disturbance(),
+        floor_(std::max(problem.disturbance(),
                         (penalty == Penalty::nuclear ? 1e-12 : 1e-14) * problem.trace())),
         per_decade_(per_decade),
         size_(problem.alpha_max() > 0 ? kMostDecades * per_decade : 1) {}
@@ -46,8 +46,10 @@ bool has_stopped_changing(const Path& path, Index per_decade) {
   if (std::ssize(path) <= 2 * per_decade) return false;
   const PathPoint& earlier = path.end()[-1 - per_decade];
   const auto same = [](double a, double b) { return std::abs(a - b) <= 1e-7 * b; };
+  // A residual this small is the rounding of the loss.
+  const bool vanished = earlier.residual_norm < 1e-6 * path.front().residual_norm;
   return same(earlier.nuclear_norm, path.back().nuclear_norm) &&
-         same(earlier.residual_norm, path.back().residual_norm);
+         (vanished || same(earlier.residual_norm, path.back().residual_norm));
 }
 
 // A rise can be a hump: a trend fitted first and finer structure only decades later. A cheap search

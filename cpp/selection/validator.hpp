@@ -41,6 +41,9 @@ class Validator {
                                           std::optional<Index> rank) = 0;
   virtual HeldOut predict(const Context& context, double alpha, Index rank) = 0;
 
+  // Gives the whole problem's solver what it can reuse, when validation is over.
+  virtual void pass_on() {}
+
   // Whether a further alpha costs so little that a search should look well past its best.
   [[nodiscard]] virtual bool is_cheap() const = 0;
   // Whether each call to evaluate starts from nothing, and so should get many alphas.

@@ -46,11 +46,18 @@ AdmmResult admm(const Context& context, const Problem& problem, double alpha,
   double mu = fixed_mu.value_or(std::max(first_mu(problem, alpha), least_mu));
   const double relaxation = fixed_mu ? 1 : kRelaxation;
   // The preconditioner changes how fast each step is solved, not its result.
-  std::optional<ShiftedInverse> inverse(std::in_place, context, problem, mu);
+  const auto digits = problem.is_dual() ? ShiftedInverse::Digits::all
+                                        : ShiftedInverse::Digits::enough_to_precondition;
+  std::optional<ShiftedInverse> inverse(std::in_place, context, problem, mu, digits);
   const Operator shifted = [&](const Matrix& x) -> Matrix {
     return problem.apply(context, x) + mu * x;
   };
-  const Operator precondition = [&](const Matrix& x) { return inverse->apply(context, x); };
+  const Operator precondition = [&](const Matrix& x) -> Matrix {
+    if (!problem.is_dual()) return inverse->apply(context, x);
+    // (H'H + s I)^-1 = (I - H' (H H' + s I)^-1 H) / s, which cancels and so needs all the digits.
+    const Matrix duals = inverse->apply(context, problem.rows().times(context, x));
+    return (x - problem.rows().transposed_times(context, duals)) / inverse->shift();
+  };
 
   Matrix w = Matrix::Zero(problem.width(), problem.outputs());
   Matrix b = w;
@@ -74,7 +81,7 @@ AdmmResult admm(const Context& context, const Problem& problem, double alpha,
     if (factor == 1) continue;
     mu *= factor;
     b /= factor;
-    inverse.emplace(context, problem, mu);
+    inverse.emplace(context, problem, mu, digits);
     ++changes;
   }
   return result;

@@ -14,7 +14,7 @@ double loss_at(const Problem& problem, const Matrix& weights, const Matrix& resi
 
 // How much of a computed R may be rounding.
 double residual_noise(const Problem& problem, const Matrix& weights) {
-  const double residue = problem.is_precise() ? problem.moments().residue : 0;
+  const double residue = problem.is_precise() ? problem.residue() : 0;
   return 4 * kEpsilon * problem.alpha_max() +
          (4 * kEpsilon * problem.trace() + residue) * weights.norm();
 }

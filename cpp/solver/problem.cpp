@@ -2,31 +2,30 @@
 
 #include <cmath>
 
-#include "data/column_statistics.hpp"
 #include "support/decompositions.hpp"
 
 namespace randnet {
 
-Problem::Problem(const Context& context, std::shared_ptr<const Moments> moments, bool fit_intercept)
+Problem::Problem(const Context& context, std::shared_ptr<const Moments> moments, bool fit_intercept,
+                 Precision precision)
     : moments_(std::move(moments)), has_intercept_(fit_intercept) {
   const Moments& sums = *moments_;
   require(sums.weight > 0, "There are no rows to fit.");
   const RowVector feature_mean = sums.feature_mean - feature_origin();
   const RowVector target_mean = sums.target_mean - target_origin();
   energy_ = sums.target_squares.sum() + sums.weight * target_mean.squaredNorm();
-  if (is_dual()) {
-    if (!fit_intercept) uncentred_rows_ = sums.rows->features.rowwise() + feature_mean;
-    root_weights_ = sums.rows->weights.cwiseSqrt();
-    targets_ = root_weights_.asDiagonal() * (sums.rows->targets.rowwise() + target_mean);
-    cross_ = from_rows(context, targets_);
-    diagonal_ = column_squares(unweighted_rows(), sums.rows->weights);
-    own_system_ = gram(context, unweighted_rows().transpose());
-    own_system_ = root_weights_.asDiagonal() * own_system_ * root_weights_.asDiagonal();
+  if (sums.rows) {
+    rows_.emplace(context, sums, fit_intercept, precision);
+    targets_ =
+        sums.rows->weights.cwiseSqrt().asDiagonal() * (sums.rows->targets.rowwise() + target_mean);
+    cross_ = rows_->transposed_times(context, targets_);
+    diagonal_ = rows_->column_squares();
   } else {
     cross_ = sums.cross + (sums.weight * feature_mean).transpose().lazyProduct(target_mean);
     if (!fit_intercept) {
-      const RowVector scaled = std::sqrt(sums.weight) * feature_mean;
-      own_system_ = sums.gram + scaled.transpose().lazyProduct(scaled);
+      uncentred_gram_ = sums.gram;
+      uncentred_gram_.add_gram<double>(context, RowMatrix(std::sqrt(sums.weight) * feature_mean));
+      uncentred_gram_.mirror();
     }
     diagonal_ = system().diagonal().cwiseMax(0);
   }
@@ -47,26 +46,21 @@ RowVector Problem::target_origin() const {
   return moments_->target_mean * (has_intercept_ ? 1 : 0);
 }
 
-const Matrix& Problem::system() const {
-  return own_system_.size() > 0 ? own_system_ : moments_->gram;
+double Problem::disturbance() const {
+  if (!rows_) return moments_->disturbance();
+  // Noise adds to the diagonal of G once for each row, and to that of H H' once for each feature.
+  const double ratio = static_cast<double>(width()) / static_cast<double>(dimension());
+  return ratio * moments_->rounding + rows_->rounding() + rows_->residue();
 }
 
-const RowMatrix& Problem::unweighted_rows() const {
-  return has_intercept_ ? moments_->rows->features : uncentred_rows_;
+const Symmetric& Problem::system() const {
+  if (rows_) return rows_->gram();
+  return has_intercept_ ? moments_->gram : uncentred_gram_;
 }
 
 Matrix Problem::apply(const Context& context, const Matrix& weights) const {
-  if (is_dual()) return from_rows(context, to_rows(context, weights));
-  return multiply(context, system().transpose(), weights);  // each thread reads whole columns
-}
-
-Matrix Problem::to_rows(const Context& context, const Matrix& weights) const {
-  return root_weights_.asDiagonal() * multiply(context, unweighted_rows(), weights);
-}
-
-Matrix Problem::from_rows(const Context& context, const Matrix& duals) const {
-  const Matrix weighted = root_weights_.asDiagonal() * duals;
-  return multiply(context, unweighted_rows().transpose(), weighted);
+  if (rows_) return rows_->transposed_times(context, rows_->times(context, weights));
+  return system().times(context, weights);
 }
 
 }  // namespace randnet

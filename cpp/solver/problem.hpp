@@ -7,7 +7,7 @@
 
 #include <memory>
 
-#include "moments/moments.hpp"
+#include "solver/dual_rows.hpp"
 
 namespace randnet {
 
@@ -20,7 +20,9 @@ struct Stopping {
 
 class Problem {
  public:
-  Problem(const Context& context, std::shared_ptr<const Moments> moments, bool fit_intercept);
+  // `precision` is that of H H', which is formed here if the moments hold rows.
+  Problem(const Context& context, std::shared_ptr<const Moments> moments, bool fit_intercept,
+          Precision precision);
 
   [[nodiscard]] const Moments& moments() const { return *moments_; }
   [[nodiscard]] bool has_intercept() const { return has_intercept_; }
@@ -30,8 +32,11 @@ class Problem {
   [[nodiscard]] double energy() const { return energy_; }  // t
   [[nodiscard]] const Vector& diagonal() const { return diagonal_; }
   [[nodiscard]] double trace() const { return diagonal_.sum(); }
+  // As in Moments, but for the system.
+  [[nodiscard]] double residue() const { return rows_ ? rows_->residue() : moments_->residue; }
+  [[nodiscard]] double disturbance() const;
   // Whether G is good to nearly all the digits of float64.
-  [[nodiscard]] bool is_precise() const { return moments_->disturbance() <= 1e-12 * trace(); }
+  [[nodiscard]] bool is_precise() const { return disturbance() <= 1e-12 * trace(); }
   // The nuclear penalty gives W = 0 from here up.
   [[nodiscard]] double alpha_max() const { return alpha_max_; }
   // What H and T are measured from: their means, or zero without an intercept.
@@ -44,16 +49,15 @@ class Problem {
   }
 
   // With fewer rows than features, H H' stands in for G: it has the same nonzero eigenvalues.
-  [[nodiscard]] bool is_dual() const { return moments_->rows.has_value(); }
-  [[nodiscard]] const Matrix& system() const;  // G, or H H' in the dual
-  [[nodiscard]] Index dimension() const { return system().rows(); }
+  [[nodiscard]] bool is_dual() const { return rows_.has_value(); }
+  [[nodiscard]] const Symmetric& system() const;  // G, or H H' in the dual
+  [[nodiscard]] Index dimension() const { return system().size(); }
+  // C, or T in the dual. A ridge solution divides them by the shifted system.
+  [[nodiscard]] const Matrix& right_sides() const { return rows_ ? targets_ : cross_; }
 
-  // Dual only. H and T carry the roots of the weights.
-  [[nodiscard]] const RowMatrix& unweighted_rows() const;
-  [[nodiscard]] const Vector& root_weights() const { return root_weights_; }
-  [[nodiscard]] const Matrix& targets() const { return targets_; }
-  [[nodiscard]] Matrix to_rows(const Context& context, const Matrix& weights) const;  // H W
-  [[nodiscard]] Matrix from_rows(const Context& context, const Matrix& duals) const;  // H' A
+  // Dual only.
+  [[nodiscard]] const DualRows& rows() const { return *rows_; }
+  bool sharpen_system(const Context& context) { return rows_->sharpen(context); }
 
  private:
   std::shared_ptr<const Moments> moments_;
@@ -62,10 +66,9 @@ class Problem {
   double energy_ = 0;
   double alpha_max_ = 0;
   Vector diagonal_;
-  Matrix own_system_;
-  RowMatrix uncentred_rows_;
-  Vector root_weights_;
-  Matrix targets_;
+  Symmetric uncentred_gram_;
+  std::optional<DualRows> rows_;
+  Matrix targets_;  // with the roots of the weights
 };
 
 }  // namespace randnet

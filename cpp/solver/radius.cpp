@@ -26,7 +26,7 @@ Solution solve_within_radius(const Context& context, Solver& solver, double radi
   const double tolerance = 1e-3 * solver.options().stopping.tolerance;
   const auto probe = [&](double log_alpha) {
     const double alpha = std::exp(log_alpha);
-    const Estimate estimate = solver.estimate(context, alpha, tolerance, true);
+    const Estimate estimate = solver.estimate(context, alpha, tolerance, Effort::polished);
     const double norm = singular_values(context, estimate.coordinates).sum();
     if (norm <= radius) inside = solver.finish(context, alpha, estimate);
     return Probe{log_alpha, norm / goal - 1};

@@ -3,17 +3,27 @@
 #include <algorithm>
 
 namespace randnet {
+namespace {
 
-ShiftedInverse::ShiftedInverse(const Context& context, const Problem& problem, double shift)
-    : problem_(&problem), shift_(shift) {
-  const Matrix& system = problem.system();
-  const double least_pivot =
-      std::max(1e-9, 1e3 * problem.moments().residue / problem.diagonal().mean());
-  // Woodbury's identity cancels, so the dual needs all of float64. Refinement costs a few products
-  // with G for each output, which a float factorisation repays only if the outputs are few.
-  if (!problem.is_dual() && system.rows() >= 1000 + 20 * problem.outputs() &&
+// The bound that Cholesky::factor keeps within this is far from tight: on a wide layer, five times
+// as much cost no further iteration.
+constexpr double kSlack = 2;
+
+}  // namespace
+
+ShiftedInverse::ShiftedInverse(const Context& context, const Problem& problem, double shift,
+                               Digits digits)
+    : shift_(shift) {
+  const Symmetric& system = problem.system();
+  const double least_pivot = std::max(1e-9, 1e3 * problem.residue() / system.diagonal().mean());
+  // Refinement costs a few products with G for each output, which a float factorisation repays only
+  // if the outputs are few.
+  if (digits != Digits::all && system.size() >= 1000 + 20 * problem.outputs() &&
       shift > 1e-8 * problem.trace()) {
-    single_ = Cholesky<float>::factor(context, system, shift);
+    if (integer_kernels().pairs_beat_floats) {
+      single_ = Cholesky<float>::factor(context, system, shift, kSlack);
+    }
+    if (!single_) single_ = Cholesky<float>::factor(context, system, shift);
     if (single_ && single_->least_pivot() > 1e-4) return;
     single_.reset();
   }
@@ -22,20 +32,8 @@ ShiftedInverse::ShiftedInverse(const Context& context, const Problem& problem, d
     shift_ = std::max({100 * shift_, 1e-12 * problem.trace(), 1e-200});
     require(shift_ < 1e200, "The Gram matrix is not positive semidefinite.");
   }
-  faithful_ =
-      faithful_ && (full_->least_pivot() > least_pivot ||
-                    shift > std::max(10 * problem.moments().residue, 1e-9 * problem.trace()));
-}
-
-Matrix ShiftedInverse::solve_system(const Context& context, const Matrix& right_sides) const {
-  return single_ ? single_->solve(context, right_sides) : full_->solve(context, right_sides);
-}
-
-Matrix ShiftedInverse::apply(const Context& context, const Matrix& right_sides) const {
-  if (!problem_->is_dual()) return solve_system(context, right_sides);
-  // (H'H + s I)^-1 = (I - H' (H H' + s I)^-1 H) / s
-  const Matrix duals = solve_system(context, problem_->to_rows(context, right_sides));
-  return (right_sides - problem_->from_rows(context, duals)) / shift_;
+  faithful_ = faithful_ && (full_->least_pivot() > least_pivot ||
+                            shift > std::max(10 * problem.residue(), 1e-9 * problem.trace()));
 }
 
 }  // namespace randnet

@@ -18,7 +18,12 @@ constexpr Index kDimensionPerOutput = 40;
 
 Solver::Solver(const Context& context, std::shared_ptr<const Moments> moments,
                const SolverOptions& options)
-    : problem_(context, std::move(moments), options.fit_intercept), options_(options) {}
+    : problem_(context, std::move(moments), options.fit_intercept, options.precision),
+      options_(options) {}
+
+void Solver::precondition_like(const Solver& other) {
+  if (!problem_.is_dual() && !other.problem_.is_dual()) inverse_ = other.inverse_;
+}
 
 void Solver::use(Spectrum spectrum, const char* route) {
   subspace_.reset();
@@ -28,13 +33,16 @@ void Solver::use(Spectrum spectrum, const char* route) {
 
 const Spectrum& Solver::diagonalise(const Context& context) {
   subspace_.reset();
-  if (!spectrum_) use(eigen_spectrum(context, problem_), "eigen");
+  inverse_.reset();
+  if (!spectrum_) {
+    use(system_spectrum(context, problem_, problem_.system().square(), problem_.right_sides()),
+        "eigen");
+  }
   return *spectrum_;
 }
 
 void Solver::use_svd_of_rows(const Context& context) {
-  const Matrix rows = problem_.root_weights().asDiagonal() * problem_.unweighted_rows();
-  use(svd_spectrum(context, problem_, rows, problem_.targets()), "svd");
+  use(svd_spectrum(context, problem_, problem_.rows().dense(), problem_.right_sides()), "svd");
 }
 
 bool Solver::sharpen_for(const Context& context, const Solution& solution) {
@@ -44,7 +52,12 @@ bool Solver::sharpen_for(const Context& context, const Solution& solution) {
       std::ssize(solution.gaps) >= stopping.max_iterations) {
     return false;
   }
-  use_svd_of_rows(context);
+  if (problem_.sharpen_system(context)) {
+    spectrum_.reset();
+    subspace_.reset();
+  } else {
+    use_svd_of_rows(context);
+  }
   return true;
 }
 
@@ -54,8 +67,21 @@ bool Solver::is_spectral() const {
              std::max(kLargestAlwaysDiagonalised, kDimensionPerOutput * problem_.outputs());
 }
 
-bool Solver::is_worth_polishing() const {
-  return problem_.is_precise() && problem_.outputs() <= 32;
+const ShiftedInverse& Solver::inverse_at(const Context& context, double shift) {
+  if (inverse_ && inverse_->shift() == shift) return *inverse_;
+  inverse_.reset();
+  inverse_ = std::make_shared<ShiftedInverse>(context, problem_, shift);
+  return *inverse_;
+}
+
+Effort Solver::final_effort() const {
+  return problem_.is_precise() && problem_.outputs() <= 32 ? Effort::polished : Effort::certified;
+}
+
+// The subspace stops at the tolerance. A precise G deserves the digits that its own factor gives.
+bool Solver::has_factor_to_reuse() const {
+  return inverse_ && options_.method == Method::automatic && !is_spectral() &&
+         !problem_.is_precise();
 }
 
 // An alpha far below the rounding of C is no penalty at all.
@@ -67,11 +93,12 @@ bool Solver::is_nuclear(double alpha) const {
 const Spectrum& Solver::spectrum() const { return spectrum_ ? *spectrum_ : subspace_->spectrum(); }
 
 Matrix Solver::expand(const Context& context, const Matrix& coordinates) const {
-  return spectrum_ ? spectrum_->expand(context, problem_, coordinates)
-                   : subspace_->expand(context, coordinates);
+  const Matrix unknowns = spectrum_ ? spectrum_->unknowns(context, coordinates)
+                                    : subspace_->unknowns(context, coordinates);
+  return spectrum().of_rows ? problem_.rows().transposed_times(context, unknowns) : unknowns;
 }
 
-Estimate Solver::estimate(const Context& context, double alpha, double tolerance, bool polish) {
+Estimate Solver::estimate(const Context& context, double alpha, double tolerance, Effort effort) {
   const bool nuclear = is_nuclear(alpha);
   const Stopping stopping{tolerance, options_.stopping.max_iterations};
   // From alpha_max up W is zero. At alpha_max rounding could hide that, and far above it the scaled
@@ -79,9 +106,9 @@ Estimate Solver::estimate(const Context& context, double alpha, double tolerance
   if (nuclear && alpha >= problem_.alpha_max()) alpha = 2 * problem_.alpha_max();
   const double negligible = nuclear ? 1e-12 * problem_.alpha_max() : 1e-14 * problem_.trace();
   if (!is_spectral() && alpha > negligible) {
-    if (!subspace_) subspace_.emplace(context, problem_, seed_);
-    Estimate found =
-        subspace_->solve(context, nuclear ? Penalty::nuclear : Penalty::ridge, alpha, stopping);
+    if (!subspace_) subspace_.emplace(context, problem_, seed_, inverse_);
+    Estimate found = subspace_->solve(context, nuclear ? Penalty::nuclear : Penalty::ridge, alpha,
+                                      stopping, effort);
     if (found.gaps.back() <= tolerance || std::ssize(found.gaps) >= stopping.max_iterations) {
       return found;
     }
@@ -91,7 +118,8 @@ Estimate Solver::estimate(const Context& context, double alpha, double tolerance
   if (directions_.size() == 0 && seed_.size() > 0 && seed_.cols() <= problem_.dimension()) {
     directions_ = eigenpairs(context, gram(context, seed_)).vectors;
   }
-  Estimate found = newton(context, spectrum, alpha, {stopping, polish}, directions_);
+  Estimate found =
+      newton(context, spectrum, alpha, {stopping, effort == Effort::polished}, directions_);
   directions_ = found.directions;
   return found;
 }
@@ -115,24 +143,21 @@ Solution Solver::finish(const Context& context, double alpha, const Estimate& es
   return solution;
 }
 
-std::optional<Solution> Solver::solve_by_cholesky(const Context& context, double alpha) const {
-  const ShiftedInverse inverse(context, problem_, alpha);
-  if (!inverse.is_faithful()) return std::nullopt;
-  Solution solution{{}, alpha, problem_.outputs(), alpha, {}, {}, "cholesky"};
-  if (problem_.is_dual()) {
-    solution.weights =
-        problem_.from_rows(context, inverse.solve_system(context, problem_.targets()));
-    return solution;
+std::optional<Solution> Solver::solve_by_cholesky(const Context& context, double alpha) {
+  inverse_.reset();  // it may be that of a fold
+  if (!inverse_at(context, alpha).is_faithful()) return std::nullopt;
+  Matrix unknowns = inverse_->apply(context, problem_.right_sides());
+  if (inverse_->is_single()) {
+    CgResult refined = conjugate_gradient(
+        context,
+        [&](const Matrix& x) -> Matrix { return problem_.system().times(context, x) + alpha * x; },
+        [&](const Matrix& x) { return inverse_->apply(context, x); }, problem_.right_sides(),
+        std::move(unknowns), problem_.is_precise() ? 1e-14 : 1e-9, 50);
+    if (!refined.converged) return std::nullopt;
+    unknowns = std::move(refined.solution);
   }
-  solution.weights = inverse.apply(context, problem_.cross());
-  if (!inverse.is_single()) return solution;
-  CgResult refined = conjugate_gradient(
-      context, [&](const Matrix& x) -> Matrix { return problem_.apply(context, x) + alpha * x; },
-      [&](const Matrix& x) { return inverse.apply(context, x); }, problem_.cross(),
-      std::move(solution.weights), problem_.is_precise() ? 1e-14 : 1e-9, 50);
-  if (!refined.converged) return std::nullopt;
-  solution.weights = std::move(refined.solution);
-  return solution;
+  if (problem_.is_dual()) unknowns = problem_.rows().transposed_times(context, unknowns);
+  return Solution{std::move(unknowns), alpha, problem_.outputs(), alpha, {}, {}, "cholesky"};
 }
 
 Solution Solver::solve_by_admm(const Context& context, double alpha) const {
@@ -145,23 +170,24 @@ Solution Solver::solve_by_admm(const Context& context, double alpha) const {
 Solution Solver::solve(const Context& context, double alpha, Index rank) {
   const bool nuclear = is_nuclear(alpha);
   const Method method = options_.method;
+  const bool reuses = alpha > 0 && has_factor_to_reuse();
   std::optional<Solution> found;
   if (problem_.alpha_max() == 0 || (nuclear && alpha >= problem_.alpha_max())) {
     found = {
         Matrix::Zero(problem_.width(), problem_.outputs()), alpha, 0, kInfinity, {}, {}, "zero"};
   } else if (nuclear && method == Method::admm) {
     found = solve_by_admm(context, alpha);
-  } else if (options_.penalty != Penalty::nuclear && spectral_route_ != "svd" &&
+  } else if (options_.penalty != Penalty::nuclear && spectral_route_ != "svd" && !reuses &&
              (method == Method::cholesky ||
               (method == Method::automatic && !spectrum_ && alpha > 0))) {
     subspace_.reset();
     found = solve_by_cholesky(context, alpha);
   }
   if (!found) {
-    if (!nuclear) diagonalise(context);
+    if (!nuclear && !reuses) diagonalise(context);
     // A margin, since the certificate below is computed in another basis.
     const double tolerance = 0.9 * options_.stopping.tolerance;
-    found = finish(context, alpha, estimate(context, alpha, tolerance, is_worth_polishing()));
+    found = finish(context, alpha, estimate(context, alpha, tolerance, final_effort()));
   }
 
   Solution& solution = *found;

@@ -19,6 +19,7 @@ struct SolverOptions {
   bool fit_intercept = true;
   std::optional<double> mu;  // ADMM's; none lets it adapt
   Stopping stopping;
+  Precision precision = Precision::float64;  // of the features, and so of the dual system
 };
 
 struct Solution {
@@ -43,41 +44,50 @@ class Solver {
 
   // A nearby W, from which the next solve may start.
   void start_from(Matrix weights) { seed_ = std::move(weights); }
+  // Takes over the factorisation that a solver of most of the same rows made, if it fits.
+  void precondition_like(const Solver& other);
   // From now on, solve in this complete eigenbasis, or in that of G.
   void use(Spectrum spectrum, const char* route);
   const Spectrum& diagonalise(const Context& context);
   // Dual only: from now on, solve through the SVD of the rows.
   void use_svd_of_rows(const Context& context);
   // The way back from H H' to W magnifies rounding by the condition number. If that is what kept
-  // `solution` from its tolerance, this changes to the SVD, and says that it is worth solving
-  // again.
+  // `solution` from its tolerance, this changes to a float64 system or else to the SVD, and says
+  // that it is worth solving again.
   bool sharpen_for(const Context& context, const Solution& solution);
   // Whether estimates come from a complete eigenbasis, where each further one is cheap.
   [[nodiscard]] bool is_spectral() const;
+  [[nodiscard]] bool is_diagonalised() const { return spectrum_.has_value(); }
+  // The last factorisation if it has this shift, and else a new one.
+  const ShiftedInverse& inverse_at(const Context& context, double shift);
 
   // A solution to `tolerance`, in the basis of spectrum() until the next call. A rank penalty gives
   // the ridge solution that it starts from.
-  Estimate estimate(const Context& context, double alpha, double tolerance, bool polish = false);
+  Estimate estimate(const Context& context, double alpha, double tolerance,
+                    Effort effort = Effort::rough);
   [[nodiscard]] const Spectrum& spectrum() const;
   [[nodiscard]] Matrix expand(const Context& context, const Matrix& coordinates) const;
 
   // The finished solution by the method of the options, certified against the moments themselves.
   Solution solve(const Context& context, double alpha, Index rank);
-  // Whether the steps from the tolerance down to the limit of float64 cost next to nothing.
-  [[nodiscard]] bool is_worth_polishing() const;
+  // Polished if the steps from the tolerance down to the limit of float64 cost next to nothing.
+  [[nodiscard]] Effort final_effort() const;
+  // Whether a ridge solution is better found in the subspace than by a new factorisation.
+  [[nodiscard]] bool has_factor_to_reuse() const;
   // The solution for an estimate, not yet certified.
   [[nodiscard]] Solution finish(const Context& context, double alpha,
                                 const Estimate& estimate) const;
 
  private:
   [[nodiscard]] bool is_nuclear(double alpha) const;
-  std::optional<Solution> solve_by_cholesky(const Context& context, double alpha) const;
+  std::optional<Solution> solve_by_cholesky(const Context& context, double alpha);
   Solution solve_by_admm(const Context& context, double alpha) const;
 
   Problem problem_;
   SolverOptions options_;
   std::optional<Spectrum> spectrum_;
   std::string spectral_route_;
+  std::shared_ptr<const ShiftedInverse> inverse_;
   std::optional<Subspace> subspace_;
   Matrix seed_;
   Matrix directions_;

@@ -32,11 +32,10 @@ double Spectrum::loss(const Matrix& coordinates) const {
   return std::max(energy + dot(slope, coordinates), 0.0);
 }
 
-Matrix Spectrum::expand(const Context& context, const Problem& problem,
-                        const Matrix& coordinates) const {
+Matrix Spectrum::unknowns(const Context& context, const Matrix& coordinates) const {
   if (!of_rows) return multiply(context, vectors, coordinates);
   const Matrix scaled = values.cwiseSqrt().cwiseInverse().asDiagonal() * coordinates;
-  return problem.from_rows(context, multiply(context, vectors, scaled));
+  return multiply(context, vectors, scaled);
 }
 
 Spectrum eigen_spectrum(const Context& context, Matrix gram, const Matrix& cross, double energy) {
@@ -45,15 +44,11 @@ Spectrum eigen_spectrum(const Context& context, Matrix gram, const Matrix& cross
   return spectrum;
 }
 
-Spectrum eigen_spectrum(const Context& context, const Problem& problem) {
-  if (!problem.is_dual()) {
-    Spectrum spectrum =
-        eigen_spectrum(context, problem.system(), problem.cross(), problem.energy());
-    spectrum.cutoff = std::max(spectrum.cutoff, problem.moments().residue);
-    return spectrum;
-  }
-  Spectrum spectrum =
-      eigen_spectrum(context, problem.system(), problem.targets(), problem.energy());
+Spectrum system_spectrum(const Context& context, const Problem& problem, Matrix system,
+                         const Matrix& right_sides) {
+  Spectrum spectrum = eigen_spectrum(context, std::move(system), right_sides, problem.energy());
+  spectrum.cutoff = std::max(spectrum.cutoff, problem.residue());
+  if (!problem.is_dual()) return spectrum;
   spectrum.cross = spectrum.values.cwiseSqrt().asDiagonal() * spectrum.cross;
   // Copies of a row leave eigenvalues that are pure rounding, under targets that are not.
   spectrum.cross.bottomRows(spectrum.values.size() - spectrum.resolved()).setZero();

@@ -19,9 +19,15 @@ struct Spectrum {
 
   [[nodiscard]] Index resolved() const { return (values.array() > cutoff).count(); }
   [[nodiscard]] double loss(const Matrix& coordinates) const;
-  // W from its coordinates.
-  [[nodiscard]] Matrix expand(const Context& context, const Problem& problem,
-                              const Matrix& coordinates) const;
+  // W from its coordinates or, if `of_rows`, the A for which W = H'A.
+  [[nodiscard]] Matrix unknowns(const Context& context, const Matrix& coordinates) const;
+};
+
+// What a caller needs of an estimate, beyond its tolerance.
+enum class Effort {
+  rough,      // any proof that it is near the optimum
+  certified,  // the proof of certificate.hpp
+  polished,   // that and, where it is cheap, the few more steps to the limit of float64
 };
 
 // Every solution here is a ridge fit with its own strength along each output direction.
@@ -36,7 +42,10 @@ struct Estimate {
 };
 
 Spectrum eigen_spectrum(const Context& context, Matrix gram, const Matrix& cross, double energy);
-Spectrum eigen_spectrum(const Context& context, const Problem& problem);
+// From a problem's system and right sides, in any one orthonormal basis of all or part of the
+// space.
+Spectrum system_spectrum(const Context& context, const Problem& problem, Matrix system,
+                         const Matrix& right_sides);
 
 // From the SVD of any F and Y with F'F = G and F'Y = C, which resolves singular values down to eps
 // times the largest, where G resolves only sqrt(eps).

@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t kRecentSolutions = 4;
 // Rounds without a halving of the gap, after which the caller should diagonalise G after all.
 constexpr int kPatience = 15;
+// The share of the gap that a round with a new inverse is expected to leave, far above its shift.
+constexpr double kExpectedProgress = 0.3;
 
 void append_columns(Matrix& matrix, const Matrix& columns) {
   matrix.conservativeResize(columns.rows(), matrix.cols() + columns.cols());
@@ -27,10 +29,13 @@ double typical_ridge(const Estimate& estimate) {
 
 }  // namespace
 
-Subspace::Subspace(const Context& context, const Problem& problem, const Matrix& seed)
-    : problem_(problem), seeded_(seed.size() > 0) {
-  Matrix vectors = problem.cross();
-  if (seeded_) append_columns(vectors, seed);
+Subspace::Subspace(const Context& context, const Problem& problem, const Matrix& seed,
+                   std::shared_ptr<const ShiftedInverse>& inverse)
+    : problem_(problem), inverse_(inverse), seeded_(seed.size() > 0) {
+  Matrix vectors = problem.right_sides();
+  // At a solution, A is the residual T - H W over the ridges.
+  if (seeded_)
+    append_columns(vectors, problem.is_dual() ? problem.rows().times(context, seed) : seed);
   extend(context, std::move(vectors));
 }
 
@@ -38,7 +43,7 @@ bool Subspace::extend(const Context& context, Matrix vectors) {
   const Matrix added = orthonormalize(context, std::move(vectors), basis_);
   if (added.cols() == 0) return false;
   append_columns(basis_, added);
-  append_columns(image_, problem_.apply(context, added));
+  append_columns(image_, problem_.system().times(context, added));
   // Only the lower triangle is read.
   projected_.conservativeResizeLike(Matrix::Zero(basis_.cols(), basis_.cols()));
   projected_.bottomRows(added.cols()) =
@@ -48,12 +53,14 @@ bool Subspace::extend(const Context& context, Matrix vectors) {
 }
 
 void Subspace::diagonalise(const Context& context) {
-  const Matrix cross = multiply(context, basis_.transpose(), problem_.cross());
-  spectrum_ = eigen_spectrum(context, projected_, cross, problem_.energy());
+  const Matrix sides = multiply(context, basis_.transpose(), problem_.right_sides());
+  spectrum_ = system_spectrum(context, problem_, projected_, sides);
 }
 
 void Subspace::restart(const Context& context, const Matrix& inner_residual) {
   Matrix kept = inner_residual;
+  // The dual's solutions are only as good as T lies within the basis.
+  if (problem_.is_dual()) kept = multiply(context, basis_.transpose(), problem_.right_sides());
   for (Matrix& solution : recent_) {
     solution.conservativeResizeLike(Matrix::Zero(basis_.cols(), solution.cols()));
     append_columns(kept, solution);
@@ -67,43 +74,86 @@ void Subspace::restart(const Context& context, const Matrix& inner_residual) {
   projected_ = multiply(context, basis_.transpose(), image_);
 }
 
+double Subspace::best_shift(double ridge, double previous_ridge) const {
+  // An unfinished W is too small, and overstates the ridge: the more, the faster that still falls.
+  const double expected = ridge / std::clamp(std::pow(previous_ridge / ridge, 5), 1.0, 10.0);
+  if (solves_ == 1) return expected;
+  // A path goes on downwards. Its error changes little below the bulk of the eigenvalues, so a
+  // shift there serves all the alphas to come.
+  const double outside = std::max(problem_.trace() - spectrum_.values.sum(), 0.0);
+  const auto directions = static_cast<double>(problem_.dimension());
+  return std::clamp(outside / directions / 10, expected / 300, expected / 3);
+}
+
 void Subspace::choose_shift(const Context& context, const Estimate& estimate, int round) {
   if (estimate.active() == 0) return;
-  const double ridge = std::max(typical_ridge(estimate), 1e-12 * problem_.trace());
+  const double least = 1e-12 * problem_.trace();
+  const double ridge = std::max(typical_ridge(estimate), least);
+  const double previous_ridge = round > 1 ? ridge_ : ridge;
+  ridge_ = ridge;
   // About how many rounds cost as much as a factorisation. Spending that many first wastes at most
   // half of the time, whether or not the factorisation turns out to be needed.
   const Index worth = std::max(problem_.dimension() / (24 * problem_.outputs() + 360), Index{2});
   const bool spent = ++rounds_with_shift_ > worth;
   if (inverse_) {
     const double misfit = std::abs(std::log(inverse_->shift() / ridge));
-    if (!spent || round < 3 || misfit < std::log(6.0)) return;
+    if (!spent || round < (ridge < inverse_->shift() ? 3 : worth) || misfit < std::log(6.0)) return;
   } else {
     const bool ill_conditioned = spectrum_.values[0] > 50 * ridge;
-    // An unfinished W is too small, and overstates the ridge; a few plain rounds bring it near.
     const bool ridge_known = seeded_ || rounds_with_shift_ >= 3;
     if (!spent && !(ill_conditioned && ridge_known)) return;
   }
-  // The ridge only falls from here: as W grows, and as a path goes on.
   inverse_.reset();
-  inverse_.emplace(context, problem_, seeded_ ? ridge : ridge / 3);
+  const double shift = std::max(best_shift(ridge, previous_ridge), least);
+  inverse_ = std::make_shared<ShiftedInverse>(context, problem_, shift);
   rounds_with_shift_ = 0;
+  progress_[1] = kExpectedProgress;
+}
+
+// The optimum within the basis is the value of a feasible point of the whole dual problem, and the
+// true objective exceeds it by the square of the residual outside the basis. That bounds the gap
+// without H. The certificate of a finished fit is looser by about the condition number, and
+// is computed once it may pass.
+double Subspace::dual_gap(const Context& context, Penalty penalty, double alpha,
+                          const Estimate& estimate, const Matrix& outer_residual,
+                          double certify_below) const {
+  const Matrix& coordinates = estimate.coordinates;
+  const double size = penalty == Penalty::nuclear ? singular_values(context, coordinates).sum()
+                                                  : coordinates.squaredNorm();
+  const double gap = outer_residual.squaredNorm() / (spectrum_.loss(coordinates) + alpha * size);
+  if (certify_below == 0) return gap;
+  const double expected = gap * (1 + spectrum_.values[0] / estimate.ridges[0]);
+  if (expected > certify_below) return std::min(expected, 1.0);
+  const Matrix weights = problem_.rows().transposed_times(context, unknowns(context, coordinates));
+  return certify(context, problem_, penalty, alpha, weights, problem_.residual(context, weights))
+      .gap;
 }
 
 Estimate Subspace::solve(const Context& context, Penalty penalty, double alpha,
-                         const Stopping& stopping) {
+                         const Stopping& stopping, Effort effort) {
   const Index outputs = problem_.outputs();
   const Index largest_basis = std::max({12 * outputs, problem_.dimension() / 16, Index{64}});
   const NewtonOptions inner{{stopping.tolerance / 100, 100}};
   std::vector<double> gaps;
+  ++solves_;
+  bool preconditioned = false;
   for (int round = 1;; ++round) {
     Estimate estimate = penalty == Penalty::nuclear
                             ? newton(context, spectrum_, alpha, inner, directions_)
                             : ridge_estimate(spectrum_, alpha);
     directions_ = estimate.directions;
-    const Matrix solution = multiply(context, spectrum_.vectors, estimate.coordinates);
-    const Matrix weights = multiply(context, basis_, solution);
-    Matrix residual = problem_.cross() - multiply(context, image_, solution);
-    gaps.push_back(certify(context, problem_, penalty, alpha, weights, residual).gap);
+    const Matrix solution = spectrum_.unknowns(context, estimate.coordinates);
+    Matrix residual = problem_.right_sides() - multiply(context, image_, solution);
+    if (!problem_.is_dual()) {
+      const Matrix weights = multiply(context, basis_, solution);
+      gaps.push_back(certify(context, problem_, penalty, alpha, weights, residual).gap);
+    }
+    const Matrix inner_residual = multiply(context, basis_.transpose(), residual);
+    gemm<double>(context, residual, basis_, inner_residual, -1, 1);
+    if (problem_.is_dual()) {
+      const double certify_below = effort == Effort::rough ? 0 : stopping.tolerance;
+      gaps.push_back(dual_gap(context, penalty, alpha, estimate, residual, certify_below));
+    }
     estimate.gaps = gaps;
     const bool stalled = round > 2 * kPatience && gaps.back() > gaps[round - kPatience] / 2;
     if (gaps.back() <= stopping.tolerance || round >= stopping.max_iterations || stalled) {
@@ -112,19 +162,20 @@ Estimate Subspace::solve(const Context& context, Penalty penalty, double alpha,
 
     recent_.push_back(solution);
     if (recent_.size() > kRecentSolutions) recent_.pop_front();
-    const Matrix inner_residual = multiply(context, basis_.transpose(), residual);
-    gemm<double>(context, residual, basis_, inner_residual, -1, 1);
     choose_shift(context, estimate, round);
     const bool restarted = basis_.cols() + outputs > largest_basis;
     if (restarted) restart(context, inner_residual);
-    if (extend(context, inverse_ ? inverse_->apply(context, residual) : residual)) continue;
+    // Far above the shift, the inverse may do less good than no preconditioner.
+    if (round > 1) progress_[preconditioned ? 1 : 0] = gaps[round - 1] / gaps[round - 2];
+    preconditioned = inverse_ && (ridge_ < 6 * inverse_->shift() || progress_[1] < progress_[0]);
+    if (extend(context, preconditioned ? inverse_->apply(context, residual) : residual)) continue;
     if (!restarted) return estimate;
     diagonalise(context);
   }
 }
 
-Matrix Subspace::expand(const Context& context, const Matrix& coordinates) const {
-  return multiply(context, basis_, multiply(context, spectrum_.vectors, coordinates));
+Matrix Subspace::unknowns(const Context& context, const Matrix& coordinates) const {
+  return multiply(context, basis_, spectrum_.unknowns(context, coordinates));
 }
 
 }  // namespace randnet

@@ -138,7 +138,7 @@ LeftOut leave_each_out(const Context& context, const Features& features, const D
   if (alpha == 0 || options.method == Method::svd) decompose_rows(context, solver, rows);
   const LeaveOneOut closed_form(context, solver, rows);
 
-  Estimate whole = solver.estimate(context, alpha, options.stopping.tolerance, true);
+  Estimate whole = solver.estimate(context, alpha, options.stopping.tolerance, Effort::polished);
   if (whole.directions.size() == 0) {
     result.scores -= closed_form.residual(context, whole, 0, rows.size());
     return result;

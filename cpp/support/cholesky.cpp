@@ -7,89 +7,174 @@
 namespace randnet {
 namespace {
 
-constexpr Index kPanelWidth = 192;
-constexpr Index kSolvedRows = 512;
+// Rounding a column of tiles disturbs the matrix by at most about this times its sum of squares. At
+// 16 bits: 1 / (46,300 sqrt(12)) for the steps, and 3 / sqrt(192) from the Frobenius norm to the
+// spectral one. The steps of 8 bits are 90 times as large.
+constexpr double disturbance_per_square(Bits bits) { return bits == Bits::eight ? 1.3e-4 : 1.4e-6; }
 
-// Solves with the lower triangle at the top of `panel`, in place, on a column-major `target`.
+// target = target L^-T, or target L^-1. The target is contiguous and column-major.
 template <class T>
-void trsm(const char* side, const char* transpose, const MatrixOf<T>& panel, T* target, Index rows,
-          Index cols, Index stride) {
+void divide_by(View<const T> lower, const char* transpose, T* target, Index rows) {
   const T one = 1;
-  blas<T>().trsm(side, "L", transpose, "N", BlasInt(rows), BlasInt(cols), &one, panel.data(),
-                 BlasInt(panel.rows()), target, BlasInt(stride));
+  blas<T>().trsm("R", "L", transpose, "N", BlasInt(rows), BlasInt(lower.rows), &one, lower.data,
+                 BlasInt(lower.rows), target, BlasInt(rows));
 }
+
+// Left-looking: a tile takes all of its updates at once, while it is in cache.
+template <class T>
+class Elimination {
+ public:
+  Elimination(const Symmetric& symmetric, const Vector& scaling, double allowed, Triangle<T>& lower)
+      : symmetric_(symmetric),
+        scaling_(scaling),
+        allowed_(allowed),
+        lower_(lower),
+        rounded_(lower.tiles(), std::vector<RoundedTile>()),
+        in_integers_(lower.tiles()) {}
+
+  bool run(const Context& context) {
+    bool positive = finish_diagonal(0);
+    Bits bits = Bits::sixteen;
+    for (Index j = 0; positive && j + 1 < lower_.tiles(); ++j) {
+      Vector squares = Vector::Zero(lower_.tiles() - j - 1);
+      context.parallel_for(squares.size(), [&](Index index, int) {
+        const Index i = j + 1 + index;
+        update(i, j);
+        divide_by<T>(lower_.tile(j, j), "T", lower_.tile(i, j).data(), lower_.side(i));
+        if (allowed_ > 0) squares[index] = round(i, j, bits);
+        // Here and not between the steps, where the other threads would wait for it.
+        if (index == 0) positive = finish_diagonal(i);
+      });
+      in_integers_[j] = allowed_ > 0 && disturbance_per_square(bits) * squares.sum() <= allowed_;
+      // Each column is usually smaller than the last.
+      const bool is_small = 1.5 * disturbance_per_square(Bits::eight) * squares.sum() <= allowed_;
+      bits = is_small && integer_kernels().quads.float32 != nullptr ? Bits::eight : Bits::sixteen;
+      rounded_[j] = {};
+    }
+    return positive;
+  }
+
+ private:
+  struct RoundedTile {
+    PackedVectors rows;
+    Eigen::ArrayXf steps, negated_steps;
+  };
+
+  // Tile (i, j) of the scaled matrix, less the products of the tiles to its left.
+  void update(Index i, Index j) {
+    auto tile = lower_.tile(i, j);
+    tile = (lower_.part(scaling_, i).asDiagonal() * symmetric_.tile(i, j) *
+            lower_.part(scaling_, j).asDiagonal())
+               .template cast<T>();
+    if (i == j) tile.diagonal().setOnes();
+    for (Index k = 0, end = 0; k < j; k = end) {
+      end = std::find(in_integers_.begin() + k, in_integers_.begin() + j, true) -
+            in_integers_.begin();
+      if (end > k) {
+        gemm<T>(tile, lower_.tile(i, k, end - k), lower_.tile(j, k, end - k).transpose(), -1, 1);
+      } else {
+        subtract_rounded(i, j, end++);
+      }
+    }
+  }
+
+  void subtract_rounded(Index i, Index j, Index k) {
+    if constexpr (std::is_same_v<T, float>) {
+      using Output = PackedVectors::Output;
+      const RoundedTile& left = rounded_[j][k];
+      const RoundedTile& right = rounded_[i][k];
+      PackedVectors::multiply<float>(View<float>(lower_.tile(i, j)).transposed(),
+                                     {left.rows, 0, left.negated_steps.data()},
+                                     {right.rows, 0, right.steps.data()}, 0, kTileSide,
+                                     i == j ? Output::add_upper : Output::add);
+    }
+  }
+
+  // Keeps a rounded copy of a finished tile, and returns its sum of squares.
+  double round(Index i, Index j, Bits bits) {
+    MatrixOf<float> tile = lower_.tile(i, j).template cast<float>();
+    const Eigen::ArrayXf zeros = Eigen::ArrayXf::Zero(tile.rows());
+    Eigen::ArrayXf squares = zeros, peaks = zeros, sums = zeros;
+    for (const auto column : tile.colwise()) {
+      squares += column.array().square();
+      peaks = peaks.max(column.array().abs());
+    }
+    // Squares of smaller entries would vanish, and with them the bound on the inner products.
+    const Eigen::ArrayXf steps = squares.binaryExpr(peaks, [bits](float square, float peak) {
+      return static_cast<float>(finest_step(bits, std::sqrt(square) + 1e-15, peak));
+    });
+    RoundedTile rounded{PackedVectors(tile.rows(), kTileSide, bits), steps, -steps};
+    rounded.rows.pack_columns(tile.transpose(), zeros.data(), steps.inverse().eval().data(),
+                              kLargestInPair, sums.data(), 0, 0);
+    rounded_[i].push_back(std::move(rounded));
+    return squares.sum();
+  }
+
+  bool finish_diagonal(Index i) {
+    update(i, i);
+    auto tile = lower_.tile(i, i);
+    int info = 0;
+    blas<T>().potrf("L", BlasInt(tile.rows()), tile.data(), BlasInt(tile.rows()), &info);
+    return info == 0 && tile.diagonal().allFinite();
+  }
+
+  const Symmetric& symmetric_;
+  const Vector& scaling_;
+  double allowed_;
+  Triangle<T>& lower_;
+  std::vector<std::vector<RoundedTile>> rounded_;  // of the rows of tiles that are still needed
+  std::vector<bool> in_integers_;                  // for each column of tiles
+};
 
 }  // namespace
 
 template <class T>
-std::optional<Cholesky<T>> Cholesky<T>::factor(const Context& context, const Matrix& symmetric,
-                                               double shift) {
-  const Index size = symmetric.rows();
+std::optional<Cholesky<T>> Cholesky<T>::factor(const Context& context, const Symmetric& symmetric,
+                                               double shift, double slack) {
   Cholesky result;
   result.scaling_ = (symmetric.diagonal().array() + shift).rsqrt();
   if (!result.scaling_.allFinite()) return std::nullopt;
-  const Vector& scaling = result.scaling_;
-  result.panels_.resize(ceil_div(size, kPanelWidth));
-  context.parallel_for(std::ssize(result.panels_), [&](Index index, int) {
-    const Index first = index * kPanelWidth;
-    MatrixOf<T>& panel = result.panels_[index];
-    panel.resize(size - first, std::min(kPanelWidth, size - first));
-    for (Index j = 0; j < panel.cols(); ++j) {
-      const auto column = symmetric.col(first + j).tail(panel.rows());
-      panel.col(j) =
-          (column.cwiseProduct(scaling.tail(panel.rows())) * scaling[first + j]).template cast<T>();
-      panel(j, j) = 1;
-    }
-  });
-  for (Index step = 0; step < std::ssize(result.panels_); ++step) {
-    if (!result.eliminate(context, step)) return std::nullopt;
+  Triangle<T>& lower = result.lower_ = Triangle<T>(symmetric.size());
+  const double least_scaled_shift = shift * result.scaling_.cwiseAbs2().minCoeff();
+  const double allowed = std::is_same_v<T, float> ? slack * least_scaled_shift : 0;
+  if (!Elimination<T>(symmetric, result.scaling_, allowed, lower).run(context)) return std::nullopt;
+  for (Index i = 0; i < lower.tiles(); ++i) {
+    const double least = lower.tile(i, i).diagonal().minCoeff();
+    result.least_pivot_ = std::min(result.least_pivot_, least * least);
   }
   return result;
-}
-
-template <class T>
-bool Cholesky<T>::eliminate(const Context& context, Index step) {
-  MatrixOf<T>& panel = panels_[step];
-  const Index width = panel.cols();
-  const Index below = panel.rows() - width;
-  int info = 0;
-  blas<T>().potrf("L", BlasInt(width), panel.data(), BlasInt(panel.rows()), &info);
-  if (info != 0 || !panel.diagonal().allFinite()) return false;
-  least_pivot_ = std::min<double>(least_pivot_, panel.diagonal().cwiseAbs2().minCoeff());
-  // L21 = A21 L11^-T
-  context.parallel_for(ceil_div(below, kSolvedRows), [&](Index part, int) {
-    const Index first = part * kSolvedRows;
-    trsm<T>("R", "T", panel, panel.data() + width + first, std::min(kSolvedRows, below - first),
-            width, panel.rows());
-  });
-  // A22 -= L21 L21'
-  context.parallel_for(std::ssize(panels_) - step - 1, [&](Index offset, int) {
-    MatrixOf<T>& later = panels_[step + 1 + offset];
-    const auto rows = panel.bottomRows(later.rows());
-    gemm<T>(later, rows, rows.topRows(later.cols()).transpose(), -1, 1);
-  });
-  return true;
 }
 
 template <class T>
 Matrix Cholesky<T>::solve(const Context& context, const Matrix& right_sides) const {
   const Matrix scaled = scaling_.asDiagonal() * right_sides;
   const Vector peaks = scaled.cwiseAbs().colwise().maxCoeff().cwiseMax(1e-300).transpose();
-  MatrixOf<T> x = (scaled * peaks.cwiseInverse().asDiagonal()).template cast<T>();
-  const Index size = x.rows();
-  for (const MatrixOf<T>& panel : panels_) {
-    const Index below = panel.rows() - panel.cols();
-    auto part = x.middleRows(size - panel.rows(), panel.cols());
-    trsm<T>("L", "N", panel, part.data(), part.rows(), part.cols(), size);
-    if (below > 0) gemm<T>(context, x.bottomRows(below), panel.bottomRows(below), part, -1, 1);
+  RowMatrixOf<T> x = (scaled * peaks.cwiseInverse().asDiagonal()).template cast<T>();
+  const auto solve_part = [&](Index i, const char* transpose) -> RowMatrixOf<T> {
+    divide_by<T>(lower_.tile(i, i), transpose, lower_.part(x, i).data(), x.cols());
+    return -lower_.part(x, i);
+  };
+  // Each thread takes a run of tiles, so that it can fetch one while it works on another.
+  const auto in_runs = [&](Index first, Index end, const std::function<void(Index, bool)>& visit) {
+    const Index length = std::max(ceil_div(end - first, context.threads()), Index{1});
+    context.parallel_for(ceil_div(end - first, length), [&](Index run, int) {
+      const Index last = std::min(first + (run + 1) * length, end) - 1;
+      for (Index k = first + run * length; k <= last; ++k) visit(k, k < last);
+    });
+  };
+  for (Index j = 0; j < lower_.tiles(); ++j) {
+    const RowMatrixOf<T> negated = solve_part(j, "T");
+    in_runs(j + 1, lower_.tiles(), [&](Index i, bool has_next) {
+      thin_product<T>(lower_.part(x, i), lower_.tile(i, j), negated, true,
+                      lower_.memory_of(i + 1, has_next ? j : -1));
+    });
   }
-  for (auto panel = panels_.rbegin(); panel != panels_.rend(); ++panel) {
-    const Index below = panel->rows() - panel->cols();
-    auto part = x.middleRows(size - panel->rows(), panel->cols());
-    if (below > 0) {
-      gemm<T>(context, part, panel->bottomRows(below).transpose(), x.bottomRows(below), -1, 1);
-    }
-    trsm<T>("L", "T", *panel, part.data(), part.rows(), part.cols(), size);
+  for (Index i = lower_.tiles() - 1; i >= 0; --i) {
+    const RowMatrixOf<T> negated = solve_part(i, "N");
+    in_runs(0, i, [&](Index j, bool has_next) {
+      thin_product<T>(lower_.part(x, j), lower_.tile(i, j).transpose(), negated, true,
+                      lower_.memory_of(i, has_next ? j + 1 : -1));
+    });
   }
   return scaling_.asDiagonal() * x.template cast<double>() * peaks.asDiagonal();
 }

@@ -1,11 +1,10 @@
-// A blocked Cholesky factorisation that stores one triangle, runs on OpenMP's threads and can be
+// A tiled Cholesky factorisation that stores one triangle, runs on OpenMP's threads and can be
 // interrupted, none of which a single LAPACK call offers.
 #pragma once
 
 #include <optional>
-#include <vector>
 
-#include "support/products.hpp"
+#include "support/symmetric.hpp"
 
 namespace randnet {
 
@@ -13,8 +12,12 @@ template <class T>
 class Cholesky {
  public:
   // Factors symmetric + shift I, or gives nothing if that is not positive definite in type T.
-  static std::optional<Cholesky> factor(const Context& context, const Matrix& symmetric,
-                                        double shift);
+  //
+  // A float factor that serves as a preconditioner can be made with integer products, at two or
+  // four times the rate. They are used as far as they disturb the matrix by at most about `slack`
+  // times the shift.
+  static std::optional<Cholesky> factor(const Context& context, const Symmetric& symmetric,
+                                        double shift, double slack = 0);
 
   [[nodiscard]] Matrix solve(const Context& context, const Matrix& right_sides) const;
 
@@ -23,10 +26,8 @@ class Cholesky {
   [[nodiscard]] double least_pivot() const { return least_pivot_; }
 
  private:
-  bool eliminate(const Context& context, Index step);
-
-  std::vector<MatrixOf<T>> panels_;  // block columns of the factor, from the diagonal down
-  Vector scaling_;                   // makes the diagonal 1, which keeps floats in range
+  Triangle<T> lower_;
+  Vector scaling_;  // makes the diagonal 1, which keeps floats in range
   double least_pivot_ = 1;
 };
 

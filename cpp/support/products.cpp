@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <type_traits>
 #include <vector>
 
 #include "support/blas.hpp"
@@ -75,13 +74,22 @@ Matrix multiply(const Context& context, View<const double> a, View<const double>
   return product;
 }
 
-std::pair<Index, Index> lower_tile(Index index) {
-  const auto row = static_cast<Index>((std::sqrt(8.0 * static_cast<double>(index) + 1) - 1) / 2);
-  return {row, index - row * (row + 1) / 2};
+template <class T>
+void thin_product(View<T> out, View<const T> a, View<const T> b, bool add,
+                  std::span<const T> upcoming) {
+  if (std::min({out.rows, out.cols, a.cols}) > kThin) return gemm<T>(out, a, b, 1, add ? 1 : 0);
+  // Short sums keep their rows of b in cache, and lose fewer digits.
+  for (Index first = 0; first < a.cols; first += kMostThinTerms) {
+    const View<const T> terms = b.row_range(first, std::min(kMostThinTerms, a.cols - first));
+    float_kernels<T>().thin_product({out.strided(), a.data + first * a.col_step, a.row_step,
+                                     a.col_step, terms.strided(), add || first > 0, upcoming.data(),
+                                     first == 0 ? std::ssize(upcoming) : 0});
+  }
 }
 
 template <class T>
-void add_gram(const Context& context, Matrix& sum, View<const T> a, T scale) {
+void for_gram_blocks(const Context& context, View<const T> a,
+                     const std::function<void(Index, Index, const MatrixOf<T>&)>& take) {
   if (a.rows == 0 || a.cols == 0) return;
   // Large tiles spend least on BLAS's packing; there must still be a few for every thread.
   const auto for_threads = static_cast<Index>(std::ceil(std::sqrt(8.0 * (context.threads() - 1))));
@@ -97,35 +105,24 @@ void add_gram(const Context& context, Matrix& sum, View<const T> a, T scale) {
     const Index j = tile < whole ? lower_tile(tile).second : i;
     const auto left = a.col_range(i * side, std::min(side, a.cols - i * side));
     const auto right = a.col_range(j * side, std::min(side, a.cols - j * side));
-    auto target = sum.block(i * side, j * side, left.cols, right.cols);
-    const auto add_to = [&](View<T> out) {
-      i == j ? syrk<T>(out, left, scale, 1) : gemm<T>(out, left.transposed(), right, scale, 1);
-    };
-    if constexpr (std::is_same_v<T, double>) {
-      add_to(target);
-    } else {
-      add_to(scratch[worker].setZero(left.cols, right.cols));
-      target += scratch[worker].template cast<double>();
-    }
+    MatrixOf<T>& block = scratch[worker].setZero(left.cols, right.cols);
+    i == j ? syrk<T>(block, left, 1, 1) : gemm<T>(block, left.transposed(), right, 1, 1);
+    take(i * side, j * side, block);
   });
 }
 
 Matrix gram(const Context& context, View<const double> a) {
   Matrix sum = Matrix::Zero(a.cols, a.cols);
-  add_gram<double>(context, sum, a);
-  mirror(context, sum);
+  for_gram_blocks<double>(context, a, [&](Index top, Index left, const Matrix& block) {
+    sum.block(top, left, block.rows(), block.cols()) = block;
+    if (top == left) return copy_lower_to_upper(sum.block(top, top, block.rows(), block.rows()));
+    sum.block(left, top, block.cols(), block.rows()) = block.transpose();
+  });
   return sum;
 }
 
-void mirror(const Context& context, Matrix& lower) {
-  constexpr Index kStrip = 32;
-  const Index size = lower.rows();
-  context.parallel_for(ceil_div(size, kStrip), [&](Index strip, int) {
-    const Index first = strip * kStrip;
-    for (Index j = first + 1; j < size; ++j) {
-      for (Index i = first; i < std::min(first + kStrip, j); ++i) lower(i, j) = lower(j, i);
-    }
-  });
+void copy_lower_to_upper(Eigen::Ref<Matrix> square) {
+  for (Index j = 1; j < square.cols(); ++j) square.col(j).head(j) = square.row(j).head(j);
 }
 
 template void gemm(View<float>, View<const float>, View<const float>, float, float);
@@ -133,7 +130,13 @@ template void gemm(View<double>, View<const double>, View<const double>, double,
 template void gemm(const Context&, View<float>, View<const float>, View<const float>, float, float);
 template void gemm(const Context&, View<double>, View<const double>, View<const double>, double,
                    double);
-template void add_gram(const Context&, Matrix&, View<const float>, float);
-template void add_gram(const Context&, Matrix&, View<const double>, double);
+template void thin_product(View<float>, View<const float>, View<const float>, bool,
+                           std::span<const float>);
+template void thin_product(View<double>, View<const double>, View<const double>, bool,
+                           std::span<const double>);
+template void for_gram_blocks(const Context&, View<const float>,
+                              const std::function<void(Index, Index, const MatrixOf<float>&)>&);
+template void for_gram_blocks(const Context&, View<const double>,
+                              const std::function<void(Index, Index, const Matrix&)>&);
 
 }  // namespace randnet

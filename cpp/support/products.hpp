@@ -1,8 +1,9 @@
 // Matrix products: single-threaded BLAS calls on tiles that OpenMP shares out.
 #pragma once
 
-#include <utility>
+#include <span>
 
+#include "kernels/dispatch.hpp"
 #include "support/context.hpp"
 
 namespace randnet {
@@ -27,6 +28,8 @@ struct View {
   [[nodiscard]] View col_range(Index first, Index count) const {
     return {data + first * col_step, rows, count, row_step, col_step};
   }
+  // Of a row-major view, for the kernels.
+  [[nodiscard]] Strided<T> strided() const { return {data, rows, cols, row_step}; }
 };
 
 // out = scale a b + keep out, on the calling thread.
@@ -40,17 +43,23 @@ void gemm(const Context& context, View<T> out, View<const T> a, View<const T> b,
 
 Matrix multiply(const Context& context, View<const double> a, View<const double> b);
 
-// Adds scale a'a to the lower triangle of `sum`. Float products are summed in double.
+// Up to this many rows, columns or terms, packing the other sizes costs BLAS more than it gains.
+inline constexpr Index kThin = 24;
+
+// out = a b, or out += a b, for row-major `out` and `b`, on the calling thread. It is gemm unless
+// the product is thin. `upcoming` is memory that the caller reads next.
 template <class T>
-void add_gram(const Context& context, Matrix& sum, View<const T> a, T scale = 1);
+void thin_product(View<T> out, View<const T> a, View<const T> b, bool add,
+                  std::span<const T> upcoming = {});
+
+// Calls take(top, left, block) on all threads, with blocks that cover the lower triangle of a'a.
+template <class T>
+void for_gram_blocks(const Context& context, View<const T> a,
+                     const std::function<void(Index, Index, const MatrixOf<T>&)>& take);
 
 // a'a, both triangles.
 Matrix gram(const Context& context, View<const double> a);
 
-// Copies the lower triangle onto the upper.
-void mirror(const Context& context, Matrix& lower);
-
-// The index-th tile (row, column) of a lower triangle, counted row by row.
-std::pair<Index, Index> lower_tile(Index index);
+void copy_lower_to_upper(Eigen::Ref<Matrix> square);
 
 }  // namespace randnet

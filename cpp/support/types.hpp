@@ -1,15 +1,20 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cmath>
 #include <limits>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
-static_assert(EIGEN_VERSION_AT_LEAST(5, 0, 0), "Eigen 5 is needed for its vectorised tanh");
+#include "kernels/table.hpp"
+
+static_assert(EIGEN_VERSION_AT_LEAST(5, 0, 0), "Eigen 5 is needed");
 
 namespace randnet {
 
-using Eigen::Index;
+static_assert(std::is_same_v<Index, Eigen::Index>);
+
 using Matrix = Eigen::MatrixXd;
 using Vector = Eigen::VectorXd;
 template <class T>
@@ -28,6 +33,12 @@ inline constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+
+// The index-th tile (row, column) of a lower triangle, counted row by row.
+inline std::pair<Index, Index> lower_tile(Index index) {
+  const auto row = static_cast<Index>((std::sqrt(8.0 * static_cast<double>(index) + 1) - 1) / 2);
+  return {row, index - row * (row + 1) / 2};
+}
 
 // The Frobenius inner product.
 inline double dot(const Matrix& a, const Matrix& b) { return a.cwiseProduct(b).sum(); }

@@ -3,22 +3,25 @@
 import platform
 from importlib.metadata import version
 
-from randnet._backend import core, isa, usable_isas
+from randnet._backend import core, usable_isas
 from randnet._threads import blas_libraries, resolve_threads
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def show_config() -> None:
-    """Print the instruction set in use, the BLAS libraries and the number of threads."""
+    """Print the instruction set and kernels in use, the BLAS libraries and the number of threads."""
     blas = [
         f"{library.internal_api} {library.version} ({library.num_threads} threads)"
         for library in blas_libraries()
     ]
+    kernels = core.instruction_set()
+    fast = {"int8": kernels.has_fast_int8, "int16": kernels.has_fast_int16}
+    integers = " and ".join(name for name, is_fast in fast.items() if is_fast) or "no integer"
     lines = {
         "randnet": __version__,
-        "instruction set": f"{isa} (usable here: {', '.join(usable_isas())})",
-        "SIMD": core.simd,
+        "instruction set": f"{kernels.name} (usable here: {', '.join(usable_isas())})",
+        "kernels": f"{kernels.title}; {integers} products beat float32",
         "Eigen": core.eigen_version,
         "BLAS": "SciPy's; loaded: " + ("; ".join(blas) or "none that threadpoolctl knows"),
         "threads": f"{resolve_threads(None)} (OpenMP)",

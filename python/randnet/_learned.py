@@ -10,10 +10,9 @@ from randnet._backend import core
 from randnet._batch import Batch
 from randnet._inputs import FloatArray
 from randnet._sample import NOT_LEARNED, Sample
+from randnet._settings import PRECISIONS
 from randnet._strata import Limits
 from randnet._targets import Coding, class_totals
-
-_PRECISIONS = ("int16", "float32", "float64")  # ascending
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +50,26 @@ class Learned:
     def add(self, context: core.Context, other: "Learned") -> "Learned":
         coding = self.coding.union(other.coding)
         a, b = self._recoded(coding), other._recoded(coding)
+        coarser = max(a, b, key=lambda side: PRECISIONS.index(side.features.precision))
         total = Learned(
-            min(a.features, b.features, key=lambda features: _PRECISIONS.index(features.precision)),
+            coarser.features,
             coding,
-            core.add(context, a.moments, b.moments),
+            core.add(context, a._moments_like(coarser), b._moments_like(coarser)),
             a.rows + b.rows,
             a.totals + b.totals,
             None if a.sample is None or b.sample is None else a.sample.add(b.sample),
             a.declared,
         )
         return total.declare(b.declared)._without_empty_classes()
+
+    def _moments_like(self, coarser: "Learned") -> core.Moments:
+        """Rows will be subtracted at the coarser precision, so they bring its rounding with them."""
+        if self.features.precision == coarser.features.precision or coarser.moments.weight == 0:
+            return self.moments
+        rounding = coarser.moments.rounding * self.moments.weight / coarser.moments.weight
+        if rounding <= self.moments.rounding:
+            return self.moments
+        return core.Moments(self.moments.to_arrays() | {"rounding": rounding})
 
     def subtract_batch(self, context: core.Context, batch: Batch) -> "Learned":
         if self.coding.union(batch.coding).outputs > self.coding.outputs:

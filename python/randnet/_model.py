@@ -1,5 +1,6 @@
 """What the four ELM and readout estimators share: fitting, streaming and the fitted attributes."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -13,10 +14,10 @@ from randnet._inputs import FloatArray, Table, check_inputs, check_weights, unch
 from randnet._learned import Learned
 from randnet._limits import check_fit_size
 from randnet._plan import plan_from_cv
-from randnet._precision import check_weights_suit, resolve_precision
+from randnet._precision import check_weights_suit, precisions_to_try, stream_precision
 from randnet._sample import Sample
 from randnet._settings import Settings
-from randnet._solution import Solution, SolutionHolder, check_size, solve
+from randnet._solution import Solution, SolutionHolder, check_size, solve, solve_at_enough_precision
 from randnet._targets import Coding, weigh_classes
 from randnet._threads import computing
 
@@ -70,12 +71,15 @@ class Model(BaseEstimator):
             plan = None
             if settings.validates and (settings.cv is not None or groups is not None):
                 plan = plan_from_cv(settings.cv, batch, groups)
-            learned = self._start(context, settings, batch, 0 if plan is None else len(plan.splits))
-            outcome = solve(context, settings, learned, batch, plan)
-            if outcome.needs_float64 and settings.precision == "auto":
-                features = core.Features(learned.features.layer or batch.X.shape[1], "float64")
-                learned = Learned.of(context, features, batch, learned.sample)
-                outcome = solve(context, settings, learned, batch, plan)
+            splits = 0 if plan is None else len(plan.splits)
+            layer, sample = self._start(context, settings, batch, splits)
+            learned, outcome = solve_at_enough_precision(
+                precisions_to_try(settings, layer, batch),
+                lambda precision: Learned.of(
+                    context, core.Features(layer or batch.X.shape[1], precision), batch, sample
+                ),
+                lambda learned: solve(context, settings, learned, batch, plan),
+            )
             outcome.warn(stacklevel=2)
             self._keep(SolutionHolder(settings, learned, outcome.solution), learned.coding)
         return self
@@ -103,7 +107,10 @@ class Model(BaseEstimator):
         with unchanged_on_failure(self), computing(settings.n_jobs, settings.verbose) as context:
             batch = self._batch(context, settings, X, y, sample_weight, reset=is_first)
             if is_first:
-                learned = self._start(context, settings, batch)
+                layer, sample = self._start(context, settings, batch)
+                precision = stream_precision(settings, layer, batch)
+                features = core.Features(layer or batch.X.shape[1], precision)
+                learned = Learned.of(context, features, batch, sample)
             else:
                 learned = self._resume(settings, "partial_fit")
                 self._check_scale(batch)
@@ -137,13 +144,10 @@ class Model(BaseEstimator):
 
     def _start(
         self, context: core.Context, settings: Settings, batch: Batch, splits: int = 0
-    ) -> Learned:
+    ) -> tuple[core.Layer | None, Sample | None]:
         check_size(settings, batch.rows, self._planned_width(batch), batch.coding.outputs, splits)
         layer = self._fit_layer(context, batch)
-        precision = resolve_precision(settings, layer, batch, batch.rows)
-        features = core.Features(layer or batch.X.shape[1], precision)
-        sample = Sample.of(context, batch) if settings.validates else None
-        return Learned.of(context, features, batch, sample)
+        return layer, Sample.of(context, batch) if settings.validates else None
 
     def _resume(self, settings: Settings, action: str) -> Learned:
         """What was learned so far, if `action` can carry on from it with these settings."""
@@ -164,6 +168,10 @@ class Model(BaseEstimator):
                 f"{action} cannot change the precision from {learned.features.precision!r} to "
                 f"{settings.precision!r}. Call fit to start again."
             )
+        holds_given_rows = learned.features.layer is None and learned.moments.held_rows is not None
+        if settings.precision == "auto" and holds_given_rows:
+            # They are held unrounded, so they can go on as a stream would have begun.
+            return replace(learned, features=core.Features(learned.features.width, "float64"))
         return learned
 
     def _defer(self, settings: Settings, learned: Learned) -> None:

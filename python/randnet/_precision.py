@@ -1,43 +1,70 @@
 """Where precision="auto" is resolved."""
 
+import math
+
 import numpy as np
 
-from randnet._backend import core, cpu_level, isa
+from randnet._backend import core
 from randnet._batch import Batch
-from randnet._settings import Settings
+from randnet._settings import INTEGER_PRECISIONS, Settings
 
 # Operations below which float64 takes well under a second.
 _LARGE_JOB = 8e9
-# Below this width, rounding and packing cost more than the integer kernel saves.
-_NARROWEST_INTEGER = 384
 
 
 def check_weights_suit(settings: Settings, batch: Batch) -> None:
-    if settings.precision == "int16" and not batch.has_equal_weights:
+    if settings.precision in INTEGER_PRECISIONS and not batch.has_equal_weights:
         raise ValueError(
-            "precision='int16' needs equal weights, but sample_weight or class_weight varies. "
-            "Use precision='float32' or 'auto'."
+            f"precision={settings.precision!r} needs equal weights, but sample_weight or "
+            "class_weight varies. Use precision='float32' or 'auto'."
         )
 
 
-def resolve_precision(settings: Settings, layer: core.Layer | None, batch: Batch, rows: int) -> str:
-    """A rule, not a timing, so that the same fit always gives the same result.
+def precisions_to_try(settings: Settings, layer: core.Layer | None, batch: Batch) -> list[str]:
+    """Fastest first. A fit moves to the next if rounding may have cost it accuracy.
 
-    `batch` has all the `rows` of the job, or stands for them.
+    A rule, not a timing, so that the same fit always gives the same result. `batch` has all the
+    rows of the job, or stands for them.
     """
     if settings.precision != "auto":
-        return settings.precision
+        return [settings.precision]
     inputs = batch.X.shape[1]
     width = inputs if layer is None else layer.width
-    work = float(rows) * width * (width + (0 if layer is None else 2 * inputs))
+    is_dual = batch.rows < width
+    products = min(batch.rows, width) + (0 if layer is None else 2 * inputs)
+    is_large = float(batch.rows) * width * products >= _LARGE_JOB
     unregularised = settings.uses_svd or settings.candidates == [0]
-    if work < _LARGE_JOB or rows < width or unregularised or not _fits_a_float(layer, batch):
-        return "float64"
-    # With AVX-512, BLAS has twice the register width of the integer kernel.
-    fastest = isa == "v3" and cpu_level == 3 and width >= _NARROWEST_INTEGER
-    # Only bounded features round the same way every time, which subtracting rows relies on.
+    is_diverse = layer is None or _has_diverse_units(batch, min(batch.rows, width))
+    if not is_large or unregularised or not _fits_a_float(layer, batch):
+        return ["float64"]
+    if is_dual and not is_diverse:
+        return ["float64"]
+
+    # Only bounded features round the same way every time, which subtracting sums relies on. The
+    # dual holds its rows instead.
     bounded = layer is not None and layer.activation != "relu" and not layer.direct_link
-    return "int16" if fastest and bounded and batch.has_equal_weights else "float32"
+    can_round = (bounded or layer is None) if is_dual else (bounded and batch.has_equal_weights)
+    kernels = core.instruction_set()
+    first = ["int8"] if can_round and kernels.has_fast_int8 and is_diverse else []
+    return [*first, "int16" if can_round and kernels.has_fast_int16 else "float32", "float64"]
+
+
+def stream_precision(settings: Settings, layer: core.Layer | None, batch: Batch) -> str:
+    """From its first batch. A stream cannot go back over its rows, so it never starts at 8 bits."""
+    if settings.precision != "auto":
+        return settings.precision
+    if batch.rows < (batch.X.shape[1] if layer is None else layer.width):
+        return "float64"
+    return next(name for name in precisions_to_try(settings, layer, batch) if name != "int8")
+
+
+def _has_diverse_units(batch: Batch, dimension: int) -> bool:
+    """Whether the units are likely to differ by more than 8 bits resolve, in every direction.
+
+    Gentle units are nearly cubics in the inputs, so few inputs span only so many directions.
+    """
+    varying = int(np.sum(batch.statistics.maximum > batch.statistics.minimum))
+    return math.comb(varying + 3, 3) >= dimension
 
 
 def _fits_a_float(layer: core.Layer | None, batch: Batch) -> bool:

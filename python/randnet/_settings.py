@@ -20,6 +20,9 @@ from randnet._parameters import (
     is_number,
 )
 
+INTEGER_PRECISIONS = ("int16", "int8")
+PRECISIONS = ("float64", "float32", *INTEGER_PRECISIONS)  # finest first
+
 _ALPHAS = Kind(
     "a list of non-negative numbers",
     lambda value: (
@@ -75,7 +78,7 @@ class Settings:
         check_parameter("tol", self.tol, NON_NEGATIVE)
         check_parameter("max_iter", self.max_iter, COUNT)
         check_parameter("fit_intercept", self.fit_intercept, BOOLEAN)
-        check_parameter("precision", self.precision, "auto", "float64", "float32", "int16")
+        check_parameter("precision", self.precision, "auto", *PRECISIONS)
         check_parameter("n_jobs", self.n_jobs, None, JOBS)
         check_parameter("verbose", self.verbose, VERBOSITY)
         check_parameter("class_weight", self.class_weight, None, "balanced", _CLASS_WEIGHTS)

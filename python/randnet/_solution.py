@@ -2,6 +2,7 @@
 
 import threading
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,7 +54,7 @@ class Solution:
 class Outcome:
     solution: Solution
     concerns: list[Warning]
-    needs_float64: bool
+    needs_more_digits: bool
 
     def warn(self, stacklevel: int) -> None:
         for concern in self.concerns:
@@ -134,6 +135,18 @@ def solve(
     unfinished = found.gap > settings.tol and len(found.gaps) < settings.max_iter
     inexact = learned.features.precision != "float64"
     return Outcome(solution, concerns, inexact and (fit.rounding_matters or unfinished))
+
+
+def solve_at_enough_precision(
+    precisions: list[str], learn: Callable[[str], Learned], solve: Callable[[Learned], Outcome]
+) -> tuple[Learned, Outcome]:
+    """At the first of the precisions whose rounding is harmless, or else at the last."""
+    learned = learn(precisions[0])
+    outcome = solve(learned)
+    if not outcome.needs_more_digits or len(precisions) == 1:
+        return learned, outcome
+    del learned, outcome  # frees one Gram matrix before the next is made
+    return solve_at_enough_precision(precisions[1:], learn, solve)
 
 
 def _calibration_obstacle(learned: Learned, batch: Batch | None, plan: Plan) -> str | None:

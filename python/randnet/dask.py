@@ -22,10 +22,10 @@ from randnet._batch import Batch, Summary
 from randnet._inputs import FloatArray, Table, check_inputs, check_weights, unchanged_on_failure
 from randnet._learned import Learned
 from randnet._model import Model
-from randnet._precision import check_weights_suit, resolve_precision
+from randnet._precision import check_weights_suit, precisions_to_try
 from randnet._sample import Sample, Survey
 from randnet._settings import Settings
-from randnet._solution import SolutionHolder, check_size, solve
+from randnet._solution import Outcome, SolutionHolder, check_size, solve, solve_at_enough_precision
 from randnet._targets import (
     Coding,
     add_totals,
@@ -120,17 +120,21 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
         with computing(settings.n_jobs) as context:
             layer = model._fit_layer(context, batch)
         sample = survey.sample if settings.validates else None
-        for precision in (resolve_precision(settings, layer, batch, batch.rows), "float64"):
+
+        def learn(precision: str) -> Learned:
             features = core.Features(layer or batch.X.shape[1], precision)
             shared = delayed((features, batch.coding), traverse=False)
             moments, again = _sum(reader.accumulate, _add_moments, partitions, shared)
             if not again.matches(summary):
                 raise ValueError(_CHANGED)
-            learned = Learned(features, batch.coding, moments, batch.rows, batch.totals, sample)
+            return Learned(features, batch.coding, moments, batch.rows, batch.totals, sample)
+
+        def solve_here(learned: Learned) -> Outcome:
             with computing(settings.n_jobs, settings.verbose) as context:
-                outcome = solve(context, settings, learned)
-            if not (outcome.needs_float64 and settings.precision == "auto"):
-                break
+                return solve(context, settings, learned)
+
+        precisions = precisions_to_try(settings, layer, batch)
+        learned, outcome = solve_at_enough_precision(precisions, learn, solve_here)
         outcome.warn(stacklevel=2)
         model._keep(SolutionHolder(settings, learned, outcome.solution), learned.coding)
     return model

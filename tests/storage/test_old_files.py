@@ -19,7 +19,7 @@ from randnet import _backend, load
 from storage.helpers import outputs
 
 FILES = sorted(Path(__file__).parent.glob("format*/*.randnet"))
-TOLERANCES = {"float64": 1e-10, "float32": 1e-4, "int16": 1e-3}
+TOLERANCES = {"float64": 1e-10, "float32": 1e-4, "int16": 1e-3, "int8": 1e-3}
 # A new solve may stop elsewhere within the solver's tolerance.
 SOLVED_AGAIN = 1e-4
 
@@ -70,7 +70,7 @@ CHILD = """
 import pickle, sys
 from pathlib import Path
 import joblib, randnet
-from randnet._backend import isa
+from randnet._backend import core
 
 folder = Path(sys.argv[1])
 results = []
@@ -81,7 +81,7 @@ for number, (blob, X, methods) in enumerate(pickle.loads((folder / "jobs").read_
         randnet.load(folder / f"{number}.randnet"),
     ]
     results.append((models, [{name: getattr(m, name)(X) for name in methods} for m in models]))
-(folder / "results").write_bytes(pickle.dumps((isa, results)))
+(folder / "results").write_bytes(pickle.dumps((core.instruction_set().name, results)))
 """
 
 
@@ -91,7 +91,7 @@ def test_models_go_to_and_from_another_instruction_set(isa, tmp_path):
     for number, path in enumerate(FILES):
         model, expected = load(path), expectations(path)
         blob = pickle.dumps(model)
-        assert b"_core_" not in blob
+        assert b"randnet._core" not in blob
         joblib.dump(model, tmp_path / f"{number}.joblib")
         randnet.save(model, tmp_path / f"{number}.randnet", resumable="resumed" in expected)
         jobs.append((blob, table(model, expected["X"]), list(expected["results"])))

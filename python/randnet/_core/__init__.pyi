@@ -1,4 +1,4 @@
-"""The interface of the extension modules, of which there is one for each instruction set."""
+"""The interface of the extension module."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -13,8 +13,16 @@ _Floats: TypeAlias = NDArray[np.float64]
 _Indices: TypeAlias = NDArray[np.intp]
 
 eigen_version: str
-simd: str
 
+class InstructionSet:
+    name: str
+    title: str
+    has_fast_int16: bool
+    has_fast_int8: bool
+
+def usable_instruction_sets() -> list[InstructionSet]: ...
+def instruction_set() -> InstructionSet: ...
+def use_instruction_set(name: str, /) -> bool: ...
 def default_threads() -> int: ...
 
 class Context:
@@ -99,6 +107,7 @@ class Moments:
     def __init__(self, arrays: dict[str, Any], /) -> None: ...
     def to_arrays(self) -> dict[str, Any]: ...
     weight: float
+    rounding: float
     width: int
     outputs: int
     held_rows: int | None

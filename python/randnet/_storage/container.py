@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from randnet._limits import require_memory
 
-FORMAT = 2
+FORMAT = 3
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 

@@ -14,7 +14,7 @@ from randnet._layer import RandomLayer
 from randnet._layered import Layered
 from randnet._model import Model
 from randnet._readout_estimators import ReadoutClassifier, ReadoutRegressor
-from randnet._settings import Settings
+from randnet._settings import PRECISIONS, Settings
 from randnet._solution import SolutionHolder
 from randnet._sparse_elm import SparseELMClassifier
 from randnet._src import SRCClassifier
@@ -170,7 +170,7 @@ def _read_model(section: Section, model: Model) -> None:
     inputs = model.n_features_in_
     features = core.Features(
         model.layer_._core if isinstance(model, Layered) else inputs,
-        section.choice("precision", "float64", "float32", "int16"),
+        section.choice("precision", *PRECISIONS),
     )
     kinds = ("classes", "labels") if is_classifier(model) else ("value", "values")
     coding = stages.read_targets(section.section("targets"), *kinds)

@@ -1,0 +1,20 @@
+// The table of kernels that need no intrinsics, at the including file's register width.
+#pragma once
+
+#include "kernels/generic/float_products.hpp"
+#include "kernels/generic/functions.hpp"
+#include "kernels/generic/hadamard.hpp"
+#include "kernels/generic/packing.hpp"
+
+namespace randnet {
+namespace {
+
+template <class T>
+constexpr FloatKernels<T> kFloatKernels{activate<T>, exponentiate<T>, hadamard<T>, thin_product<T>,
+                                        round_to_grid<T>};
+
+constexpr VectorKernels kVectorKernels{
+    kFloatKernels<float>, kFloatKernels<double>, measure, pack_rows, pack_columns, sum_rows};
+
+}  // namespace
+}  // namespace randnet

@@ -1,0 +1,141 @@
+// The hot loops, as tables of function pointers: one table for each instruction set.
+//
+// Only the files that fill these tables are compiled for a newer CPU. The linker merges inline
+// functions of one name, whatever flags they were compiled with, and could hand such code to an
+// older CPU. So those files include neither Eigen nor any standard template with code, and
+// everything in them but the tables has internal linkage.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace randnet {
+
+using Index = std::ptrdiff_t;
+
+enum class Activation { tanh, sigmoid, relu, sin };
+
+// Rows that lie `stride` numbers apart.
+template <class T>
+struct Strided {
+  T* data;
+  Index rows, cols, stride;
+};
+
+inline constexpr Index kMostThinTerms = 256;
+
+// out = a b, or out += a b, where a(i, k) = a[i * row_step + k * depth_step]. Neither side is
+// packed, so this beats BLAS where one of the three sizes is small.
+template <class T>
+struct ThinProduct {
+  Strided<T> out;
+  const T* a;
+  Index row_step, depth_step;
+  Strided<const T> b;  // at most kMostThinTerms rows
+  bool add;
+  // Memory that the caller reads next, which is fetched bit by bit meanwhile. It may be empty.
+  const T* upcoming;
+  Index upcoming_size;
+};
+
+// A value, as a float, becomes the level rint((value - centre) * per_unit), which is below 2^22.
+struct Grid {
+  float centre, per_unit;
+};
+
+template <class T>
+struct FloatKernels {
+  // block = activation(block + bias), to within 4 units in the last place (for sin, of 1).
+  // Returns whether every sum was finite.
+  bool (*activate)(Activation, Strided<T> block, const T* bias);
+  // As accurate. Arguments are clamped to where the result is a normal number.
+  void (*exp)(T* values, Index count);
+  // values = H (signs * values), unnormalised, in Sylvester's order. The size is a power of two.
+  void (*hadamard)(T* values, const T* signs, Index size);
+  void (*thin_product)(const ThinProduct<T>&);
+  // out = the values that the levels stand for. It may be `values`.
+  void (*round)(const T* values, Index count, Grid, T* out);
+};
+
+// Integer vectors are packed in panels of 16. A panel is an even number of steps, and a step is one
+// word from each vector: its next two entries in 16 bits each, or its next four in 8 bits.
+using Word = std::uint32_t;
+inline constexpr Index kPanelVectors = 16;
+inline constexpr Index kMostSteps = 2048;
+inline constexpr int kLargestInPair = 16383;  // so that the sum of two entries fits 16 bits
+inline constexpr int kLargestInQuad = 127;
+
+// Where rounded values go: to panels that lie `stride` words apart, padded with zeros.
+struct Packing {
+  Word* words;
+  Index stride;
+  int per_word;
+  float largest;  // levels are clamped to this size
+};
+
+struct Extent {
+  float squares, peak;
+};
+
+// The width of the strips that sum_rows reads.
+inline constexpr Index kStripWidth = 64;
+
+struct Nonzero {
+  std::int32_t position;
+  float value;
+};
+
+struct VectorKernels {
+  FloatKernels<float> float32;
+  FloatKernels<double> float64;
+  // The sum of squares and the largest size.
+  Extent (*measure)(const float* values, Index count);
+  // Row i becomes a vector of the levels rint(value * per_unit[i]).
+  void (*pack_rows)(Strided<const float>, const float* per_unit, Packing);
+  // Column j becomes a vector of the levels rint((value - centre[j]) * per_unit[j]). The levels
+  // also replace the values, and are added to sums[j].
+  void (*pack_columns)(Strided<float>, const float* centre, const float* per_unit, float* sums,
+                       Packing);
+  // out = the sum of value * strip[position] over the nonzeros, for rows of kStripWidth.
+  void (*sum_rows)(const float* strip, const Nonzero* nonzeros, Index count, float* out);
+};
+
+// Packed vectors, each with the value of one of its levels.
+template <class T>
+struct Panels {
+  const Word* words;
+  Index stride;
+  const T* scales;
+};
+
+inline constexpr Index kMostProductRows = 256;
+inline constexpr Index kScratchWords = 48 * kMostSteps;
+
+// out(i, j) = left.scales[i] right.scales[j] <left vector i, right vector j>, or += that. Partial
+// sums may wrap around 2^32; the inner product is exact whenever it fits an int32.
+template <class T>
+struct IntegerProduct {
+  Strided<T> out;
+  Panels<T> left, right;
+  Index steps;
+  bool add;
+  bool triangular;  // entries with j < i are not needed, and are left in any state
+  Word* scratch;
+};
+
+struct ProductKernels {
+  void (*float32)(const IntegerProduct<float>&);
+  void (*float64)(const IntegerProduct<double>&);
+};
+
+struct IntegerKernels {
+  ProductKernels pairs;
+  ProductKernels quads;  // null without such instructions; 8-bit levels then go in pairs
+  bool pairs_beat_floats;
+};
+
+extern const VectorKernels kPortableVectors, kAvx2Vectors, kAvx512Vectors;
+extern const IntegerKernels kPortableIntegers, kAvx2Integers, kAvxVnniIntegers, kAvx512Integers,
+    kAvx512VnniIntegers, kNeonIntegers;
+
+}  // namespace randnet

@@ -1,0 +1,71 @@
+// Rounding acts like a ridge, and is harmless beside a much larger one. Otherwise it can do harm in
+// two ways: as noise in the scores, and by hiding the directions in which the features vary less
+// than it does. A fit that needed those would not show it, since it cannot see them.
+#include "selection/rounding.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/random.hpp"
+
+namespace randnet {
+namespace {
+
+constexpr double kSafeRatio = 20;        // of the ridge to the rounding
+constexpr double kHarmlessNoise = 1e-2;  // of the squared error, which is 0.5% of its root
+
+// The mean of 1 / (eigenvalue + ridge), by Hutchinson's estimate.
+double mean_inverse(const Context& context, Solver& solver, double ridge) {
+  if (solver.is_diagonalised()) return (solver.spectrum().values.array() + ridge).inverse().mean();
+  Random random(0, 0);
+  Matrix signs(solver.problem().dimension(), 8);
+  for (double& sign : signs.reshaped()) sign = random.below(2) == 0 ? 1 : -1;
+  const Matrix solved = solver.inverse_at(context, ridge).apply(context, signs);
+  return dot(signs, solved) / static_cast<double>(signs.size());
+}
+
+// The loss that as many new rows would have: held out if it was, or else by GCV.
+double loss_on_new_rows(const Problem& problem, const Solution& solution, const Path& search,
+                        std::optional<Index> rows, double unfitted_share) {
+  const double loss = solution.certificate.loss;
+  if (!search.empty()) {
+    const double cells = problem.moments().weight * static_cast<double>(problem.outputs());
+    return std::fmax(loss, cells * best_point(search).error);
+  }
+  if (!rows) return loss;
+  const double parameters = static_cast<double>(problem.width()) * (1 - unfitted_share);
+  return loss / std::pow(std::max(1 - parameters / static_cast<double>(*rows), 0.1), 2);
+}
+
+}  // namespace
+
+bool rounding_matters(const Context& context, Solver& solver, const Solution& solution,
+                      const Path& search, std::optional<Index> rows) {
+  const Problem& problem = solver.problem();
+  if (problem.is_precise()) return false;
+  const double rounding = problem.disturbance();
+  const double noise = rounding * solution.weights.squaredNorm();
+  const bool is_weak = solution.least_ridge < kSafeRatio * rounding;
+  if (!problem.is_dual()) {
+    // If subtraction took most of G's digits, W may be small only because nothing is left to fit.
+    if (is_weak && problem.residue() > 1e-3 * problem.diagonal().mean()) return true;
+    // The finer roundings of G hide too little to pay for a factorisation.
+    if (solver.options().precision != Precision::int8) {
+      return is_weak && noise > 1e-3 * solution.certificate.loss;
+    }
+  }
+
+  const double weakest =
+      std::min(solution.least_ridge, search.empty() ? kInfinity : search.back().least_ridge);
+  if (weakest >= kSafeRatio * rounding) return false;
+  const double ridge = std::max(weakest, rounding);
+  const double inverse = mean_inverse(context, solver, ridge);
+  if (kSafeRatio * rounding * inverse > 1) return true;
+  // With fewer rows than features, new rows are far from the span of these, and noise is the lesser
+  // part of their error.
+  return is_weak && !problem.is_dual() &&
+         noise >
+             kHarmlessNoise * loss_on_new_rows(problem, solution, search, rows, ridge * inverse);
+}
+
+}  // namespace randnet
