@@ -75,7 +75,8 @@ file(GLOB row_sources CONFIGURE_DEPENDS
      cpp/support/*.cpp cpp/data/*.cpp cpp/layer/*.cpp cpp/moments/*.cpp cpp/readout/*.cpp)
 add_library(row_stages STATIC ${row_sources})
 target_include_directories(row_stages SYSTEM PUBLIC "${eigen_dir}")
-target_compile_definitions(row_stages PUBLIC EIGEN_DONT_PARALLELIZE)
+# Without alignment Eigen peels no loops, which is less to compile and no slower to run.
+target_compile_definitions(row_stages PUBLIC EIGEN_DONT_PARALLELIZE EIGEN_MAX_ALIGN_BYTES=0)
 target_link_libraries(row_stages PUBLIC kernels OpenMP::OpenMP_CXX)
 set_optimisation(row_stages -O3 -O1)
 

@@ -7,25 +7,25 @@ from pathlib import Path
 
 from benchmarks.data import add_data_option
 from benchmarks.report import print_machine
-from benchmarks.speed import fits, predictions
+from benchmarks.speed import fits, precision, predictions
 from benchmarks.speed.jobs import Job, load_job
 from benchmarks.speed.measure import Timing
-
-PEERS = ("NumPy float32", "scikit-learn float32", "hpelm single")
 
 
 def draw(results: dict[str, dict[str, Timing]], path: Path) -> None:
     import matplotlib.pyplot as plt
 
     figure, axes = plt.subplots(
-        1, len(results), figsize=(9, 2), sharey=True, squeeze=False, layout="constrained"
+        1, len(results), figsize=(10.5, 2.1), sharey=True, squeeze=False, layout="constrained"
     )
     for ax, (title, timings) in zip(axes[0], results.items(), strict=True):
-        labels = ["randnet, nuclear norm", *(f"{name}, ridge" for name in PEERS)]
-        seconds = [timings[name].median for name in (fits.OURS, *PEERS)]
-        bars = ax.barh(labels[::-1], seconds[::-1], color=["0.7"] * len(PEERS) + ["tab:blue"])
+        labels = ["randnet, nuclear norm", "with its own alpha and probabilities"]
+        labels += [f"{name}, ridge" for name in fits.PEERS]
+        seconds = [timings[name].median for name in (fits.OURS, fits.AUTOMATIC, *fits.PEERS)]
+        colours = ["tab:blue", "lightsteelblue"] + ["0.7"] * len(fits.PEERS)
+        bars = ax.barh(labels[::-1], seconds[::-1], color=colours[::-1])
         ax.bar_label(bars, fmt="%.1f s", padding=3)
-        ax.set(title=title, xticks=[], xlim=(0, 1.3 * max(seconds)))
+        ax.set(title=title, xticks=[], xlim=(0, 1.4 * max(seconds)))
         ax.title.set_fontsize(10)
         ax.spines[["top", "right", "bottom"]].set_visible(False)
     figure.savefig(path, dpi=110)
@@ -35,27 +35,31 @@ def main() -> None:
     results: dict[str, dict[str, Timing]] = {}
 
     def against_peers(job: Job) -> None:
-        title = f"{len(job.X):,} x {job.X.shape[1]}, {job.width:,} units"
-        results[title] = fits.against_peers(job, options.rounds)
+        title = f"{len(job.X):,} x {job.X.shape[1]}\n{job.width:,} units"
+        results[title] = fits.against_peers(job, options.rounds, extras=not options.brief)
 
     def job(name: str) -> Job:
         return load_job(name, options.data)
 
     parts: dict[str, Callable[[], None]] = {
         "tall": lambda: against_peers(job("tall")),
-        "wide": lambda: against_peers(job("wide")),
+        "dense": lambda: against_peers(job("dense")),
         "long": lambda: against_peers(job("long")),
+        "wide": lambda: against_peers(job("wide")),
+        "readout": lambda: fits.wide_readout(job("tall"), options.rounds),
+        "precision": lambda: precision.against_float64(options.data),
         "bibtex": lambda: fits.many_outputs(job("bibtex"), options.rounds),
         "corel5k": lambda: fits.many_outputs(job("corel5k"), options.rounds),
         "recipe": lambda: fits.papers_recipe(job("wide")),
         "cvxpy": lambda: fits.small_nuclear(options.rounds),
         "defaults": lambda: fits.small_default(options.rounds),
-        "batch": lambda: predictions.batch(job("tall"), options.rounds),
+        "batch": lambda: predictions.batch([job("dense"), job("tall")], options.rounds),
         "row": lambda: predictions.one_row(options.rounds),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--brief", action="store_true", help="leave out our other settings")
     parser.add_argument("--picture", type=Path, help="where to draw the comparison with the peers")
     add_data_option(parser)
     options = parser.parse_args()

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import load_digits, make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import RidgeClassifierCV
 
 from benchmarks.report import print_table
 from benchmarks.speed import peers
 from benchmarks.speed.jobs import Job
 from benchmarks.speed.measure import Timing, interleave
-from randnet import ELMClassifier, RandomLayer, ReadoutRegressor, reference
+from randnet import ELMClassifier, RandomLayer, ReadoutClassifier, ReadoutRegressor, reference
 
 OURS = "randnet, nuclear"
+AUTOMATIC = "randnet, automatic alpha and probabilities"
+PEERS = ("NumPy float32", "scikit-learn float32", "hpelm single")
 Runs = dict[str, Callable[[], Any]]
 
 
@@ -58,7 +61,7 @@ def _print_fits(job: Job, timings: dict[str, Timing]) -> None:
     )
 
 
-def against_peers(job: Job, rounds: int) -> dict[str, Timing]:
+def against_peers(job: Job, rounds: int, extras: bool) -> dict[str, Timing]:
     """The nuclear norm at 1e-3 alpha_max, against everyone's ridge and our own other settings."""
     top, network = job.alpha_max(), job.network()
     nuclear = partial(job.fit, alpha=1e-3 * top)
@@ -66,35 +69,53 @@ def against_peers(job: Job, rounds: int) -> dict[str, Timing]:
     runs: Runs = {
         "NumPy float32": partial(peers.by_numpy, *data, np.float32),
         OURS: nuclear,
+        AUTOMATIC: partial(job.fit, probability=True),
         "hpelm single": partial(peers.by_hpelm, *data),
         "scikit-learn float32": partial(peers.by_scikit_learn, *data),
-        "randnet, ridge": partial(job.fit, penalty="ridge", alpha=network.ridge),
     }
-    # These are slow or matter less, and run in the first round only.
-    extras: Runs = {
-        "randnet, 0.1 alpha_max": partial(job.fit, alpha=0.1 * top),
-        "randnet, float64": partial(nuclear, precision="float64"),
-    }
-    if job.name == "long":
+    if extras:
+        runs["randnet, ridge"] = partial(job.fit, penalty="ridge", alpha=network.ridge)
+        runs["randnet, int16"] = partial(nuclear, precision="int16")
+    if extras and job.name == "long":
         runs["randnet, a tenth of the rows"] = partial(job.fit, len(job.X) // 10, alpha=1e-4 * top)
-    else:
-        extras["randnet, alpha='auto'"] = job.fit
-        extras["randnet, with probabilities"] = partial(nuclear, probability=True)
-    if job.name == "tall":
+    if extras and job.name == "tall":
         runs["randnet, Hadamard"] = partial(
             job.fit, alpha=1e-3 * job.alpha_max("hadamard"), weights="hadamard"
         )
         runs["randnet, one thread"] = partial(nuclear, n_jobs=1)
-        extras["NumPy float64"] = partial(peers.by_numpy, *data, np.float64)
     timings = interleave(runs, rounds)
-    for name, timing in interleave(extras, 1).items():
-        # With no round to pair it with, it is compared with our median.
-        timing.seconds = [
-            seconds * timing.median / timings[OURS].median for seconds in timings[OURS].seconds
-        ]
-        timings[f"{name} (one run)"] = timing
     _print_fits(job, timings)
+    fastest = min(PEERS, key=lambda name: timings[name].median)
+    print_table(
+        [f"{job.name}, against {fastest}", "Speed-up"],
+        [[name, f"{timings[name].speedup_over(timings[fastest]):.2f}"] for name in (OURS, AUTOMATIC)],
+    )
     return timings
+
+
+def wide_readout(job: Job, rounds: int) -> None:
+    """Defaults on more features than rows, against the usual head of random-feature models."""
+    layer = RandomLayer(10_000, random_state=0).fit(job.X[:5000])
+    H, H_test, y = layer.transform(job.X[:5000]), layer.transform(job.X_test), job.y[:5000]
+    runs: Runs = {
+        OURS: lambda: ReadoutClassifier().fit(H, y),
+        "RidgeClassifierCV": lambda: RidgeClassifierCV(np.logspace(-3, 3, 10)).fit(H, y),
+    }
+    timings = interleave(runs, rounds)
+    print_table(
+        ["5,000 x 10,000 features", "Seconds", "Time / ours", "Peak MB", "Accuracy", ""],
+        [
+            [
+                name,
+                f"{timing.median:.2f}",
+                f"{timings[OURS].speedup_over(timing):.2f}",
+                f"{timing.megabytes:.0f}",
+                f"{100 * timing.result.score(H_test, job.y_test):.2f}",
+                getattr(timing.result, "precision_", ""),
+            ]
+            for name, timing in timings.items()
+        ],
+    )
 
 
 def many_outputs(job: Job, rounds: int) -> None:

@@ -11,10 +11,15 @@ from sklearn.pipeline import make_pipeline
 from benchmarks.report import print_table
 from benchmarks.speed.jobs import Job
 from benchmarks.speed.measure import interleave
-from randnet import ELMRegressor
+from randnet import ELMRegressor, RandomLayer
 
 
-def batch(job: Job, rounds: int) -> None:
+def batch(jobs: list[Job], rounds: int) -> None:
+    for job in jobs:
+        _batch_of(job, rounds)
+
+
+def _batch_of(job: Job, rounds: int) -> None:
     gaussian, hadamard = (
         job.fit(10_000, alpha=30.0, weights=name) for name in ("gaussian", "hadamard")
     )
@@ -29,9 +34,9 @@ def batch(job: Job, rounds: int) -> None:
     }
     timings = interleave(runs, 3 * rounds)
     print_table(
-        [f"Predicting {len(X):,} rows, width {job.width:,}", "Seconds", "Speed-up"],
+        [f"Predicting {len(X):,} {job.name} rows, width {job.width:,}", "Seconds", "Speed-up"],
         [
-            [name, f"{timing.median:.2f}", f"{timing.speedup_over(timings['NumPy float32']):.2f}"]
+            [name, f"{timing.median:.3f}", f"{timing.speedup_over(timings['NumPy float32']):.2f}"]
             for name, timing in timings.items()
         ],
     )
@@ -60,4 +65,14 @@ def one_row(rounds: int) -> None:
             ]
             for name, timing in timings.items()
         ],
+    )
+
+    pixels = np.random.default_rng(0).normal(size=(1000, 784)).astype(np.float32)
+    layer = RandomLayer(2000).fit(pixels)
+    (timing,) = interleave(
+        {"transform": lambda: [layer.transform(row[None]) for row in pixels]}, 3 * rounds
+    ).values()
+    print_table(
+        ["One dense row, 784 inputs, width 2,000", "Microseconds"],
+        [["RandomLayer.transform", f"{1e6 * timing.median / len(pixels):.0f}"]],
     )

@@ -12,14 +12,11 @@ Vector weights_of(const std::optional<Rows>& weights, Index first, Index count) 
 }
 
 ColumnStatistics dense_statistics(const Rows& rows, const Vector& weights) {
-  RowMatrix block = rows.read();
-  ColumnStatistics result{weights.sum(), {}, {}, block.row(0), block.row(0)};
-  for (Index i = 1; i < block.rows(); ++i) {
-    result.minimum = result.minimum.cwiseMin(block.row(i));
-    result.maximum = result.maximum.cwiseMax(block.row(i));
-  }
-  result.mean = centre<double>(block, weights);
-  result.squares = column_squares(block, weights);
+  const RowMatrix block = rows.read();
+  const RowVector zeros = RowVector::Zero(rows.cols());
+  ColumnStatistics result{weights.sum(), zeros, zeros, zeros, zeros};
+  vector_kernels().summarise({block.data(), block.rows(), block.cols(), block.cols()}, weights.data(), result.weight,
+      {result.mean.data(), result.squares.data(), result.minimum.data(), result.maximum.data()});
   return result;
 }
 

@@ -104,31 +104,24 @@ double Rows::checked(double value, Index row, Index col) const {
                               ". Drop or impute such values first.");
 }
 
-void Rows::read_dense_row(Index row, RowVector& out) const {
-  values_.converter(values_.data + source_row(row) * row_step_, values_.step, cols_, out.data());
-  if (std::isfinite(out.sum())) return;
-  for (Index col = 0; col < cols_; ++col) out[col] = checked(out[col], row, col);
+template <class T>
+void Rows::read_dense_row(Index row, const RowVector& offset, const RowVector& scale, double* buffer, T* out) const {
+  values_.converter(values_.data + source_row(row) * row_step_, values_.step, cols_, buffer);
+  const auto or_null = [](const RowVector& part) { return part.size() > 0 ? part.data() : nullptr; };
+  if (float_kernels<T>().scale_row(buffer, or_null(offset), or_null(scale), cols_, out)) return;
+  for (Index col = 0; col < cols_; ++col) buffer[col] = checked(buffer[col], row, col);
 }
 
 template <class T>
 void Rows::read(RowBlock<T> out, const RowVector& offset, const RowVector& scale) const {
   RowVector row = RowVector::Zero(cols_);
-  const auto store = [&](Index i) {
-    if (offset.size() > 0) row -= offset;
-    if (scale.size() > 0) row.array() *= scale.array();
-    out.row(i) = row.cast<T>();
-  };
   if (is_dense()) {
-    for (Index i = 0; i < count_; ++i) {
-      read_dense_row(i, row);
-      store(i);
-    }
+    for (Index i = 0; i < count_; ++i) read_dense_row(i, offset, scale, row.data(), out.row(i).data());
     return;
   }
-  for (Index i = 0; i < count_; ++i) {
-    row.setZero();
-    store(i);
-  }
+  if (offset.size() > 0) row -= offset;
+  if (scale.size() > 0) row.array() *= scale.array();
+  for (Index i = 0; i < count_; ++i) out.row(i) = row.cast<T>();
   for_each_entry([&](Index i, Index j, double value) {
     if (offset.size() > 0) value -= offset[j];
     out(i, j) = static_cast<T>(scale.size() > 0 ? value * scale[j] : value);
@@ -158,7 +151,7 @@ void Rows::for_each_entry(const std::function<void(Index, Index, double)>& visit
         visit_nonzero(row, indices_.index(k), values_.value(k));
       }
     } else {
-      read_dense_row(row, buffer);
+      read_dense_row(row, {}, {}, buffer.data(), buffer.data());
       for (Index col = 0; col < cols_; ++col) visit_nonzero(row, col, buffer[col]);
     }
   }

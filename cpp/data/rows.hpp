@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "kernels/dispatch.hpp"
 #include "support/types.hpp"
 
 namespace randnet {
@@ -23,7 +24,9 @@ void convert(const std::byte* source, Index step, Index count, double* out) {
     return static_cast<double>(value);
   };
   constexpr auto kPacked = static_cast<Index>(sizeof(T));
-  if (step == kPacked) {  // a known step lets the loop vectorise
+  if (step == kPacked && std::is_same_v<T, float>) {
+    vector_kernels().widen(source, count, out);
+  } else if (step == kPacked) {  // a known step lets the loop vectorise
     for (Index i = 0; i < count; ++i) out[i] = at(i * kPacked);
   } else {
     for (Index i = 0; i < count; ++i) out[i] = at(i * step);
@@ -85,7 +88,9 @@ class Rows {
     return chosen_ ? (*chosen_)[first_ + row] : first_ + row;
   }
   [[nodiscard]] double checked(double value, Index row, Index col) const;
-  void read_dense_row(Index row, RowVector& out) const;
+  // As read() does. `buffer` has room for a row, and may be `out`.
+  template <class T>
+  void read_dense_row(Index row, const RowVector& offset, const RowVector& scale, double* buffer, T* out) const;
   void visit_columns(const std::function<void(Index, Index, double)>& visit) const;
 
   const char* name_ = "";

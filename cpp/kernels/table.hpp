@@ -55,6 +55,9 @@ struct FloatKernels {
   void (*thin_product)(const ThinProduct<T>&);
   // out = the values that the levels stand for. It may be `values`.
   void (*round)(const T* values, Index count, Grid, T* out);
+  // out = (values - offset) * scale, where a null one is left out. Returns whether the values are
+  // all finite.
+  bool (*scale_row)(const double* values, const double* offset, const double* scale, Index count, T* out);
 };
 
 // Integer vectors are packed in panels of 16. A panel is an even number of steps, and a step is one
@@ -85,6 +88,16 @@ struct Nonzero {
   float value;
 };
 
+// Each has an entry for every column. The squares are weighted, and taken about the mean.
+struct ColumnSummary {
+  double *mean, *squares, *minimum, *maximum;
+};
+
+// With d = 1 / (value s + 1): the sums of square d^2, and of square d^3 value.
+struct DampedSums {
+  double norm, slope;
+};
+
 struct VectorKernels {
   FloatKernels<float> float32;
   FloatKernels<double> float64;
@@ -98,6 +111,14 @@ struct VectorKernels {
                        Packing);
   // out = the sum of value * strip[position] over the nonzeros, for rows of kStripWidth.
   void (*sum_rows)(const float* strip, const Nonzero* nonzeros, Index count, float* out);
+  // The floats need not be aligned.
+  void (*widen)(const void* floats, Index count, double* out);
+  // `weight` is the sum of the rows' weights. Going by way of the first row keeps the digits that a
+  // large mean would cancel.
+  void (*summarise)(Strided<const double>, const double* weights, double weight, ColumnSummary);
+  DampedSums (*damped_sums)(const double* values, const double* squares, Index count, double s);
+  // out += the sum of weights[k] * vectors[k].
+  void (*add_vectors)(const double* const* vectors, const double* weights, Index count, Index length, double* out);
 };
 
 // Packed vectors, each with the value of one of its levels.

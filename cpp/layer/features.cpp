@@ -82,8 +82,8 @@ RowMatrix Features::project_sparse(const Rows& x) const {
   RowMatrix out = layer_->zero_row().replicate(x.rows(), 1);
   x.for_each_entry([&](Index i, Index j, double value) {
     const double scaled = value * layer_->scale[j];
-    thin_product<double>(out.middleRows(i, 1), {&scaled, 1, 1, 1, 1},
-                         layer_->weights.middleRows(j, 1), true);
+    const double* weights = &layer_->weights(j, 0);
+    vector_kernels().add_vectors(&weights, &scaled, 1, out.cols(), &out(i, 0));
   });
   return out;
 }

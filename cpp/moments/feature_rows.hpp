@@ -16,22 +16,25 @@ struct FeatureRows {
   Vector weights;
   std::vector<std::uint64_t> keys;
 
-  [[nodiscard]] Index size() const { return features.rows(); }
+  [[nodiscard]] Index size() const { return weights.size(); }
 };
+
+// Features as the sums of moments would see them: rounded, under an integer precision.
+inline RowMatrix features_for_moments(const Context& context, const Features& features, const Rows& x) {
+  RowMatrix out = large_matrix(x.rows(), features.width());
+  const Features coarse = features.for_moments();
+  const Index step = std::min(rows_per_task(context, x.rows(), features.width()), coarse.rows_at_once(x));
+  context.parallel_for(ceil_div(x.rows(), step), [&](Index index, int) {
+    const Rows block = x.slice(index * step, step);
+    coarse.compute<double>(block, out.middleRows(index * step, block.rows()));
+    coarse.round_to_levels<double>(out.middleRows(index * step, block.rows()));
+  });
+  return out;
+}
 
 // The rows as they are, relative to zero.
 inline FeatureRows gather(const Context& context, const Features& features, const Dataset& data) {
-  FeatureRows rows{large_matrix(data.rows(), features.width()), data.targets.read(),
-                   data.read_weights(), row_keys(context, data)};
-  const Features coarse = features.for_moments();
-  const Index step = std::min(rows_per_task(context, data.rows(), features.width()),
-                              coarse.rows_at_once(data.inputs));
-  context.parallel_for(ceil_div(data.rows(), step), [&](Index index, int) {
-    const Rows block = data.inputs.slice(index * step, step);
-    coarse.compute<double>(block, rows.features.middleRows(index * step, block.rows()));
-    coarse.round_to_levels<double>(rows.features.middleRows(index * step, block.rows()));
-  });
-  return rows;
+  return {features_for_moments(context, features, data.inputs), data.targets.read(), data.read_weights(), row_keys(context, data)};
 }
 
 }  // namespace randnet

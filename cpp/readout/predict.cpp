@@ -8,17 +8,17 @@ namespace randnet {
 namespace {
 
 template <class T>
-RowMatrixOf<T> multiply_block(const Features& features, const Rows& x, const RowMatrixOf<T>& left,
+RowMatrixOf<T> multiply_block(const Features& features, const Rows& x, View<const T> left,
                               Buffer<T>& scratch) {
-  RowMatrixOf<T> product = RowMatrixOf<T>::Zero(x.rows(), left.cols());
+  RowMatrixOf<T> product = RowMatrixOf<T>::Zero(x.rows(), left.cols);
   if (!features.layer() && !x.is_dense()) {
     x.for_each_entry([&](Index i, Index j, double value) {
-      product.row(i) += static_cast<T>(value) * left.row(j);
+      product.row(i) += static_cast<T>(value) * RowVectorOf<T>::Map(left.data + j * left.row_step, left.cols);
     });
     return product;
   }
   const Index step =
-      std::min(x.rows(), left.cols() > kThin ? kBlockRows : features.rows_at_once(x));
+      std::min(x.rows(), left.cols > kThin ? kBlockRows : features.rows_at_once(x));
   scratch.resize(step * features.width());
   for (Index first = 0; first < x.rows(); first += step) {
     const Rows part = x.slice(first, step);
@@ -34,7 +34,10 @@ void predict_blocks(const Context& context, const Features& features, const Rows
                     const Readout& readout, RowBlock<double> scores) {
   // Scaled to 1 at most, so that targets of any size stay within the range of a float.
   const Vector peaks = readout.left.cwiseAbs().colwise().maxCoeff().cwiseMax(1e-300).transpose();
-  const RowMatrixOf<T> left = (readout.left * peaks.cwiseInverse().asDiagonal()).template cast<T>();
+  const MatrixOf<T> columns = (readout.left * peaks.cwiseInverse().asDiagonal()).template cast<T>();
+  const bool repays_rows = x.rows() > 4 || !x.is_dense();
+  const RowMatrixOf<T> rows = repays_rows ? RowMatrixOf<T>(columns) : RowMatrixOf<T>();
+  const View<const T> left = repays_rows ? View<const T>(rows) : View<const T>(columns);
   const Index step = rows_per_task(context, x.rows(), features.width());
   std::vector<Buffer<T>> scratch(context.threads());
   context.parallel_for(ceil_div(x.rows(), step), [&](Index index, int worker) {

@@ -34,7 +34,9 @@ class Homotopy {
     for (Index k = 0; k < size; ++k) signs[k] = active_[k].sign;
     const Vector direction = factor_.solve(signs);
     Vector rates = Vector::Zero(atoms_.rows());
-    for (Index k = 0; k < size; ++k) rates += direction[k] * active_[k].products;
+    std::vector<const double*> products(size);
+    for (Index k = 0; k < size; ++k) products[k] = active_[k].products.data();
+    vector_kernels().add_vectors(products.data(), direction.data(), size, rates.size(), rates.data());
 
     double length = alpha_ - target;
     Index entering = -1, leaving = -1;

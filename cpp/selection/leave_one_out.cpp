@@ -36,9 +36,8 @@ std::vector<Index> LeaveOneOut::group_rows(const FeatureRows& rows) {
   return firsts;
 }
 
-// `rows` are relative to the means of the whole problem's moments.
 LeaveOneOut::LeaveOneOut(const Context& context, Solver& whole, const FeatureRows& rows,
-                         Vector emphasis)
+                         Vector emphasis, const FeatureReader& read_features)
     : whole_(whole), weights_(rows.weights), emphasis_(std::move(emphasis)) {
   const Problem& problem = whole.problem();
   const Moments& moments = problem.moments();
@@ -55,11 +54,11 @@ LeaveOneOut::LeaveOneOut(const Context& context, Solver& whole, const FeatureRow
     basis_ =
         Vector(weights_(firsts)).cwiseSqrt().cwiseInverse().asDiagonal() * vectors(firsts, all);
   } else {
-    basis_.resize(std::ssize(firsts), size);
+    basis_ = large_matrix(std::ssize(firsts), size);
     for (Index first = 0; first < basis_.rows(); first += kBlockRows) {
       const Index count = std::min(kBlockRows, basis_.rows() - first);
-      RowMatrix features =
-          rows.features(std::vector(firsts.begin() + first, firsts.begin() + first + count), all);
+      const std::vector chosen(firsts.begin() + first, firsts.begin() + first + count);
+      RowMatrix features = read_features ? read_features(chosen) : rows.features(chosen, all);
       features.rowwise() += moments.feature_mean - problem.feature_origin();
       basis_.middleRows(first, count) =
           multiply(context, features, vectors) * inverse_roots.asDiagonal();
@@ -139,6 +138,7 @@ Vector LeaveOneOut::features(Index group) const {
 
 std::vector<PathPoint> LeaveOneOut::evaluate(const Context& context, std::span<const double> alphas,
                                              std::optional<Index> /*rank*/) {
+  constexpr Index kGroupsAtOnce = 2048;
   const auto together = static_cast<std::size_t>(std::max(Index{1}, 128 / targets_.cols()));
   const double cells = group_influence_.sum() * static_cast<double>(targets_.cols());
   std::vector<PathPoint> points;
@@ -148,10 +148,16 @@ std::vector<PathPoint> LeaveOneOut::evaluate(const Context& context, std::span<c
       estimates.push_back(path_estimate(context, whole_, alpha));
       points.push_back(describe(context, whole_, alpha, estimates.back(), 0));
     }
-    std::size_t index = first;
-    for (const Matrix& residual : residuals(context, estimates, 0, groups())) {
-      const double between = residual.rowwise().squaredNorm().dot(group_influence_);
-      points[index++].error = (spread_within_ + between) / cells;
+    Vector between = Vector::Zero(std::ssize(estimates));
+    for (Index top = 0; top < groups(); top += kGroupsAtOnce) {
+      const Index count = std::min(kGroupsAtOnce, groups() - top);
+      const std::vector<Matrix> found = residuals(context, estimates, top, count);
+      for (Index k = 0; k < between.size(); ++k) {
+        between[k] += found[k].rowwise().squaredNorm().dot(group_influence_.segment(top, count));
+      }
+    }
+    for (Index k = 0; k < between.size(); ++k) {
+      points[first + k].error = (spread_within_ + between[k]) / cells;
     }
   }
   return points;
@@ -181,10 +187,11 @@ std::unique_ptr<Validator> leave_one_out(const Context& context, Solver& whole,
               (whole.options().penalty != Penalty::nuclear || moments.outputs() <= 32),
           "Leave-one-out needs ridge, or the nuclear norm with few outputs.");
   if (moments.rows) return std::make_unique<LeaveOneOut>(context, whole, *moments.rows);
-  FeatureRows rows = gather(context, features, data);
-  rows.features.rowwise() -= moments.feature_mean;
-  rows.targets.rowwise() -= moments.target_mean;
-  return std::make_unique<LeaveOneOut>(context, whole, rows, emphasis);
+  const FeatureRows rows{{}, data.targets.read().rowwise() - moments.target_mean, data.read_weights(), row_keys(context, data)};
+  const auto read_features = [&](const std::vector<Index>& chosen) -> RowMatrix {
+    return features_for_moments(context, features, data.inputs.select(chosen)).rowwise() - moments.feature_mean;
+  };
+  return std::make_unique<LeaveOneOut>(context, whole, rows, emphasis, read_features);
 }
 
 }  // namespace randnet

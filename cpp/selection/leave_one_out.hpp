@@ -7,7 +7,13 @@ namespace randnet {
 
 class LeaveOneOut final : public Validator {
  public:
-  LeaveOneOut(const Context& context, Solver& whole, const FeatureRows& rows, Vector emphasis = {});
+  // Gives the features of some of the rows, whose numbers ascend.
+  using FeatureReader = std::function<RowMatrix(const std::vector<Index>&)>;
+
+  // `rows` are relative to the means of the whole problem's moments. With a reader, which need not
+  // outlive this call, their features may be left empty.
+  LeaveOneOut(const Context& context, Solver& whole, const FeatureRows& rows, Vector emphasis = {},
+              const FeatureReader& read_features = {});
 
   std::vector<PathPoint> evaluate(const Context& context, std::span<const double> alphas,
                                   std::optional<Index> rank) override;

@@ -12,7 +12,7 @@ namespace randnet {
 namespace {
 
 constexpr double kSafeRatio = 20;        // of the ridge to the rounding
-constexpr double kHarmlessNoise = 1e-2;  // of the squared error, which is 0.5% of its root
+constexpr double kHarmlessNoise = 5e-3;  // of the squared error, which is 0.25% of its root
 
 // The mean of 1 / (eigenvalue + ridge), by Hutchinson's estimate.
 double mean_inverse(const Context& context, Solver& solver, double ridge) {

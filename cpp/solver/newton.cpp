@@ -35,12 +35,10 @@ struct Point {
 double best_scale(const Array& g, const Array& squares, double guess) {
   if (squares.sum() <= 1) return 0;
   double s = std::max(guess, 0.0);
-  Array damping(g.size());
   for (int step = 0; step < 100; ++step) {
-    damping = (g * s + 1).inverse();
-    const double norm2 = (squares * damping.square()).sum();
+    const auto [norm2, slope] = vector_kernels().damped_sums(g.data(), squares.data(), g.size(), s);
     const double excess = std::sqrt(norm2) - 1;
-    s = std::max(s + norm2 * excess / (squares * damping.cube() * g).sum(), 0.0);
+    s = std::max(s + norm2 * excess / slope, 0.0);
     if (std::abs(excess) < 1e-9) break;  // so that step left about 1e-18
   }
   return s;

@@ -48,19 +48,17 @@ bool Subspace::extend(const Context& context, Matrix vectors) {
   projected_.conservativeResizeLike(Matrix::Zero(basis_.cols(), basis_.cols()));
   projected_.bottomRows(added.cols()) =
       multiply(context, image_.rightCols(added.cols()).transpose(), basis_);
+  sides_.conservativeResize(basis_.cols(), problem_.outputs());
+  sides_.bottomRows(added.cols()) = multiply(context, added.transpose(), problem_.right_sides());
   diagonalise(context);
   return true;
 }
 
 void Subspace::diagonalise(const Context& context) {
-  const Matrix sides = multiply(context, basis_.transpose(), problem_.right_sides());
-  spectrum_ = system_spectrum(context, problem_, projected_, sides);
+  spectrum_ = system_spectrum(context, problem_, projected_, sides_);
 }
 
-void Subspace::restart(const Context& context, const Matrix& inner_residual) {
-  Matrix kept = inner_residual;
-  // The dual's solutions are only as good as T lies within the basis.
-  if (problem_.is_dual()) kept = multiply(context, basis_.transpose(), problem_.right_sides());
+void Subspace::restart(const Context& context, Matrix kept) {
   for (Matrix& solution : recent_) {
     solution.conservativeResizeLike(Matrix::Zero(basis_.cols(), solution.cols()));
     append_columns(kept, solution);
@@ -72,6 +70,7 @@ void Subspace::restart(const Context& context, const Matrix& inner_residual) {
   basis_ = multiply(context, basis_, rotation);
   image_ = multiply(context, image_, rotation);
   projected_ = multiply(context, basis_.transpose(), image_);
+  sides_ = multiply(context, rotation.transpose(), sides_);
 }
 
 double Subspace::best_shift(double ridge, double previous_ridge) const {
@@ -144,15 +143,18 @@ Estimate Subspace::solve(const Context& context, Penalty penalty, double alpha,
     directions_ = estimate.directions;
     const Matrix solution = spectrum_.unknowns(context, estimate.coordinates);
     Matrix residual = problem_.right_sides() - multiply(context, image_, solution);
-    if (!problem_.is_dual()) {
-      const Matrix weights = multiply(context, basis_, solution);
-      gaps.push_back(certify(context, problem_, penalty, alpha, weights, residual).gap);
-    }
-    const Matrix inner_residual = multiply(context, basis_.transpose(), residual);
-    gemm<double>(context, residual, basis_, inner_residual, -1, 1);
+    const auto keep_outer_part = [&] {
+      Matrix inner_part = multiply(context, basis_.transpose(), residual);
+      gemm<double>(context, residual, basis_, inner_part, -1, 1);
+      return inner_part;
+    };
     if (problem_.is_dual()) {
+      keep_outer_part();
       const double certify_below = effort == Effort::rough ? 0 : stopping.tolerance;
       gaps.push_back(dual_gap(context, penalty, alpha, estimate, residual, certify_below));
+    } else {
+      const Matrix weights = multiply(context, basis_, solution);
+      gaps.push_back(certify(context, problem_, penalty, alpha, weights, residual).gap);
     }
     estimate.gaps = gaps;
     const bool stalled = round > 2 * kPatience && gaps.back() > gaps[round - kPatience] / 2;
@@ -162,9 +164,11 @@ Estimate Subspace::solve(const Context& context, Penalty penalty, double alpha,
 
     recent_.push_back(solution);
     if (recent_.size() > kRecentSolutions) recent_.pop_front();
+    // A restart keeps this. The dual's solutions are only as good as T lies within the basis.
+    const Matrix essential = problem_.is_dual() ? sides_ : keep_outer_part();
     choose_shift(context, estimate, round);
     const bool restarted = basis_.cols() + outputs > largest_basis;
-    if (restarted) restart(context, inner_residual);
+    if (restarted) restart(context, essential);
     // Far above the shift, the inverse may do less good than no preconditioner.
     if (round > 1) progress_[preconditioned ? 1 : 0] = gaps[round - 1] / gaps[round - 2];
     preconditioned = inverse_ && (ridge_ < 6 * inverse_->shift() || progress_[1] < progress_[0]);

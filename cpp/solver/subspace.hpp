@@ -36,7 +36,7 @@ class Subspace {
  private:
   bool extend(const Context& context, Matrix vectors);
   void diagonalise(const Context& context);
-  void restart(const Context& context, const Matrix& inner_residual);
+  void restart(const Context& context, Matrix kept);
   [[nodiscard]] double dual_gap(const Context& context, Penalty penalty, double alpha,
                                 const Estimate& estimate, const Matrix& outer_residual,
                                 double certify_below) const;
@@ -47,6 +47,7 @@ class Subspace {
   Matrix basis_;      // B, m x k
   Matrix image_;      // G B
   Matrix projected_;  // B'G B
+  Matrix sides_;      // B'C
   Spectrum spectrum_;
   Matrix directions_;          // of the last estimate
   std::deque<Matrix> recent_;  // the last few solutions, as B'W

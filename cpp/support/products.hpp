@@ -46,8 +46,8 @@ Matrix multiply(const Context& context, View<const double> a, View<const double>
 // Up to this many rows, columns or terms, packing the other sizes costs BLAS more than it gains.
 inline constexpr Index kThin = 24;
 
-// out = a b, or out += a b, for row-major `out` and `b`, on the calling thread. It is gemm unless
-// the product is thin. `upcoming` is memory that the caller reads next.
+// out = a b, or out += a b, for a row-major `out`, on the calling thread. It is gemm unless the
+// product is thin and `b` is row-major too. `upcoming` is memory that the caller reads next.
 template <class T>
 void thin_product(View<T> out, View<const T> a, View<const T> b, bool add,
                   std::span<const T> upcoming = {});

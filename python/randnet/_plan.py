@@ -25,6 +25,9 @@ FEWEST_SAMPLED_ROWS = 30
 # Up to these sides of G, one eigendecomposition is cheap, and five folds fit in about a gigabyte.
 _CHEAP_TO_DIAGONALISE = 1200
 _CHEAP_TO_FOLD = 4096
+# Beyond that side, a tenth of the rows is held out, or this many if that is more. The rest is then
+# more like the whole, so its factorisation takes the held-out rows back in fewer steps.
+_PLENTY_HELD_OUT = 1000
 
 # (train, test). Without `train`, a fold trains on all moments less those of its test rows.
 Split = tuple[IndexArray | None, IndexArray]
@@ -92,17 +95,17 @@ def _rows_recur(sample: Sample) -> bool:
     return all(len(np.unique(column)) <= 16 for column in sample.X.T)
 
 
-def _is_scarce(sample: Sample, coding: Coding) -> bool:
-    """Whether a fifth of the rows would have too few of one outcome to place a threshold."""
-    enough = _FOLDS * FEWEST_SAMPLED_ROWS
+def _is_scarce(sample: Sample, coding: Coding, parts: int = _FOLDS) -> bool:
+    """Whether one part of the rows would have too few of one outcome to place a threshold."""
+    enough = parts * FEWEST_SAMPLED_ROWS
     if coding.kind == "classes":  # more than two share one temperature, and have no threshold
         return coding.is_binary and bool(np.bincount(sample.y, minlength=2).min() < enough)
     return bool(np.count_nonzero(sample.strata != NO_STRATUM) < enough)
 
 
-def _count_to_hold_out(weights: NDArray[Any], total: float) -> int:
-    """How many of the first weights stay within a fifth of `total`."""
-    return int(np.searchsorted(np.cumsum(weights), total / _FOLDS * (1 + 1e-9)))
+def _count_to_hold_out(weights: NDArray[Any], total: float, parts: int = _FOLDS) -> int:
+    """How many of the first weights stay within one part of `total`."""
+    return int(np.searchsorted(np.cumsum(weights), total / parts * (1 + 1e-9)))
 
 
 def _stratified_hold_out(sample: Sample, groups: IndexArray) -> Plan:
@@ -154,7 +157,11 @@ def plan_from_sample(settings: Settings, learned: Learned) -> Plan:
         return Plan("leave-one-out", emphasis=emphasis)
     if not plenty or (scarce and dimension <= _CHEAP_TO_FOLD):
         return folds(_FOLDS)
-    held = _count_to_hold_out(np.bincount(groups, sample.weights), learned.moments.weight)
+    group_weights = np.bincount(groups, sample.weights)
+    held = _count_to_hold_out(group_weights, learned.moments.weight)
+    if dimension > _CHEAP_TO_FOLD and not _is_scarce(sample, learned.coding, parts=10):
+        tenth = _count_to_hold_out(group_weights, learned.moments.weight, parts=10)
+        held = min(held, max(tenth, _PLENTY_HELD_OUT))
     if held < FEWEST_SAMPLED_ROWS:  # a few rows carry most of the weight
         return folds(_FOLDS)
     if scarce or emphasis is not None:

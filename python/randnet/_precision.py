@@ -45,7 +45,8 @@ def precisions_to_try(settings: Settings, layer: core.Layer | None, batch: Batch
     bounded = layer is not None and layer.activation != "relu" and not layer.direct_link
     can_round = (bounded or layer is None) if is_dual else (bounded and batch.has_equal_weights)
     kernels = core.instruction_set()
-    first = ["int8"] if can_round and kernels.has_fast_int8 and is_diverse else []
+    suits_bytes = is_diverse and not _is_barely_regularised(settings, batch, width)
+    first = ["int8"] if can_round and kernels.has_fast_int8 and suits_bytes else []
     return [*first, "int16" if can_round and kernels.has_fast_int16 else "float32", "float64"]
 
 
@@ -65,6 +66,14 @@ def _has_diverse_units(batch: Batch, dimension: int) -> bool:
     """
     varying = int(np.sum(batch.statistics.maximum > batch.statistics.minimum))
     return math.comb(varying + 3, 3) >= dimension
+
+
+def _is_barely_regularised(settings: Settings, batch: Batch, width: int) -> bool:
+    """Whether a given ridge is within 20 times the rounding of 8 bits, on rows so few that the
+    weights will be large. A fit at 8 bits would then only be thrown away."""
+    is_ridge = settings.penalty != "nuclear" and settings.rule == "candidates"
+    is_weak = is_ridge and max(settings.candidates) < 5e-4 * batch.statistics.weight
+    return is_weak and width <= batch.rows < 2 * width
 
 
 def _fits_a_float(layer: core.Layer | None, batch: Batch) -> bool:

@@ -154,20 +154,13 @@ template <class T, Lanes<T> (*Function)(Lanes<T>)>
 T apply_to_sums(Strided<T> block, const T* bias) {
   using V = Lanes<T>;
   BitsOf<T> peaks{};
-  const auto apply = [&](V sum) __attribute__((always_inline)) {
-    peaks = larger(peaks, bits_as<BitsOf<T>>(absolute<T>(sum)));
-    return Function(sum);
-  };
   for (Index i = 0; i < block.rows; ++i) {
     T* row = block.data + i * block.stride;
-    Index j = 0;
-    for (; j + kLanes<T> <= block.cols; j += kLanes<T>) {
-      store(row + j, apply(load<V>(row + j) + load<V>(bias + j)));
-    }
-    if (const Index rest = block.cols - j; rest > 0) {
-      store_first(row + j, apply(load_first<V>(row + j, rest) + load_first<V>(bias + j, rest)),
-                  rest);
-    }
+    for_lanes<T>(block.cols, [&](Index j, Index lanes) __attribute__((always_inline)) {
+      const V sums = load_first<V>(row + j, lanes) + load_first<V>(bias + j, lanes);
+      peaks = larger(peaks, bits_as<BitsOf<T>>(absolute<T>(sums)));
+      store_first(row + j, Function(sums), lanes);
+    });
   }
   typename Format<T>::Bits peak = 0;
   for (int lane = 0; lane < kLanes<T>; ++lane) peak = larger(peak, peaks[lane]);

@@ -152,7 +152,7 @@ void multiply_tile(const IntegerProduct<T>& job, const Strip<Instruction>& strip
   const bool add = job.add;
   const T* left_scales = job.left.scales + top;
   const Index cols = smaller(vectors * kWords, out.cols - left);
-  const auto write = [&](Index j, Index count) __attribute__((always_inline)) {
+  for_lanes<T>(cols, [&](Index j, Index count) __attribute__((always_inline)) {
     const V scales = load_first<V>(job.right.scales + left + j, count);
     const auto terms = load<Sums>(strip.terms + skipped * kWords + j);
     for (Index i = 0; i < rows; ++i) {
@@ -163,10 +163,7 @@ void multiply_tile(const IntegerProduct<T>& job, const Strip<Instruction>& strip
       T* target = out.data + (top + i) * out.stride + left + j;
       store_first(target, add ? load_first<V>(target, count) + values : values, count);
     }
-  };
-  Index j = 0;
-  for (; j + kLanes<T> <= cols; j += kLanes<T>) write(j, kLanes<T>);
-  if (j < cols) write(j, cols - j);
+  });
 }
 
 // The panel to fetch while the left panel from `top` on is multiplied: the next left one during the

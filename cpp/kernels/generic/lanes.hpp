@@ -56,6 +56,21 @@ void store_first(T* target, V value, Index count) {
   for (Index i = 0; i < count; ++i) target[i] = all[i];
 }
 
+// Calls visit(first, lanes) for each register of `count` numbers. For all but the last, `lanes` is
+// a constant, which removes the tests from load_first and store_first.
+template <class T, class Visit>
+[[gnu::always_inline]] inline void for_lanes(Index count, const Visit& visit) {
+  Index first = 0;
+  for (; first + kLanes<T> <= count; first += kLanes<T>) visit(first, kLanes<T>);
+  if (first < count) visit(first, count - first);
+}
+
+inline double total(Lanes<double> values) {
+  double sum = 0;
+  for (int lane = 0; lane < kLanes<double>; ++lane) sum += values[lane];
+  return sum;
+}
+
 template <class V, class T>
 V spread(T value) {
   return value - V{};

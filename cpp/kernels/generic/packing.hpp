@@ -39,16 +39,13 @@ template <class T>
 void round_to_grid(const T* values, Index count, Grid grid, T* out) {
   using Narrow = Lanes<float, kLanes<T>>;
   const T step = 1 / T{grid.per_unit};
-  const auto round = [&](Index i, Index lanes) __attribute__((always_inline)) {
+  for_lanes<T>(count, [&](Index i, Index lanes) __attribute__((always_inline)) {
     const auto narrow = __builtin_convertvector(load_first<Lanes<T>>(values + i, lanes), Narrow);
     // Without the limit the product and the sum would be fused, and round unlike raised_level.
     const Narrow scaled = smaller((narrow - grid.centre) * grid.per_unit, spread<Narrow>(0x1p22F));
     const Narrow levels = (scaled + kRounder<float>)-kRounder<float>;
     store_first(out + i, __builtin_convertvector(levels, Lanes<T>) * step + T{grid.centre}, lanes);
-  };
-  Index i = 0;
-  for (; i + kLanes<T> <= count; i += kLanes<T>) round(i, kLanes<T>);
-  if (i < count) round(i, count - i);
+  });
 }
 
 // Rounds a register of one row's values, and puts each of the words that they make in its step.

@@ -5,16 +5,18 @@
 #include "kernels/generic/functions.hpp"
 #include "kernels/generic/hadamard.hpp"
 #include "kernels/generic/packing.hpp"
+#include "kernels/generic/reading.hpp"
+#include "kernels/generic/solver_loops.hpp"
 
 namespace randnet {
 namespace {
 
 template <class T>
 constexpr FloatKernels<T> kFloatKernels{activate<T>, exponentiate<T>, hadamard<T>, thin_product<T>,
-                                        round_to_grid<T>};
+                                        round_to_grid<T>, scale_row<T>};
 
 constexpr VectorKernels kVectorKernels{
-    kFloatKernels<float>, kFloatKernels<double>, measure, pack_rows, pack_columns, sum_rows};
+    kFloatKernels<float>, kFloatKernels<double>, measure, pack_rows, pack_columns, sum_rows, widen, summarise, damped_sums, add_vectors_by<4>};
 
 }  // namespace
 }  // namespace randnet
