@@ -5,9 +5,9 @@
 namespace randnet {
 namespace {
 
-// The bound that Cholesky::factor keeps within this is far from tight: on a wide layer, five times
-// as much cost no further iteration.
-constexpr double kSlack = 2;
+// The bound that Cholesky::factor keeps within this is far from tight: on a wide layer, even 10
+// cost no further iteration.
+constexpr double kSlack = 8;
 
 }  // namespace
 

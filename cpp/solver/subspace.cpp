@@ -171,7 +171,7 @@ Estimate Subspace::solve(const Context& context, Penalty penalty, double alpha,
     if (restarted) restart(context, essential);
     // Far above the shift, the inverse may do less good than no preconditioner.
     if (round > 1) progress_[preconditioned ? 1 : 0] = gaps[round - 1] / gaps[round - 2];
-    preconditioned = inverse_ && (ridge_ < 6 * inverse_->shift() || progress_[1] < progress_[0]);
+    preconditioned = inverse_ && (ridge_ < 20 * inverse_->shift() || progress_[1] < progress_[0]);
     if (extend(context, preconditioned ? inverse_->apply(context, residual) : residual)) continue;
     if (!restarted) return estimate;
     diagonalise(context);
