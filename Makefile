@@ -5,9 +5,9 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 PIP := $(BIN)/pip install --quiet
 # Builds against the tools in .venv, so that a second build compiles only what changed.
 BUILD := $(PIP) --no-build-isolation -Ccmake.define.RANDNET_WERROR=$(if $(CI),ON,OFF)
-CPP := $(shell find cpp benchmarks/micro -name '*.?pp')
-SOURCES := CMakeLists.txt $(CPP) $(shell find python -name '*.py' -o -name '*.pyi')
-CORE_TESTS ?= tests/kernels tests/layer tests/moments tests/solver tests/selection \
+CPP := $(shell find cpp benchmarks/micro tests -name '*.?pp')
+SOURCES := CMakeLists.txt $(filter cpp/%,$(CPP)) $(shell find python -name '*.py' -o -name '*.pyi')
+CORE_TESTS ?= tests/kernels/test_integer_product.py tests/layer tests/moments tests/solver tests/selection \
 	tests/rivals tests/study tests/estimators/test_properties.py tests/estimators/test_refusals.py
 
 .PHONY: demo test lint format docs examples benchmarks microbench sanitize wheel clean

@@ -30,6 +30,11 @@ def core(request):
     yield from with_kernels(request.param)
 
 
+@pytest.fixture(params=ISAS)
+def every_core(request):
+    yield from with_kernels(request.param)
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

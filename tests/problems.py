@@ -71,3 +71,9 @@ def gram_of(core, moments):
 
 def relative_error(actual, expected):
     return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+
+
+def fastest_precision(kernels, *, bytes_too=True):
+    if bytes_too and kernels.has_fast_int8:
+        return "int8"
+    return "int16" if kernels.has_fast_int16 else "float32"

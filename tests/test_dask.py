@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
 
 import randnet
+from problems import fastest_precision
 from randnet import (
     ELMClassifier,
     ELMRegressor,
@@ -22,6 +23,7 @@ from randnet import (
     ReadoutRegressor,
     _precision,
 )
+from randnet._backend import core
 from randnet._sample import capacity
 from streams.problems import (
     TARGETS,
@@ -219,7 +221,8 @@ def test_precision_follows_the_whole_job(monkeypatch, rng):
     problem = make_problem(rng, 2000, "value", columns=6)
     X = da.from_array(problem.X, chunks=200)
     model = randnet.dask.fit(elm_for("value", alpha=10), X, problem.y)
-    assert model.precision_ == clone(model).fit(problem.X, problem.y).precision_ != "float64"
+    fastest = fastest_precision(core.instruction_set())
+    assert model.precision_ == clone(model).fit(problem.X, problem.y).precision_ == fastest
     # So weak a penalty on so smooth a target shows the rounding, and both start again in float64.
     model = elm_for("value", alpha=1e-9, weight_scale=0.01)
     randnet.dask.fit(model, X, problem.X[:, 0] ** 3)

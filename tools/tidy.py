@@ -14,15 +14,12 @@ ROOT = Path(__file__).resolve().parents[1]
 UNITS = {
     "bindings": ["cpp/bindings", "benchmarks/micro"],
     "solvers": ["cpp/solver", "cpp/selection", "cpp/rivals", "cpp/study"],
-    "kernels": [
-        "cpp/support",
-        "cpp/data",
-        "cpp/kernels",
-        "cpp/layer",
-        "cpp/moments",
-        "cpp/readout",
-    ],
+    "row_stages": ["cpp/support", "cpp/data", "cpp/layer", "cpp/moments", "cpp/readout"],
 }
+# These are read one by one, each with the instructions that any of its kind may use.
+KERNELS = [*sorted((ROOT / "cpp/kernels").glob("*.cpp")), ROOT / "tests/kernels/check_kernels.cpp"]
+IS_X86 = os.uname().machine == "x86_64"
+KERNEL_FLAGS = ["-march=sapphirerapids"] if IS_X86 else ["-march=armv8.2-a+dotprod"]
 
 
 def flags() -> list[str]:
@@ -37,21 +34,28 @@ def flags() -> list[str]:
         f"-idirafter{openmp}",
         "-D__malloc__(...)=__malloc__",  # GCC's omp.h gives it arguments that Clang refuses
         "-DEIGEN_DONT_PARALLELIZE",
-        "-DRANDNET_MODULE=_core",
         '-DRANDNET_OPENBLAS=""',
-        *(["-march=x86-64-v3"] if os.uname().machine == "x86_64" else []),
     ]
 
 
-def tidy(name: str) -> int:
+def unit_of(name: str) -> Path:
     unit = ROOT / "build" / "tidy" / f"{name}.cpp"
     unit.parent.mkdir(parents=True, exist_ok=True)
     sources = [path for folder in UNITS[name] for path in sorted((ROOT / folder).glob("*.cpp"))]
     unit.write_text("".join(f'#include "{path}"  // NOLINT\n' for path in sources))
-    program = Path(sys.executable).with_name("clang-tidy")
-    return subprocess.run([program, "--quiet", unit, "--", *flags()], check=False).returncode
+    return unit
+
+
+def tidy(source: Path) -> int:
+    command: list[str | Path] = [Path(sys.executable).with_name("clang-tidy"), "--quiet", source]
+    extra = KERNEL_FLAGS if source in KERNELS else []
+    if source.stem == "neon" and IS_X86:
+        extra = ["--target=aarch64-linux-gnu", "-march=armv8.2-a+dotprod"]
+    elif source.stem.startswith("avx") and not IS_X86:
+        return 0
+    return subprocess.run([*command, "--", *flags(), *extra], check=False).returncode
 
 
 if __name__ == "__main__":
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        sys.exit(any(list(pool.map(tidy, UNITS))))
+        sys.exit(any(list(pool.map(tidy, [*map(unit_of, UNITS), *KERNELS]))))

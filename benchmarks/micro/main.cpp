@@ -1,5 +1,7 @@
 #include <dlfcn.h>
 
+#include <cstdlib>
+
 #include "micro.hpp"
 #include "support/blas.hpp"
 
@@ -12,6 +14,12 @@ int main(int argc, char** argv) {
   };
   randnet::load_blas([&](const std::string& name) { return find(name + "_"); });
   reinterpret_cast<void (*)(int)>(find("openblas_set_num_threads"))(1);
+  if (const char* name = std::getenv("RANDNET_ISA"); name != nullptr) {
+    randnet::require(randnet::use_instruction_set(name), "This CPU cannot run RANDNET_ISA.");
+  }
+  benchmark::AddCustomContext("kernels", randnet::instruction_set().title);
+  benchmark::AddCustomContext("OpenBLAS",
+                              reinterpret_cast<char* (*)()>(find("openblas_get_corename"))());
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

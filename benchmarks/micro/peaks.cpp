@@ -1,65 +1,62 @@
 #include <algorithm>
 #include <ctime>
+#include <string_view>
 
 #include "micro.hpp"
 
-#if defined(__AVX2__)
-#include <immintrin.h>
-#endif
-
 namespace randnet::micro {
+
+#if defined(__x86_64__)
 namespace {
 
 constexpr int kSteps = 400'000;
-constexpr int kChains = 10;  // enough independent sums to hide the latency
+constexpr int kChains = 12;  // enough independent sums to hide the latency
 
-#if defined(__AVX2__)
-// NOLINTBEGIN(modernize-avoid-c-arrays)
+// One step on every chain; \i is the chain's register. As assembly it needs no compiler flags.
+#define RANDNET_STEP(instructions)                                                             \
+  [] {                                                                                         \
+    asm volatile(".irp i,0,1,2,3,4,5,6,7,8,9,10,11\n" instructions "\n.endr" ::                \
+                     : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", \
+                       "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");          \
+  }
 
-// Runs `step` on every chain, kSteps times, and gives the best of a few rates.
-template <class Register, class Step>
+// The best of a few rates.
+template <class Step>
 double rate_of(double operations, const Step& step) {
   double best = 0;
   for (int run = 0; run < 5; ++run) {
-    Register sums[kChains] = {};
-    Register operand = {};
     const std::clock_t start = std::clock();  // CPU time, as the rates are
-    for (int k = 0; k < kSteps; ++k) {
-#pragma GCC unroll 10
-      for (Register& sum : sums) {
-        asm volatile("" : "+x"(operand));  // so that nothing is hoisted
-        sum = step(sum, operand);
-        asm volatile("" : "+x"(sum));
-      }
-    }
+    RANDNET_STEP("vzeroall")();
+    for (int k = 0; k < kSteps; ++k) step();
+    RANDNET_STEP("vzeroall")();
     const double taken = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
     best = std::max(best, operations * kSteps * kChains / taken);
   }
   return best;
 }
 
-// NOLINTEND(modernize-avoid-c-arrays)
-#endif
-
 }  // namespace
 
-double measure_peak([[maybe_unused]] Peak peak) {
-#if defined(__AVX2__)
-  using Floats = float __attribute__((vector_size(32)));
-  using Words = long long __attribute__((vector_size(32)));
-  // NOLINTBEGIN(portability-simd-intrinsics)
-  if (peak == Peak::int16) {
-    return rate_of<Words>(64, [](Words sum, Words x) -> Words {
-      const Words product = _mm256_madd_epi16(_mm256_add_epi16(x, x), _mm256_add_epi8(x, x));
-      return _mm256_add_epi32(sum, product);
-    });
-  }
-  // NOLINTEND(portability-simd-intrinsics)
-  return rate_of<Floats>(peak == Peak::float32 ? 16 : 8,
-                         [](Floats sum, Floats x) -> Floats { return _mm256_fmadd_ps(x, x, sum); });
-#else
-  return kInfinity;  // no share is reported
-#endif
+// One register width's loops. VNNI's instructions take `prefix`.
+#define RANDNET_PEAK(bytes, r, prefix)                                                           \
+  !is_integer(precision) ? rate_of((bytes) / (precision == Precision::float32 ? 2.0 : 4.0),      \
+                                   RANDNET_STEP("vfmadd231ps %%" r "15, %%" r "15, %%" r "\\i")) \
+  : !name.ends_with("vnni")                                                                      \
+      ? rate_of(2 * (bytes), RANDNET_STEP("vpaddw %%" r "15, %%" r "14, %%" r "12\n"             \
+                                          "vpaddw %%" r "14, %%" r "15, %%" r "13\n"             \
+                                          "vpmaddwd %%" r "12, %%" r "13, %%" r "13\n"           \
+                                          "vpaddd %%" r "13, %%" r "\\i, %%" r "\\i"))           \
+      : rate_of((precision == Precision::int8 ? 2 : 1) * (bytes),                                \
+                RANDNET_STEP(prefix "vpdpbusd %%" r "15, %%" r "15, %%" r "\\i"))
+
+double measure_peak(Precision precision) {
+  const std::string_view name = instruction_set().name;
+  if (name.starts_with("v4")) return RANDNET_PEAK(64, "zmm", "");
+  if (name.starts_with("v3")) return RANDNET_PEAK(32, "ymm", "%{vex%} ");
+  return kInfinity;
 }
+#else
+double measure_peak(Precision /*precision*/) { return kInfinity; }
+#endif
 
 }  // namespace randnet::micro

@@ -10,29 +10,30 @@ namespace {
 
 constexpr Index kWidth = 2000;
 
-Matrix positive_definite() {
+Symmetric positive_definite() {
   const Matrix rows = Matrix::Random(kWidth / 2, kWidth);
-  return gram(Context(1), rows) + Matrix::Identity(kWidth, kWidth);
+  return Symmetric::of(gram(Context(1), rows) + Matrix::Identity(kWidth, kWidth));
 }
 
 // Ten iterations; the operations counted are those of the products with G.
 void block_cg(benchmark::State& state) {
   const Context context(1);
-  const Matrix g = positive_definite();
+  const Symmetric g = positive_definite();
   const Matrix b = Matrix::Random(kWidth, 10);
-  const Operator apply = [&](const Matrix& x) { return multiply(context, g.transpose(), x); };
+  const Operator apply = [&](const Matrix& x) { return g.times(context, x); };
   for ([[maybe_unused]] auto _ : state) {
     benchmark::DoNotOptimize(conjugate_gradient(context, apply, {}, b, 0 * b, 0, 10));
   }
-  report_rate(state, 11 * 2.0 * kWidth * kWidth * 10, Peak::float64);
+  report_rate(state, 11 * 2.0 * kWidth * kWidth * 10, Precision::float64);
 }
 
-void cholesky32(benchmark::State& state) {
-  const Matrix g = positive_definite();
+// The share is that of the float32 peak, also with integer products.
+void cholesky32(benchmark::State& state, double slack) {
+  const Symmetric g = positive_definite();
   for ([[maybe_unused]] auto _ : state) {
-    benchmark::DoNotOptimize(Cholesky<float>::factor(Context(1), g, 1));
+    benchmark::DoNotOptimize(Cholesky<float>::factor(Context(1), g, 10, slack));
   }
-  report_rate(state, 1.0 * kWidth * kWidth * kWidth / 3, Peak::float32);
+  report_rate(state, 1.0 * kWidth * kWidth * kWidth / 3, Precision::float32);
 }
 
 // The count is that of an SVD by way of QR, 6 m q^2 + 20 q^3, and of one product.
@@ -40,7 +41,7 @@ void shrinkage(benchmark::State& state) {
   const Matrix w = Matrix::Random(kWidth, state.range(0));
   for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(shrink(Context(1), w, 1));
   const auto q = static_cast<double>(state.range(0));
-  report_rate(state, 8 * kWidth * q * q + 20 * q * q * q, Peak::float64);
+  report_rate(state, 8 * kWidth * q * q + 20 * q * q * q, Precision::float64);
 }
 
 // A cold solve to a gap of 1e-6, on a spectrum that decays like that of random features.
@@ -62,7 +63,8 @@ void newton_solve(benchmark::State& state) {
 }
 
 BENCHMARK(block_cg);
-BENCHMARK(cholesky32);
+BENCHMARK_CAPTURE(cholesky32, floats, 0);
+BENCHMARK_CAPTURE(cholesky32, integers, 8);
 BENCHMARK(shrinkage)->Arg(10)->Arg(159);
 BENCHMARK(newton_solve)->Arg(10)->Arg(159);
 

@@ -88,7 +88,10 @@ def against_peers(job: Job, rounds: int, extras: bool) -> dict[str, Timing]:
     fastest = min(PEERS, key=lambda name: timings[name].median)
     print_table(
         [f"{job.name}, against {fastest}", "Speed-up"],
-        [[name, f"{timings[name].speedup_over(timings[fastest]):.2f}"] for name in (OURS, AUTOMATIC)],
+        [
+            [name, f"{timings[name].speedup_over(timings[fastest]):.2f}"]
+            for name in (OURS, AUTOMATIC)
+        ],
     )
     return timings
 

@@ -64,7 +64,9 @@ def _cases(folder: Path) -> Iterator[Case]:
         X = np.random.default_rng(0).uniform(-1, 1, (40_000, inputs))
         y = np.sin(2 * X[:, 0]) * X[:, 1] if inputs == 4 else X @ np.linspace(-1, 1, inputs)
         name = f"noiseless {'curve' if inputs == 4 else 'plane'}, {inputs} inputs"
-        yield Case(name, ELMRegressor(1000, random_state=0), *train_test_split(X, y, random_state=0))
+        yield Case(
+            name, ELMRegressor(1000, random_state=0), *train_test_split(X, y, random_state=0)
+        )
 
 
 def against_float64(folder: Path) -> None:

@@ -15,7 +15,8 @@ ColumnStatistics dense_statistics(const Rows& rows, const Vector& weights) {
   const RowMatrix block = rows.read();
   const RowVector zeros = RowVector::Zero(rows.cols());
   ColumnStatistics result{weights.sum(), zeros, zeros, zeros, zeros};
-  vector_kernels().summarise({block.data(), block.rows(), block.cols(), block.cols()}, weights.data(), result.weight,
+  vector_kernels().summarise(
+      {block.data(), block.rows(), block.cols(), block.cols()}, weights.data(), result.weight,
       {result.mean.data(), result.squares.data(), result.minimum.data(), result.maximum.data()});
   return result;
 }

@@ -105,9 +105,12 @@ double Rows::checked(double value, Index row, Index col) const {
 }
 
 template <class T>
-void Rows::read_dense_row(Index row, const RowVector& offset, const RowVector& scale, double* buffer, T* out) const {
+void Rows::read_dense_row(Index row, const RowVector& offset, const RowVector& scale,
+                          double* buffer, T* out) const {
   values_.converter(values_.data + source_row(row) * row_step_, values_.step, cols_, buffer);
-  const auto or_null = [](const RowVector& part) { return part.size() > 0 ? part.data() : nullptr; };
+  const auto or_null = [](const RowVector& part) {
+    return part.size() > 0 ? part.data() : nullptr;
+  };
   if (float_kernels<T>().scale_row(buffer, or_null(offset), or_null(scale), cols_, out)) return;
   for (Index col = 0; col < cols_; ++col) buffer[col] = checked(buffer[col], row, col);
 }
@@ -116,7 +119,8 @@ template <class T>
 void Rows::read(RowBlock<T> out, const RowVector& offset, const RowVector& scale) const {
   RowVector row = RowVector::Zero(cols_);
   if (is_dense()) {
-    for (Index i = 0; i < count_; ++i) read_dense_row(i, offset, scale, row.data(), out.row(i).data());
+    for (Index i = 0; i < count_; ++i)
+      read_dense_row(i, offset, scale, row.data(), out.row(i).data());
     return;
   }
   if (offset.size() > 0) row -= offset;

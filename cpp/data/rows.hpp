@@ -90,7 +90,8 @@ class Rows {
   [[nodiscard]] double checked(double value, Index row, Index col) const;
   // As read() does. `buffer` has room for a row, and may be `out`.
   template <class T>
-  void read_dense_row(Index row, const RowVector& offset, const RowVector& scale, double* buffer, T* out) const;
+  void read_dense_row(Index row, const RowVector& offset, const RowVector& scale, double* buffer,
+                      T* out) const;
   void visit_columns(const std::function<void(Index, Index, double)>& visit) const;
 
   const char* name_ = "";

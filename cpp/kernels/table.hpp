@@ -57,7 +57,8 @@ struct FloatKernels {
   void (*round)(const T* values, Index count, Grid, T* out);
   // out = (values - offset) * scale, where a null one is left out. Returns whether the values are
   // all finite.
-  bool (*scale_row)(const double* values, const double* offset, const double* scale, Index count, T* out);
+  bool (*scale_row)(const double* values, const double* offset, const double* scale, Index count,
+                    T* out);
 };
 
 // Integer vectors are packed in panels of 16. A panel is an even number of steps, and a step is one
@@ -118,7 +119,8 @@ struct VectorKernels {
   void (*summarise)(Strided<const double>, const double* weights, double weight, ColumnSummary);
   DampedSums (*damped_sums)(const double* values, const double* squares, Index count, double s);
   // out += the sum of weights[k] * vectors[k].
-  void (*add_vectors)(const double* const* vectors, const double* weights, Index count, Index length, double* out);
+  void (*add_vectors)(const double* const* vectors, const double* weights, Index count,
+                      Index length, double* out);
 };
 
 // Packed vectors, each with the value of one of its levels.

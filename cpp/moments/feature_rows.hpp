@@ -20,10 +20,12 @@ struct FeatureRows {
 };
 
 // Features as the sums of moments would see them: rounded, under an integer precision.
-inline RowMatrix features_for_moments(const Context& context, const Features& features, const Rows& x) {
+inline RowMatrix features_for_moments(const Context& context, const Features& features,
+                                      const Rows& x) {
   RowMatrix out = large_matrix(x.rows(), features.width());
   const Features coarse = features.for_moments();
-  const Index step = std::min(rows_per_task(context, x.rows(), features.width()), coarse.rows_at_once(x));
+  const Index step =
+      std::min(rows_per_task(context, x.rows(), features.width()), coarse.rows_at_once(x));
   context.parallel_for(ceil_div(x.rows(), step), [&](Index index, int) {
     const Rows block = x.slice(index * step, step);
     coarse.compute<double>(block, out.middleRows(index * step, block.rows()));
@@ -34,7 +36,8 @@ inline RowMatrix features_for_moments(const Context& context, const Features& fe
 
 // The rows as they are, relative to zero.
 inline FeatureRows gather(const Context& context, const Features& features, const Dataset& data) {
-  return {features_for_moments(context, features, data.inputs), data.targets.read(), data.read_weights(), row_keys(context, data)};
+  return {features_for_moments(context, features, data.inputs), data.targets.read(),
+          data.read_weights(), row_keys(context, data)};
 }
 
 }  // namespace randnet

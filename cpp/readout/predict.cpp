@@ -13,12 +13,12 @@ RowMatrixOf<T> multiply_block(const Features& features, const Rows& x, View<cons
   RowMatrixOf<T> product = RowMatrixOf<T>::Zero(x.rows(), left.cols);
   if (!features.layer() && !x.is_dense()) {
     x.for_each_entry([&](Index i, Index j, double value) {
-      product.row(i) += static_cast<T>(value) * RowVectorOf<T>::Map(left.data + j * left.row_step, left.cols);
+      product.row(i) +=
+          static_cast<T>(value) * RowVectorOf<T>::Map(left.data + j * left.row_step, left.cols);
     });
     return product;
   }
-  const Index step =
-      std::min(x.rows(), left.cols > kThin ? kBlockRows : features.rows_at_once(x));
+  const Index step = std::min(x.rows(), left.cols > kThin ? kBlockRows : features.rows_at_once(x));
   scratch.resize(step * features.width());
   for (Index first = 0; first < x.rows(); first += step) {
     const Rows part = x.slice(first, step);

@@ -36,7 +36,8 @@ class Homotopy {
     Vector rates = Vector::Zero(atoms_.rows());
     std::vector<const double*> products(size);
     for (Index k = 0; k < size; ++k) products[k] = active_[k].products.data();
-    vector_kernels().add_vectors(products.data(), direction.data(), size, rates.size(), rates.data());
+    vector_kernels().add_vectors(products.data(), direction.data(), size, rates.size(),
+                                 rates.data());
 
     double length = alpha_ - target;
     Index entering = -1, leaving = -1;

@@ -187,9 +187,13 @@ std::unique_ptr<Validator> leave_one_out(const Context& context, Solver& whole,
               (whole.options().penalty != Penalty::nuclear || moments.outputs() <= 32),
           "Leave-one-out needs ridge, or the nuclear norm with few outputs.");
   if (moments.rows) return std::make_unique<LeaveOneOut>(context, whole, *moments.rows);
-  const FeatureRows rows{{}, data.targets.read().rowwise() - moments.target_mean, data.read_weights(), row_keys(context, data)};
+  const FeatureRows rows{{},
+                         data.targets.read().rowwise() - moments.target_mean,
+                         data.read_weights(),
+                         row_keys(context, data)};
   const auto read_features = [&](const std::vector<Index>& chosen) -> RowMatrix {
-    return features_for_moments(context, features, data.inputs.select(chosen)).rowwise() - moments.feature_mean;
+    return features_for_moments(context, features, data.inputs.select(chosen)).rowwise() -
+           moments.feature_mean;
   };
   return std::make_unique<LeaveOneOut>(context, whole, rows, emphasis, read_features);
 }

@@ -57,7 +57,8 @@ HeldOut score_rows(const Context& context, const Problem& trained, const Problem
   const Matrix shift = multiply(context, trained.feature_origin(), weights);
   const RowVector intercept = whole.target_origin() - shift;
   HeldOut held{RowMatrix(data.rows(), weights.cols()), data.targets.read(), data.read_weights()};
-  predict(context, features.for_moments(), data.inputs, {weights, Matrix(), intercept}, held.scores);
+  predict(context, features.for_moments(), data.inputs, {weights, Matrix(), intercept},
+          held.scores);
   std::vector<std::uint64_t> keys = row_keys(context, data);
   std::sort(keys.begin(), keys.end());
   held.distinct_rows = std::unique(keys.begin(), keys.end()) - keys.begin();

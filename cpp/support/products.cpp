@@ -77,7 +77,8 @@ Matrix multiply(const Context& context, View<const double> a, View<const double>
 template <class T>
 void thin_product(View<T> out, View<const T> a, View<const T> b, bool add,
                   std::span<const T> upcoming) {
-  if (std::min({out.rows, out.cols, a.cols}) > kThin || b.col_step != 1) return gemm<T>(out, a, b, 1, add ? 1 : 0);
+  if (std::min({out.rows, out.cols, a.cols}) > kThin || b.col_step != 1)
+    return gemm<T>(out, a, b, 1, add ? 1 : 0);
   // Short sums keep their rows of b in cache, and lose fewer digits.
   for (Index first = 0; first < a.cols; first += kMostThinTerms) {
     const View<const T> terms = b.row_range(first, std::min(kMostThinTerms, a.cols - first));

@@ -68,14 +68,15 @@ def check_fit_size(
     dimension = min(rows, width)
     if decomposition is None and dimension <= 40 * outputs:
         decomposition = "eigen"
-    moments = 8.0 * dimension * width
     square = 8.0 * dimension**2
+    triangle = square / 2
+    moments = 8.0 * rows * width if rows < width else triangle
     # Each fold also holds its test moments.
-    held = (2 * copies - 1) * moments + (copies * square if rows < width else 0)
+    held = (2 * copies - 1) * moments + (copies * triangle if rows < width else 0)
     work = {
-        None: 0.5 * copies * square,
+        None: copies * triangle,
         "eigen": (2 + copies) * square,
-        "svd": 3 * moments + 5 * square,
+        "svd": 24.0 * dimension * width + 5 * square,
     }
     require_memory(
         held + work[decomposition] + 64.0 * width * outputs,

@@ -43,7 +43,7 @@ READOUTS = st.one_of(
 SHARED = st.fixed_dictionaries(
     {
         "fit_intercept": st.booleans(),
-        "precision": st.sampled_from(["auto", "auto", "float32", "int16"]),
+        "precision": st.sampled_from(["auto", "auto", "float32", "int16", "int8"]),
     }
 )
 LAYERS = st.none() | st.fixed_dictionaries(

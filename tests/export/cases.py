@@ -67,6 +67,7 @@ CASES = {
         sine(),
     ),
     "single": (_elm(ELMClassifier, precision="float32"), problem("classes")),
+    "bytes": (_elm(ELMClassifier, precision="int8"), problem("classes", columns=48)),
     "integer": (_elm(ELMClassifier, precision="int16"), problem("classes", columns=48)),
 }
 NEED_FLOAT64 = ["unix_times", "unix_readout", "large_weights", "large_sigmoid", "large_sin"]
@@ -86,8 +87,12 @@ def assert_matches(found, name, precision):
     model, X = fitted(name)
     expected = outputs(model, X)
     assert found.keys() == expected.keys()
-    tolerance = {"float64": 1e-12, "float32": 1e-4, "int16": 1e-3}[
-        max(precision, getattr(model, "precision_", "float64"), key="float64 float32 int16".index)
+    tolerance = {"float64": 1e-12, "float32": 1e-4, "int16": 1e-3, "int8": 1e-3}[
+        max(
+            precision,
+            getattr(model, "precision_", "float64"),
+            key="float64 float32 int16 int8".index,
+        )
     ]
     if name in NEED_FLOAT64:
         # predict itself is this uncertain: each term of its sum is rounded.

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -6,7 +8,7 @@ from scipy import linalg, sparse
 from problems import make_layer
 from randnet import reference
 
-TOLERANCES = {"float64": 1e-13, "float32": 1e-5, "int16": 2e-3}
+TOLERANCES = {"float64": 1e-13, "float32": 1e-5, "int16": 2e-3, "int8": 2e-3}
 
 
 def expected_features(layer, X):
@@ -97,3 +99,21 @@ def test_rows_of_any_density_beside_a_column_of_unix_times(core, rng, precision,
     assert 50 < few.sum() < 250
     assert_array_equal(transform(core, layer, precision, X[few]), H[few])
     assert_allclose(H[few], expected_features(layer, X[few]), rtol=0, atol=TOLERANCES["float32"])
+
+
+@pytest.mark.parametrize("size", [1e-25, 1e25])
+def test_integer_projection_of_rows_whose_squares_leave_float32(core, rng, size):
+    weights, zeros = rng.normal(size=(64, 16)) / 8 / size, np.zeros(64)
+    layer = core.Layer(zeros, zeros + 1, weights, np.zeros((0, 0)), np.zeros(16), "tanh", False)
+    X = size * np.sign(weights.T)
+    assert_allclose(transform(core, layer, "int16", X / 8), np.tanh(X @ weights / 8), atol=2e-3)
+
+
+def test_threads_that_pack_one_layer_at_once_agree(core, rng):
+    layer = make_layer(core, rng, 200, 900)
+    X = rng.normal(size=(8, 200)) * (rng.random((8, 200)) < np.arange(8)[:, None] / 8)
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(lambda _: transform(core, layer, "int16", X), range(8))
+    assert_allclose(first, expected_features(layer, X), atol=2e-3)
+    for other in others:
+        assert_array_equal(other, first)

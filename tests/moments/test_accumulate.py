@@ -12,7 +12,8 @@ def accumulate(core, source, precision, X, T, weights=None, threads=2):
 
 
 @pytest.mark.parametrize(
-    ("precision", "tolerance"), [("float64", 1e-13), ("float32", 2e-6), ("int16", 1e-3)]
+    ("precision", "tolerance"),
+    [("float64", 1e-13), ("float32", 2e-6), ("int16", 1e-3), ("int8", 1.6e-2)],
 )
 @pytest.mark.parametrize(("rows", "units"), [(5003, 150), (513, 17), (20, 150)])
 @pytest.mark.parametrize("weighted", [False, True])
@@ -36,7 +37,8 @@ def test_matches_the_reference(core, rng, precision, tolerance, rows, units, wei
 
 
 @pytest.mark.parametrize(
-    ("precision", "tolerance"), [("float64", 1e-8), ("float32", 1e-6), ("int16", 1e-3)]
+    ("precision", "tolerance"),
+    [("float64", 1e-8), ("float32", 1e-6), ("int16", 1e-3), ("int8", 1.6e-2)],
 )
 def test_centring_survives_large_means(core, rng, precision, tolerance):
     H = rng.integers(-1000, 1000, (3000, 5)) / 512  # exact after the shift, too
@@ -59,13 +61,55 @@ def test_int16_is_the_exact_gram_matrix_of_rounded_features(core, rng):
     assert relative_error(G, exact) < 1e-14
 
 
+@pytest.mark.parametrize(
+    ("activation", "centre", "per_unit"), [("tanh", 0, 127), ("sigmoid", 0.5, 254)]
+)
+def test_int8_is_the_exact_gram_matrix_of_rounded_features(core, rng, activation, centre, per_unit):
+    layer = make_layer(core, rng, 9, 205, activation)
+    X, T = rng.normal(size=(4700, 9)), rng.normal(size=(4700, 1))
+    X[:2100] = 1000 * X[0]  # a whole group of blocks at the extreme levels
+    H = core.Features(layer, "int8").transform_single(core.Context(1), core.Rows(X))
+    levels = np.rint((H - np.float32(centre)) * np.float32(per_unit)).astype(np.int64)
+    assert (levels.min(), levels.max()) == (-127, 127)
+    sums = levels.sum(axis=0)
+    exact = (4700 * levels.T @ levels - np.outer(sums, sums)) / 4700 / per_unit**2
+    G, _ = gram_of(core, accumulate(core, layer, "int8", X, T))
+    assert relative_error(G, exact) < 1e-14
+
+
+@pytest.mark.parametrize("inputs", [9, 100], ids=["float projection", "8-bit projection"])
+def test_int8_reports_its_true_rounding(core, rng, inputs):
+    layer = make_layer(core, rng, inputs, 300)
+    X = rng.standard_t(5, size=(250, inputs))
+    moments = accumulate(core, layer, "int8", X, X[:, :1])
+    held = moments.to_arrays()
+    H = core.Features(layer, "float64").transform(core.Context(1), core.Rows(X))
+    errors = held["features"] + held["feature_mean"] - H
+    assert moments.rounding == pytest.approx(np.sum(errors**2) / 300, rel=0.3)
+    assert (np.abs(errors).max() < 0.51 / 127) == (inputs == 9)
+
+
+@pytest.mark.parametrize("inputs", [9, 100])
+def test_int8_rounds_a_row_alike_when_held_summed_or_weighted(core, rng, inputs):
+    layer = make_layer(core, rng, inputs, 300)
+    X, T = rng.normal(size=(580, inputs)), rng.normal(size=(580, 2))
+    summed, _ = gram_of(core, accumulate(core, layer, "int8", X, T))
+    halves = (accumulate(core, layer, "int8", X[k::2], T[k::2]) for k in (0, 1))
+    assert relative_error(gram_of(core, core.add(core.Context(1), *halves))[0], summed) < 1e-13
+    nearly_equal = 1 + 1e-12 * np.arange(580)
+    weighted, _ = gram_of(core, accumulate(core, layer, "int8", X, T, nearly_equal))
+    assert relative_error(weighted, summed) < 2e-6
+
+
 @pytest.mark.parametrize("inputs", [5, 64])
 @pytest.mark.parametrize("activation", ["tanh", "relu"])
-def test_int16_has_the_same_bits_for_any_thread_count(core, rng, inputs, activation):
+@pytest.mark.parametrize("precision", ["int16", "int8"])
+def test_integers_give_the_same_bits_for_any_thread_count(core, rng, inputs, activation, precision):
     layer = make_layer(core, rng, inputs, 210, activation)
     X, T = rng.normal(size=(6000, inputs)), rng.normal(size=(6000, 2))
     first, *others = (
-        accumulate(core, layer, "int16", X, T, threads=count).to_arrays() for count in (1, 2, 3, 5)
+        accumulate(core, layer, precision, X, T, threads=count).to_arrays()
+        for count in (1, 2, 3, 5)
     )
     for other in others:
         assert_array_equal(other["gram"], first["gram"])

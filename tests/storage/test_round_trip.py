@@ -29,6 +29,7 @@ MODELS = [
     (ELMClassifier(80, weights="pairs"), "binary"),
     (ELMClassifier(12, penalty="ridge", precision="float32"), "labels"),
     (ELMClassifier(12, alpha=1.0, probability=False, precision="int16"), "classes"),
+    (ELMClassifier(12, alpha=9.0, probability=False, precision="int8"), "classes"),
     (ELMRegressor(12, weights="hadamard", penalty=None), "value"),
     (ELMRegressor(12, penalty="ridge", alpha="lcurve"), "values"),
     (ELMRegressor(30, penalty="rank", rank=2), "many"),

@@ -17,7 +17,8 @@ inline void widen(const void* floats, Index count, double* out) {
 }
 
 template <class T>
-bool scale_row(const double* values, const double* offset, const double* scale, Index count, T* out) {
+bool scale_row(const double* values, const double* offset, const double* scale, Index count,
+               T* out) {
   using V = Lanes<double>;
   V poison{};  // zero, or NaN after NaN or infinity
   for_lanes<double>(count, [&](Index i, Index lanes) __attribute__((always_inline)) {
@@ -34,7 +35,9 @@ inline void summarise(Strided<const double> block, const double* weights, double
                       ColumnSummary out) {
   using V = Lanes<double>;
   for_lanes<double>(block.cols, [&](Index j, Index lanes) __attribute__((always_inline)) {
-    const auto row = [&](Index i) { return load_first<V>(block.data + i * block.stride + j, lanes); };
+    const auto row = [&](Index i) {
+      return load_first<V>(block.data + i * block.stride + j, lanes);
+    };
     const V origin = row(0);
     V minimum = origin, maximum = origin, sum{}, squares{};
     for (Index i = 1; i < block.rows; ++i) {

@@ -26,7 +26,8 @@ void add_vectors_by(const double* const* vectors, const double* weights, Index c
   for (; count >= Together; count -= Together, vectors += Together, weights += Together) {
     const double* sources[Together];
     double factors[Together];
-    __builtin_memcpy(static_cast<void*>(sources), static_cast<const void*>(vectors), sizeof sources);
+    __builtin_memcpy(static_cast<void*>(sources), static_cast<const void*>(vectors),
+                     sizeof sources);
     __builtin_memcpy(factors, weights, sizeof factors);
     for_lanes<double>(length, [&](Index i, Index lanes) __attribute__((always_inline)) {
       auto sum = load_first<V>(out + i, lanes);

@@ -12,11 +12,19 @@ namespace randnet {
 namespace {
 
 template <class T>
-constexpr FloatKernels<T> kFloatKernels{activate<T>, exponentiate<T>, hadamard<T>, thin_product<T>,
-                                        round_to_grid<T>, scale_row<T>};
+constexpr FloatKernels<T> kFloatKernels{activate<T>,     exponentiate<T>,  hadamard<T>,
+                                        thin_product<T>, round_to_grid<T>, scale_row<T>};
 
-constexpr VectorKernels kVectorKernels{
-    kFloatKernels<float>, kFloatKernels<double>, measure, pack_rows, pack_columns, sum_rows, widen, summarise, damped_sums, add_vectors_by<4>};
+constexpr VectorKernels kVectorKernels{kFloatKernels<float>,
+                                       kFloatKernels<double>,
+                                       measure,
+                                       pack_rows,
+                                       pack_columns,
+                                       sum_rows,
+                                       widen,
+                                       summarise,
+                                       damped_sums,
+                                       add_vectors_by<4>};
 
 }  // namespace
 }  // namespace randnet

@@ -1,0 +1,54 @@
+"""A hold-out whose G is too large to diagonalise, or to copy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.model_selection import PredefinedSplit
+
+from randnet import ELMRegressor, RandomLayer, ReadoutRegressor, reference
+
+
+@pytest.fixture(scope="module")
+def problem():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 25))
+    T = np.tanh(X @ rng.normal(size=(25, 2)) / 3) @ rng.normal(size=(2, 3))
+    return X, T + 0.3 * rng.normal(size=T.shape) + 1, RandomLayer(1100, random_state=0).fit(X)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(
+    "settings", [{}, {"penalty": "ridge"}, {"penalty": "rank", "rank": 2}], ids=str
+)
+@pytest.mark.parametrize("rows", [2000, 1000], ids=["primal", "dual"])
+def test_held_out_errors_are_those_of_fits_on_the_other_rows(problem, settings, intercept, rows):
+    H, T = problem[2].transform(problem[0][:rows]), problem[1][:rows]
+    is_held = np.arange(rows) % 5 == 0
+    model = ReadoutRegressor(**settings, fit_intercept=intercept, precision="float64")
+    chosen = clone(model).set_params(alpha=[10, 100], cv=PredefinedSplit(is_held - 1)).fit(H, T)
+    errors = [
+        np.mean(
+            (
+                model.set_params(alpha=alpha).fit(H[~is_held], T[~is_held]).predict(H[is_held])
+                - T[is_held]
+            )
+            ** 2
+        )
+        for alpha in chosen.path_.alphas
+    ]
+    assert_allclose(-chosen.path_.scores, errors, rtol=5e-3)
+
+
+@pytest.mark.parametrize("penalty", ["nuclear", "ridge"])
+def test_the_held_out_rows_are_taken_back_in(problem, penalty):
+    X, T, layer = problem
+    split = PredefinedSplit((np.arange(2000) % 5 == 0) - 1)
+    model = ELMRegressor(layer=layer, penalty=penalty, cv=split, precision="float32").fit(X, T)
+    moments, W = reference.moments(layer.transform(X), T), model.readout_.coef_.T
+    assert model.n_iter_ > 1  # steps from the hold-out's factor, where a new one would take none
+    if penalty == "nuclear":
+        assert reference.duality_gap(moments, W, model.alpha_) < 1e-4
+    else:
+        residual = moments.cross - moments.gram @ W - model.alpha_ * W
+        assert np.sum(residual**2) / model.alpha_ < 1e-6 * moments.energy
