@@ -14,7 +14,9 @@ constexpr double kSparseDensity = 0.06;
 // Skipping zeros pays up to one nonzero in this many inputs: each of its multiply-adds needs a
 // load.
 constexpr Index kInputsPerNonzero = 3;
-constexpr Index kInputsPerNonzeroAtEightBits = 25;
+// Against 8-bit products, and against 16-bit ones if R in floats would not stay in any cache.
+constexpr Index kInputsPerRareNonzero = 25;
+constexpr Index kMostCachedWeights = Index{1} << 22;
 constexpr Index kRowsInCache = 64;
 
 }  // namespace
@@ -60,8 +62,10 @@ Index Features::rows_at_once(const Rows& x) const {
 }
 
 Index Features::most_nonzeros() const {
-  const bool coarse = projection_ == Projection::eight_bits;
-  return inputs() / (coarse ? kInputsPerNonzeroAtEightBits : kInputsPerNonzero);
+  const bool only_rare =
+      projection_ == Projection::eight_bits ||
+      (projection_ == Projection::sixteen_bits && layer_->weights.size() > kMostCachedWeights);
+  return inputs() / (only_rare ? kInputsPerRareNonzero : kInputsPerNonzero);
 }
 
 template <class T>

@@ -9,6 +9,12 @@
 #include "support/products.hpp"
 
 namespace randnet {
+namespace {
+
+// Keeps the temporaries small beside U.
+constexpr Index kGroupsAtOnce = 256;
+
+}  // namespace
 
 // Returns one row of each group.
 std::vector<Index> LeaveOneOut::group_rows(const FeatureRows& rows) {
@@ -55,8 +61,8 @@ LeaveOneOut::LeaveOneOut(const Context& context, Solver& whole, const FeatureRow
         Vector(weights_(firsts)).cwiseSqrt().cwiseInverse().asDiagonal() * vectors(firsts, all);
   } else {
     basis_ = large_matrix(std::ssize(firsts), size);
-    for (Index first = 0; first < basis_.rows(); first += kBlockRows) {
-      const Index count = std::min(kBlockRows, basis_.rows() - first);
+    for (Index first = 0; first < basis_.rows(); first += kGroupsAtOnce) {
+      const Index count = std::min(kGroupsAtOnce, basis_.rows() - first);
       const std::vector chosen(firsts.begin() + first, firsts.begin() + first + count);
       RowMatrix features = read_features ? read_features(chosen) : rows.features(chosen, all);
       features.rowwise() += moments.feature_mean - problem.feature_origin();
@@ -138,7 +144,6 @@ Vector LeaveOneOut::features(Index group) const {
 
 std::vector<PathPoint> LeaveOneOut::evaluate(const Context& context, std::span<const double> alphas,
                                              std::optional<Index> /*rank*/) {
-  constexpr Index kGroupsAtOnce = 2048;
   const auto together = static_cast<std::size_t>(std::max(Index{1}, 128 / targets_.cols()));
   const double cells = group_influence_.sum() * static_cast<double>(targets_.cols());
   std::vector<PathPoint> points;
@@ -149,8 +154,8 @@ std::vector<PathPoint> LeaveOneOut::evaluate(const Context& context, std::span<c
       points.push_back(describe(context, whole_, alpha, estimates.back(), 0));
     }
     Vector between = Vector::Zero(std::ssize(estimates));
-    for (Index top = 0; top < groups(); top += kGroupsAtOnce) {
-      const Index count = std::min(kGroupsAtOnce, groups() - top);
+    for (Index top = 0; top < groups(); top += 4 * kGroupsAtOnce) {
+      const Index count = std::min(4 * kGroupsAtOnce, groups() - top);
       const std::vector<Matrix> found = residuals(context, estimates, top, count);
       for (Index k = 0; k < between.size(); ++k) {
         between[k] += found[k].rowwise().squaredNorm().dot(group_influence_.segment(top, count));

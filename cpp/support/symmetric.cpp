@@ -62,8 +62,8 @@ Symmetric Symmetric::from_columns(const Eigen::Ref<const Vector>& columns, Index
 
 Vector Symmetric::columns() const {
   Vector result(size() * (size() + 1) / 2);
-  for_each_piece(*this,
-                 [&](auto piece, Index place) { result.segment(place, piece.size()) = piece; });
+  for_each_piece(
+      *this, [&](const auto& piece, Index place) { result.segment(place, piece.size()) = piece; });
   return result;
 }
 

@@ -63,7 +63,7 @@ class Learned:
         return total.declare(b.declared)._without_empty_classes()
 
     def _moments_like(self, coarser: "Learned") -> core.Moments:
-        """Rows will be subtracted at the coarser precision, so they bring its rounding with them."""
+        """Any row may be subtracted at the coarser precision, so all count its rounding."""
         if self.features.precision == coarser.features.precision or coarser.moments.weight == 0:
             return self.moments
         rounding = coarser.moments.rounding * self.moments.weight / coarser.moments.weight

@@ -123,7 +123,8 @@ X = np.random.default_rng(0).normal(size=(200, 50)) * (np.arange(200)[:, None] %
 y = X[:, 0] > 0
 for precision in "float64", "float32", "int16", "int8":
     for rows, weights in (200, "gaussian"), (60, "hadamard"):
-        model = randnet.ELMClassifier(70, weights=weights, alpha=1, precision=precision, random_state=0)
+        model = randnet.ELMClassifier(70, weights=weights, alpha=1, random_state=0)
+        model.set_params(precision=precision)
         assert model.fit(X[:rows], y[:rows]).score(X[:rows], y[:rows]) > 0.9
 """
 

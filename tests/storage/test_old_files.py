@@ -1,5 +1,5 @@
-"""The files in format1/, format2/ and format3/ were written by randnet 0.1.0, 0.2.0 and 0.3.0. Never
-write them again: every release must open them, and give the results in the JSON beside each.
+"""The files in format1/, format2/ and format3/ were written by randnet 0.1.0, 0.2.0 and 0.3.0.
+Never write them again: every release must open them, and give the results in the JSON beside each.
 """
 
 import json

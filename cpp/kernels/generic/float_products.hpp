@@ -80,7 +80,7 @@ void thin_remainder(const ThinProduct<T>& job, Index left, Fetcher& fetcher) {
 
 template <class T>
 void thin_product(const ThinProduct<T>& job) {
-  constexpr int kCount = kLanes<T>;
+  constexpr Index kCount = kLanes<T>;
   const Index wide_strips = job.out.cols / (3 * kCount);
   const Index narrow_strips = round_up(job.out.cols % (3 * kCount), kCount) / kCount;
   const auto tiles = [&](Index rows) {

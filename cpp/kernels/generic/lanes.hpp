@@ -20,7 +20,8 @@ struct LanesOf {
 };
 
 template <class T, int Count = kLanes<T>>
-using Lanes = typename LanesOf<T, Count>::Type;
+using Lanes =
+    typename LanesOf<T, Count>::Type;  // NOLINT(readability-redundant-typename): for Clang 15
 
 template <class To, class From>
 To bits_as(From value) {
