@@ -59,7 +59,10 @@ bool rounding_matters(const Context& context, Solver& solver, const Solution& so
       std::min(solution.least_ridge, search.empty() ? kInfinity : search.back().least_ridge);
   if (weakest >= kSafeRatio * rounding) return false;
   const double ridge = std::max(weakest, rounding);
-  const double inverse = mean_inverse(context, solver, ridge);
+  // Centring leaves H H' one eigenvalue of zero, which hides nothing.
+  const double empty = problem.is_dual() && problem.has_intercept() ? 1 / ridge : 0;
+  const double inverse =
+      mean_inverse(context, solver, ridge) - empty / static_cast<double>(problem.dimension());
   if (kSafeRatio * rounding * inverse > 1) return true;
   // With fewer rows than features, new rows are far from the span of these, and noise is the lesser
   // part of their error.

@@ -57,9 +57,10 @@ max_iter : int, default=200
     The most iterations of a solver.
 fit_intercept : bool, default=True
     Whether there is an intercept, which is never penalised.
-precision : {"auto", "float64", "float32", "int16"}, default="auto"
+precision : {"auto", "float64", "float32", "int16", "int8"}, default="auto"
     The arithmetic of the features and their Gram matrix. "auto" is float64 unless the job is
-    large, and `fit` goes back to float64 if rounding turns out to matter.
+    large. `fit` then starts at the fastest for this CPU, and steps up if rounding turns out to
+    matter.
 n_jobs : int, default=None
     The number of threads. None obeys OpenMP's limit, which is normally all cores.
 verbose : bool, default=False

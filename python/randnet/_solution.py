@@ -214,8 +214,8 @@ def _concerns(settings: Settings, learned: Learned, fit: core.Fit) -> list[Warni
         )
     elif fit.rounding_matters:
         messages.append(
-            f"The penalty is so weak that the rounding of {precision} may cost accuracy. Set "
-            "precision='float64', or raise alpha."
+            f"The rounding of {precision} may cost accuracy: the penalty, or the weakest that "
+            "was tried, does not cover it. Set precision='float64', or a larger alpha."
         )
     if fit.imbalance > {"cholesky": np.inf, "svd": 1e22}.get(found.route, 1e11):
         messages.append(

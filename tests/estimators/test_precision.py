@@ -141,3 +141,10 @@ def test_a_merge_counts_the_coarser_rounding_for_all_rows(rng):
     merged = merge(part.set_params(precision="auto") for part in parts)
     assert merged.precision_ == "int8"
     assert merged._holder.learned.moments.rounding == pytest.approx(2200 / 127**2 / 12)
+
+
+@pytest.mark.parametrize("precision", ["float32", "int16"])
+def test_a_few_wide_rows_give_no_false_warning(rng, precision):
+    X, y = rng.normal(size=(8, 200)), rng.normal(size=8)
+    model = ReadoutRegressor(penalty="ridge", alpha=1e-6, precision=precision).fit(X, y)
+    assert_allclose(model.predict(X), y, atol=1e-3)
