@@ -201,6 +201,20 @@ Moments subtract(const Context& context, const Moments& total, Moments part) {
   return rest;
 }
 
+Moments subtract_all_but_gram(const Context& context, const Moments& total, const Moments& part) {
+  const RowMatrix targets = part.rows->weights.asDiagonal() * part.rows->targets;
+  const Matrix cross = multiply(context, part.rows->features.transpose(), targets);
+  return combine_sums(context, total,
+                      {part.weight,
+                       part.feature_mean,
+                       part.target_mean,
+                       part.target_squares,
+                       std::nullopt,
+                       {},
+                       cross},
+                      -1);
+}
+
 Moments rearrange_outputs(Moments moments, const std::vector<Index>& sources) {
   const Index before = moments.outputs();
   const auto rearrange = [&]<class Columns>(Columns& columns) {

@@ -48,6 +48,9 @@ Moments add(const Context& context, const Moments& a, const Moments& b);
 // the memory of `part`.
 Moments subtract(const Context& context, const Moments& total, Moments part);
 
+// The same for a `part` that holds rows and a `total` that holds sums, but the result has no G.
+Moments subtract_all_but_gram(const Context& context, const Moments& total, const Moments& part);
+
 // Output j becomes output sources[j] of `moments`, or a column of zeros where that is negative.
 Moments rearrange_outputs(Moments moments, const std::vector<Index>& sources);
 

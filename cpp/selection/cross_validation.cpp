@@ -102,6 +102,9 @@ class CrossValidation final : public Validator {
   [[nodiscard]] bool forgets() const override { return std::ssize(splits_) > kMostKeptFolds; }
 
  private:
+  [[nodiscard]] bool can_downdate(const Split& split) const;
+  // They may take over the G of `test`.
+  Moments training_moments(const Context& context, const Split& split, Moments& test) const;
   [[nodiscard]] Fold build(const Context& context, const Split& split) const;
   void for_each_fold(const Context& context, const std::function<void(Index, Fold&)>& visit);
   [[nodiscard]] bool by_rank() const { return whole_.options().penalty == Penalty::rank; }
@@ -115,29 +118,48 @@ class CrossValidation final : public Validator {
   double least_error_ = kInfinity;
 };
 
-Fold CrossValidation::build(const Context& context, const Split& split) const {
+// A few rows out of a large G are cheaper to take off in each product than to sum. The fold then
+// factors the whole G, which is just what the final solve needs.
+bool CrossValidation::can_downdate(const Split& split) const {
+  const Problem& problem = whole_.problem();
+  const Method method = whole_.options().method;
+  return splits_.size() == 1 && !split.train && !problem.is_dual() && !whole_.is_spectral() &&
+         4 * std::ssize(split.test) <= problem.width() &&
+         (method == Method::automatic || method == Method::newton);
+}
+
+Moments CrossValidation::training_moments(const Context& context, const Split& split,
+                                          Moments& test) const {
   const Moments& total = whole_.problem().moments();
-  const Dataset test_rows = data_.select(split.test);
-  Moments test = split.train ? accumulate(context, features_, test_rows)
-                             : accumulate_to_subtract(context, features_, test_rows, total);
-  // A large G is not copied. Small ones are, which keeps the digits of nearly perfect fits.
-  const bool shares = !split.train && !total.rows && !whole_.is_spectral();
-  Symmetric test_gram = std::exchange(test.gram, {});
+  if (split.train) return accumulate(context, features_, data_.select(*split.train));
+  if (can_downdate(split)) return subtract_all_but_gram(context, total, test);
+  // A small G is copied, which keeps the digits of nearly perfect fits.
+  if (total.rows || whole_.is_spectral()) return subtract(context, total, test);
+  Symmetric gram = std::exchange(test.gram, {});
   Moments part = test;
-  if (!shares) test.gram = test_gram;
-  part.gram = std::move(test_gram);
-  auto train = std::make_shared<Moments>(
-      split.train ? accumulate(context, features_, data_.select(*split.train))
-                  : subtract(context, total, std::move(part)));
+  part.gram = std::move(gram);
+  return subtract(context, total, std::move(part));
+}
+
+Fold CrossValidation::build(const Context& context, const Split& split) const {
+  const Dataset test_rows = data_.select(split.test);
+  Moments test =
+      split.train || can_downdate(split)
+          ? accumulate(context, features_, test_rows)
+          : accumulate_to_subtract(context, features_, test_rows, whole_.problem().moments());
+  auto train = std::make_shared<Moments>(training_moments(context, split, test));
+  require(test.weight > 0 && train->weight > 0,
+          "A cross-validation split has no training rows or no test rows with weight.");
+  std::optional<Downdate> downdate;
+  if (can_downdate(split)) downdate = whole_.problem().without(test);
   if (emphasis_.size() > 0) {  // the rows left with their own weights, but are judged with these
     const RowMatrix weights = test_rows.read_weights().cwiseProduct(emphasis_(split.test));
     test = {};  // frees its G before the next is made
     test = accumulate(context, features_,
                       {test_rows.inputs, test_rows.targets, Rows::dense("sample_weight", weights)});
   }
-  require(test.weight > 0 && train->weight > 0,
-          "A cross-validation split has no training rows or no test rows with weight.");
-  return {std::move(test), std::make_unique<Solver>(context, std::move(train), whole_.options())};
+  return {std::move(test), std::make_unique<Solver>(context, std::move(train), whole_.options(),
+                                                    std::move(downdate))};
 }
 
 void CrossValidation::for_each_fold(const Context& context,

@@ -17,8 +17,9 @@ constexpr Index kDimensionPerOutput = 40;
 }  // namespace
 
 Solver::Solver(const Context& context, std::shared_ptr<const Moments> moments,
-               const SolverOptions& options)
-    : problem_(context, std::move(moments), options.fit_intercept, options.precision),
+               const SolverOptions& options, std::optional<Downdate> downdate)
+    : problem_(context, std::move(moments), options.fit_intercept, options.precision,
+               std::move(downdate)),
       options_(options) {}
 
 void Solver::precondition_like(const Solver& other) {
@@ -35,7 +36,7 @@ const Spectrum& Solver::diagonalise(const Context& context) {
   subspace_.reset();
   inverse_.reset();
   if (!spectrum_) {
-    use(system_spectrum(context, problem_, problem_.system().square(), problem_.right_sides()),
+    use(system_spectrum(context, problem_, problem_.square_system(context), problem_.right_sides()),
         "eigen");
   }
   return *spectrum_;
@@ -80,8 +81,8 @@ Effort Solver::final_effort() const {
 
 // The subspace stops at the tolerance. A precise G deserves the digits that its own factor gives.
 bool Solver::has_factor_to_reuse() const {
-  return inverse_ && options_.method == Method::automatic && !is_spectral() &&
-         !problem_.is_precise();
+  const bool has_factor = problem_.is_downdated() || (inverse_ && !problem_.is_precise());
+  return has_factor && options_.method == Method::automatic && !is_spectral();
 }
 
 // An alpha far below the rounding of C is no penalty at all.

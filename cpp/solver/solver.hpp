@@ -35,7 +35,7 @@ struct Solution {
 class Solver {
  public:
   Solver(const Context& context, std::shared_ptr<const Moments> moments,
-         const SolverOptions& options);
+         const SolverOptions& options, std::optional<Downdate> downdate = {});
   Solver(const Solver&) = delete;  // the subspace refers to the problem
   Solver& operator=(const Solver&) = delete;
 

@@ -13,6 +13,8 @@ namespace {
 // call would keep an interrupt waiting.
 constexpr double kLeastShare = 1e6;
 constexpr double kLargestShare = 2e9;
+// Entries from which a matrix no longer stays in cache.
+constexpr Index kLargeOperand = Index{1} << 17;
 
 template <class T>
 bool is_transposed(const View<T>& view) {
@@ -30,6 +32,35 @@ template <class T>
 void syrk(View<T> out, View<const T> a, T scale, T keep) {
   blas<T>().syrk("L", is_transposed(a) ? "N" : "T", BlasInt(a.cols), BlasInt(a.rows), &scale,
                  a.data, leading(a), &keep, out.data, leading(out));
+}
+
+// Reading `a` is the cost here, so it is read once, in the order in which it lies.
+Matrix multiply_by_few(const Context& context, View<const double> a, View<const double> b) {
+  using Steps = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
+  if (is_transposed(a)) {
+    constexpr Index kRows = 16;
+    const RowMatrix sides = RowMatrix::Map(b.data, b.rows, b.cols, Steps(b.row_step, b.col_step));
+    RowMatrix product(a.rows, b.cols);
+    const Index step = std::max(kRows, kRows * (a.rows / kRows / (4 * context.threads())));
+    context.parallel_for(ceil_div(a.rows, step), [&](Index index, int) {
+      const Index rows = std::min(step, a.rows - index * step);
+      thin_product<double>(product.middleRows(index * step, rows), a.row_range(index * step, rows),
+                           sides, false);
+    });
+    return product;
+  }
+  constexpr Index kRows = 768, kTerms = 32;
+  Matrix product(a.rows, b.cols);
+  context.parallel_for(ceil_div(a.rows, kRows), [&](Index index, int) {
+    const Index top = index * kRows, rows = std::min(kRows, a.rows - top);
+    for (Index first = 0; first < a.cols; first += kTerms) {
+      const Index terms = std::min(kTerms, a.cols - first);
+      thin_product<double>(View<double>(product).row_range(top, rows).transposed(),
+                           b.row_range(first, terms).transposed(),
+                           a.row_range(top, rows).col_range(first, terms).transposed(), first > 0);
+    }
+  });
+  return product;
 }
 
 }  // namespace
@@ -69,6 +100,7 @@ void gemm(const Context& context, View<T> out, View<const T> a, View<const T> b,
 
 Matrix multiply(const Context& context, View<const double> a, View<const double> b) {
   if (a.cols == 0) return Matrix::Zero(a.rows, b.cols);
+  if (b.cols <= kThin && a.rows * a.cols >= kLargeOperand) return multiply_by_few(context, a, b);
   Matrix product(a.rows, b.cols);
   gemm<double>(context, product, a, b);
   return product;

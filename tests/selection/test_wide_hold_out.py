@@ -21,10 +21,12 @@ def problem():
 @pytest.mark.parametrize(
     "settings", [{}, {"penalty": "ridge"}, {"penalty": "rank", "rank": 2}], ids=str
 )
-@pytest.mark.parametrize("rows", [2000, 1000], ids=["primal", "dual"])
-def test_held_out_errors_are_those_of_fits_on_the_other_rows(problem, settings, intercept, rows):
+@pytest.mark.parametrize(
+    ("rows", "parts"), [(2000, 5), (2000, 10), (1000, 5)], ids=["subtracted", "downdated", "dual"]
+)
+def test_held_out_errors_are_those_of_fits_on_the_other_rows(problem, settings, intercept, rows, parts):
     H, T = problem[2].transform(problem[0][:rows]), problem[1][:rows]
-    is_held = np.arange(rows) % 5 == 0
+    is_held = np.arange(rows) % parts == 0
     model = ReadoutRegressor(**settings, fit_intercept=intercept, precision="float64")
     chosen = clone(model).set_params(alpha=[10, 100], cv=PredefinedSplit(is_held - 1)).fit(H, T)
     errors = [
@@ -41,9 +43,10 @@ def test_held_out_errors_are_those_of_fits_on_the_other_rows(problem, settings, 
 
 
 @pytest.mark.parametrize("penalty", ["nuclear", "ridge"])
-def test_the_held_out_rows_are_taken_back_in(problem, penalty):
+@pytest.mark.parametrize("parts", [5, 10], ids=["subtracted", "downdated"])
+def test_the_held_out_rows_are_taken_back_in(problem, penalty, parts):
     X, T, layer = problem
-    split = PredefinedSplit((np.arange(2000) % 5 == 0) - 1)
+    split = PredefinedSplit((np.arange(2000) % parts == 0) - 1)
     model = ELMRegressor(layer=layer, penalty=penalty, cv=split, precision="float32").fit(X, T)
     moments, W = reference.moments(layer.transform(X), T), model.readout_.coef_.T
     assert model.n_iter_ > 1  # steps from the hold-out's factor, where a new one would take none
@@ -52,3 +55,13 @@ def test_the_held_out_rows_are_taken_back_in(problem, penalty):
     else:
         residual = moments.cross - moments.gram @ W - model.alpha_ * W
         assert np.sum(residual**2) / model.alpha_ < 1e-6 * moments.energy
+
+
+def test_a_downdated_fold_without_a_penalty_is_least_squares_on_its_rows(problem):
+    H, T = problem[2].transform(problem[0]), problem[1]
+    is_held = np.arange(2000) % 10 == 0
+    model = ReadoutRegressor(penalty="ridge", alpha=[0, 1], cv=PredefinedSplit(is_held - 1))
+    found = model.set_params(precision="float64").fit(H, T).path_.scores[-1]
+    design = np.column_stack([H, np.ones(2000)])
+    residual = design[is_held] @ np.linalg.lstsq(design[~is_held], T[~is_held])[0] - T[is_held]
+    assert -found == pytest.approx(np.mean(residual**2), rel=1e-6)
