@@ -36,20 +36,17 @@ void syrk(View<T> out, View<const T> a, T scale, T keep) {
 
 // Reading `a` is the cost here, so it is read once, in the order in which it lies.
 Matrix multiply_by_few(const Context& context, View<const double> a, View<const double> b) {
-  using Steps = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
   if (is_transposed(a)) {
-    constexpr Index kRows = 16;
-    const RowMatrix sides = RowMatrix::Map(b.data, b.rows, b.cols, Steps(b.row_step, b.col_step));
-    RowMatrix product(a.rows, b.cols);
-    const Index step = std::max(kRows, kRows * (a.rows / kRows / (4 * context.threads())));
-    context.parallel_for(ceil_div(a.rows, step), [&](Index index, int) {
-      const Index rows = std::min(step, a.rows - index * step);
-      thin_product<double>(product.middleRows(index * step, rows), a.row_range(index * step, rows),
-                           sides, false);
+    constexpr Index kRows = 8;
+    const RowMatrix sides = padded_rows(b);
+    RowMatrix product(a.rows, sides.cols());
+    context.parallel_for(ceil_div(a.rows, kRows), [&](Index index, int) {
+      const Index top = index * kRows, rows = std::min(kRows, a.rows - top);
+      thin_product<double>(product.middleRows(top, rows), a.row_range(top, rows), sides, false);
     });
-    return product;
+    return product.leftCols(b.cols);
   }
-  constexpr Index kRows = 768, kTerms = 32;
+  constexpr Index kRows = 1008, kTerms = 12;
   Matrix product(a.rows, b.cols);
   context.parallel_for(ceil_div(a.rows, kRows), [&](Index index, int) {
     const Index top = index * kRows, rows = std::min(kRows, a.rows - top);
@@ -96,6 +93,13 @@ void gemm(const Context& context, View<T> out, View<const T> a, View<const T> b,
       gemm(out.col_range(first, count), a, b.col_range(first, count), scale, keep);
     }
   });
+}
+
+RowMatrix padded_rows(View<const double> a) {
+  using Steps = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
+  RowMatrix padded = RowMatrix::Zero(a.rows, 4 * ceil_div(a.cols, 4));
+  padded.leftCols(a.cols) = RowMatrix::Map(a.data, a.rows, a.cols, Steps(a.row_step, a.col_step));
+  return padded;
 }
 
 Matrix multiply(const Context& context, View<const double> a, View<const double> b) {

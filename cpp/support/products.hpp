@@ -52,6 +52,9 @@ template <class T>
 void thin_product(View<T> out, View<const T> a, View<const T> b, bool add,
                   std::span<const T> upcoming = {});
 
+// A row-major copy with zeros after its columns, which saves thin products from padding it again.
+RowMatrix padded_rows(View<const double> a);
+
 // Calls take(top, left, block) on all threads, with blocks that cover the lower triangle of a'a.
 template <class T>
 void for_gram_blocks(const Context& context, View<const T> a,

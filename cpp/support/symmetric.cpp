@@ -82,8 +82,8 @@ bool Symmetric::is_finite() const {
 // Reading the matrix is the cost here, so each tile serves for its mirror image while it is in
 // cache. Those shares are kept apart and added in order, whatever the number of threads.
 Matrix Symmetric::times_few(const Context& context, const Matrix& right_sides) const {
-  const RowMatrix sides = right_sides;
-  Matrix product = Matrix::Zero(size(), sides.cols());
+  const RowMatrix sides = padded_rows(right_sides);
+  Matrix product = Matrix::Zero(size(), right_sides.cols());
   std::vector<RowMatrix> mirrored(tiles());
   context.parallel_for(tiles(), [&](Index index, int) {
     const Index i = tiles() - 1 - index;
@@ -96,14 +96,14 @@ Matrix Symmetric::times_few(const Context& context, const Matrix& right_sides) c
                              next.first(next.size() / 2));
       }
       thin_product<double>(View<double>(part(product, i)).transposed(),
-                           View<const double>(part(sides, j)).transposed(), turned, true,
+                           View<const double>(part(right_sides, j)).transposed(), turned, true,
                            next.subspan(next.size() / 2));
     }
   });
   context.parallel_for(tiles() - 1, [&](Index j, int) {
     RowMatrix sum = part(mirrored[j + 1], j);
     for (Index i = j + 2; i < tiles(); ++i) sum += part(mirrored[i], j);
-    part(product, j) += sum;
+    part(product, j) += sum.leftCols(product.cols());
   });
   return product;
 }

@@ -24,7 +24,9 @@ def problem():
 @pytest.mark.parametrize(
     ("rows", "parts"), [(2000, 5), (2000, 10), (1000, 5)], ids=["subtracted", "downdated", "dual"]
 )
-def test_held_out_errors_are_those_of_fits_on_the_other_rows(problem, settings, intercept, rows, parts):
+def test_held_out_errors_are_those_of_fits_on_the_other_rows(
+    problem, settings, intercept, rows, parts
+):
     H, T = problem[2].transform(problem[0][:rows]), problem[1][:rows]
     is_held = np.arange(rows) % parts == 0
     model = ReadoutRegressor(**settings, fit_intercept=intercept, precision="float64")

@@ -65,10 +65,13 @@ void thin_rows(const ThinProduct<T>& job, const ThinStrip<T>& strip, Index top, 
   if constexpr (Rows > 1) thin_rows<T, Count, Vectors, Rows / 2>(job, strip, top, fetcher);
 }
 
-// The last columns, too few for a register, from a copy of them that is padded with zeros.
+// The last columns, too few for a whole register. If need be they are copied and padded with zeros.
 template <class T, int Count>
 void thin_remainder(const ThinProduct<T>& job, Index left, Fetcher& fetcher) {
   const Index cols = job.out.cols - left;
+  if (cols == Count) {
+    return thin_rows<T, Count, 1>(job, {left, cols, job.b.data + left, job.b.stride}, 0, fetcher);
+  }
   alignas(Lanes<T, Count>) T padded[kMostThinTerms * Count];
   for (Index k = 0; k < job.b.rows; ++k) {
     store(padded + k * Count, Lanes<T, Count>{});
