@@ -1,4 +1,4 @@
-# Every target sets up what it needs in .venv. It takes Python 3.11+ and a C++20 compiler with OpenMP.
+# Every target sets up what it needs in .venv. It takes Python 3.11+ and GCC or Clang with OpenMP.
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)

@@ -1,7 +1,5 @@
 #include "support/symmetric.hpp"
 
-#include <numeric>
-
 namespace randnet {
 namespace {
 
@@ -84,15 +82,18 @@ bool Symmetric::is_finite() const {
 Matrix Symmetric::times_few(const Context& context, const Matrix& right_sides) const {
   const RowMatrix sides = padded_rows(right_sides);
   Matrix product = Matrix::Zero(size(), right_sides.cols());
-  std::vector<RowMatrix> mirrored(tiles());
+  Buffer<double> shares(tiles() * (tiles() - 1) / 2 * kTileSide * sides.cols());
+  const auto mirrored = [&](Index i, Index j) {
+    return RowMatrix::Map(&shares[(i * (i - 1) / 2 + j) * kTileSide * sides.cols()], kTileSide,
+                          sides.cols());
+  };
   context.parallel_for(tiles(), [&](Index index, int) {
     const Index i = tiles() - 1 - index;
-    mirrored[i].resize(i * kTileSide, sides.cols());
     for (Index j = 0; j <= i; ++j) {
       const View<const double> turned = View<const double>(tile(i, j)).transposed();
       const auto next = memory_of(i, j + 1);
       if (j < i) {
-        thin_product<double>(part(mirrored[i], j), turned, part(sides, i), false,
+        thin_product<double>(mirrored(i, j), turned, part(sides, i), false,
                              next.first(next.size() / 2));
       }
       thin_product<double>(View<double>(part(product, i)).transposed(),
@@ -101,8 +102,8 @@ Matrix Symmetric::times_few(const Context& context, const Matrix& right_sides) c
     }
   });
   context.parallel_for(tiles() - 1, [&](Index j, int) {
-    RowMatrix sum = part(mirrored[j + 1], j);
-    for (Index i = j + 2; i < tiles(); ++i) sum += part(mirrored[i], j);
+    RowMatrix sum = mirrored(j + 1, j);
+    for (Index i = j + 2; i < tiles(); ++i) sum += mirrored(i, j);
     part(product, j) += sum.leftCols(product.cols());
   });
   return product;

@@ -10,18 +10,18 @@ __version__ = "0.3.0"
 
 
 def show_config() -> None:
-    """Print the instruction set and kernels in use, the BLAS libraries and the number of threads."""
+    """Print the kernels in use, the BLAS libraries and the number of threads."""
     blas = [
         f"{library.internal_api} {library.version} ({library.num_threads} threads)"
         for library in blas_libraries()
     ]
     kernels = core.instruction_set()
     fast = {"int8": kernels.has_fast_int8, "int16": kernels.has_fast_int16}
-    integers = " and ".join(name for name, is_fast in fast.items() if is_fast) or "no integer"
+    integers = " and ".join(name for name, is_fast in fast.items() if is_fast) or "no integers"
     lines = {
         "randnet": __version__,
         "instruction set": f"{kernels.name} (usable here: {', '.join(usable_isas())})",
-        "kernels": f"{kernels.title}; {integers} products beat float32",
+        "kernels": f"{kernels.title}; precision='auto' may use {integers}",
         "Eigen": core.eigen_version,
         "BLAS": "SciPy's; loaded: " + ("; ".join(blas) or "none that threadpoolctl knows"),
         "threads": f"{resolve_threads(None)} (OpenMP)",

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
 
-from randnet import ELMRegressor, RandomLayer, ReadoutRegressor, reference
+from randnet import ELMRegressor, RandomLayer, ReadoutRegressor, _plan, reference
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +67,14 @@ def test_a_downdated_fold_without_a_penalty_is_least_squares_on_its_rows(problem
     design = np.column_stack([H, np.ones(2000)])
     residual = design[is_held] @ np.linalg.lstsq(design[~is_held], T[~is_held])[0] - T[is_held]
     assert -found == pytest.approx(np.mean(residual**2), rel=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "held"), [(4500, 900), (7000, 1000), (20_000, 2000)])
+def test_a_very_wide_fit_holds_out_a_tenth_but_no_fewer_than_a_thousand(
+    monkeypatch, rng, rows, held
+):
+    monkeypatch.setattr(_plan, "_CHEAP_TO_FOLD", 4)
+    X = rng.normal(size=(rows, 5))
+    holder = ReadoutRegressor(penalty="rank").partial_fit(X, X[:, :2])._holder
+    ((_, test),) = _plan.plan_from_sample(holder.settings, holder.learned).splits
+    assert len(test) == held
