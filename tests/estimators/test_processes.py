@@ -152,9 +152,11 @@ def test_a_thousand_fits_leak_nothing():
             counts = mallinfo().counts
             return counts[4] + counts[7]  # mapped, and on the heap
 
-        warm = bytes_in_use_after(1000)  # bounded caches in Python and its packages fill slowly
+        warm = bytes_in_use_after(200)  # fills the bounded caches of Python and its packages
         growth = bytes_in_use_after(1000) - warm
-        assert growth < 32_000, growth  # the smallest allocation, once a fit, would be as much
+        assert growth < 8000, growth  # the smallest allocation, once a fit, would be 32,000
     """,
         PYTHONMALLOC="malloc",
+        # Freed blocks in a thread's cache count as in use, and it takes many fits to fill.
+        GLIBC_TUNABLES="glibc.malloc.tcache_count=0",
     )
