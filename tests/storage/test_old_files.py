@@ -1,5 +1,6 @@
-"""The files in format1/, format2/ and format3/ were written by randnet 0.1.0, 0.2.0 and 0.3.0.
-Never write them again: every release must open them, and give the results in the JSON beside each.
+"""The files in format1/, format2/ and format3/ were written by randnet 0.1.0, 0.2.0 and 0.3.0, and
+those in their pickles/ by make_pickles.py. Never write them again: every release must open them,
+and give the results in the JSON beside each.
 """
 
 import json
@@ -13,12 +14,15 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import Pipeline
 
 import randnet
 from randnet import _backend, load
 from storage.helpers import outputs
 
 FILES = sorted(Path(__file__).parent.glob("format*/*.randnet"))
+PICKLES = sorted(Path(__file__).parent.glob("format*/pickles/*.pickle"))
+OPENERS = {".pickle": lambda path: pickle.loads(path.read_bytes()), ".joblib": joblib.load}
 TOLERANCES = {"float64": 1e-10, "float32": 1e-4, "int16": 1e-3, "int8": 1e-3}
 # A new solve may stop elsewhere within the solver's tolerance.
 SOLVED_AGAIN = 1e-4
@@ -42,28 +46,59 @@ def expectations(path):
     return json.loads(path.with_suffix(".json").read_text())
 
 
+def steps_of(model):
+    return list(model) if isinstance(model, Pipeline) else [model]
+
+
 def tolerance_of(model, expected):
-    precision = getattr(model, "precision_", "float64")
+    precision = getattr(steps_of(model)[-1], "precision_", "float64")
     return SOLVED_AGAIN if expected.get("unsolved") else TOLERANCES[precision]
 
 
-def test_there_is_a_file_for_every_estimator():
-    estimators = {name for name in randnet.__all__ if hasattr(getattr(randnet, name), "fit")}
-    assert {type(load(path)).__name__ for path in FILES} == estimators
-
-
-@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_released_file(path):
-    model, expected = load(path), expectations(path)
+def assert_predicts_and_resumes(model, expected):
     X = table(model, expected["X"])
     assert_results(outputs(model, X), expected["results"], tolerance_of(model, expected))
-    for name, text in expected["parameters"].items():
-        assert repr(getattr(model, name)) == text
     if "resumed" in expected:  # forgetting also shows that rows still hash as they did
         resumed = expected["resumed"]
         model.partial_fit(X, resumed["y"])
         model.forget(table(model, resumed["forget_X"]), resumed["forget_y"])
         assert_results(outputs(model, X), resumed["results"], SOLVED_AGAIN)
+
+
+# A Pipeline's own steps warn in any other release of scikit-learn.
+in_any_scikit_learn = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.InconsistentVersionWarning"
+)
+
+
+@in_any_scikit_learn
+def test_there_is_a_file_and_a_pickle_for_every_estimator():
+    estimators = {name for name in randnet.__all__ if hasattr(getattr(randnet, name), "fit")}
+    assert {type(load(path)).__name__ for path in FILES} == estimators
+    for in_pipeline in (False, True):
+        paths = [path for path in PICKLES if path.stem.startswith("pipeline") == in_pipeline]
+        steps = [step for path in paths for step in steps_of(OPENERS[".pickle"](path))]
+        assert {type(step).__name__ for step in steps} >= estimators
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_released_file(path):
+    model, expected = load(path), expectations(path)
+    for name, text in expected["parameters"].items():
+        assert repr(getattr(model, name)) == text
+    assert_predicts_and_resumes(model, expected)
+
+
+@in_any_scikit_learn
+@pytest.mark.parametrize("suffix", OPENERS)
+@pytest.mark.parametrize("path", PICKLES, ids=lambda path: f"{path.parts[-3]}/{path.stem}")
+def test_a_released_pickle(path, suffix):
+    model, expected = OPENERS[suffix](path.with_suffix(suffix)), expectations(path)
+    for version in (pickle.loads(pickle.dumps(model)), model):
+        if "text" in expected:
+            assert repr(version) == expected["text"]
+        else:
+            assert_predicts_and_resumes(version, expected)
 
 
 CHILD = """
