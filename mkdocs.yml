@@ -3,6 +3,10 @@ theme:
   name: readthedocs
 nav:
   - index.md
+  - Getting started:
+      - installing.md
+      - tutorial.md
+      - migrating.md
   - Using it:
       - choosing.md
       - threads-and-precision.md
@@ -13,8 +17,8 @@ nav:
       - plots.md
       - file-format.md
       - deployment.md
-      - migrating.md
       - api.md
+      - changelog.md
   - Evidence:
       - performance.md
       - accuracy.md
