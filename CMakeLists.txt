@@ -72,8 +72,10 @@ endif()
 # The stages that pass over all rows come first. The solvers spend their time in BLAS and the
 # kernels, and the bindings in neither, so they are optimised less and compile faster.
 file(GLOB row_sources CONFIGURE_DEPENDS
-     cpp/support/*.cpp cpp/data/*.cpp cpp/layer/*.cpp cpp/moments/*.cpp cpp/readout/*.cpp)
-add_library(row_stages STATIC ${row_sources})
+     cpp/support/*.cpp cpp/data/*.cpp cpp/features/*.cpp cpp/features/maps/*.cpp
+     cpp/moments/*.cpp cpp/readout/*.cpp)
+# Objects, not an archive: nothing names a feature map, so the linker would leave it out.
+add_library(row_stages OBJECT ${row_sources})
 target_include_directories(row_stages SYSTEM PUBLIC "${eigen_dir}")
 # Without alignment Eigen peels no loops, which is less to compile and no slower to run.
 target_compile_definitions(row_stages PUBLIC EIGEN_DONT_PARALLELIZE EIGEN_MAX_ALIGN_BYTES=0)
@@ -94,7 +96,7 @@ endif()
 find_package(pybind11 CONFIG REQUIRED)
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${binding_sources})
-target_link_libraries(_core PRIVATE solvers)
+target_link_libraries(_core PRIVATE solvers row_stages)
 set_optimisation(_core -O1 -O0)
 install(TARGETS _core DESTINATION randnet)
 file(GLOB eigen_licenses "${eigen_dir}/COPYING.*")

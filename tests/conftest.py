@@ -1,20 +1,41 @@
+import zlib
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 from threadpoolctl import threadpool_limits
 
-from randnet import _backend
+from randnet import _runtime
+from randnet._layers import random as random_layer
+from randnet._runtime.parameters import seed_from
+from randnet.study import _common as study
 
-ISAS = _backend.usable_isas()
+ISAS = _runtime.usable_isas()
+
+
+def seed_unseeded_draws(name):
+    """Some of scikit-learn's checks set no seed, and no test may pass or fail by luck."""
+    seeds = np.random.default_rng(zlib.crc32(name.encode()))
+    for module in (random_layer, study):
+        module.seed_from = lambda source: seed_from(seeds if source is None else source)
+
+
+def pytest_collectstart(collector):
+    seed_unseeded_draws(collector.nodeid)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    seed_unseeded_draws(item.nodeid)
 
 
 def with_kernels(name):
     """The core, with BLAS on one thread as it expects."""
-    before = _backend.core.instruction_set().name
-    assert _backend.core.use_instruction_set(name)
+    before = _runtime.core.instruction_set().name
+    assert _runtime.core.use_instruction_set(name)
     with threadpool_limits(1, user_api="blas"):
-        yield _backend.core
-    _backend.core.use_instruction_set(before)
+        yield _runtime.core
+    _runtime.core.use_instruction_set(before)
 
 
 def pytest_generate_tests(metafunc):

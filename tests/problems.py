@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from randnet import _runtime
+from randnet._layers.layer import identity_map
+from randnet._training.settings import Settings
+
 SHAPES = ["tall", "wide", "deficient"]
 
 
@@ -42,19 +46,41 @@ def fit_core(
     start=None,
 ):
     context, data = core.Context(2), dataset(core, H, T, weights)
-    features = core.Features(H.shape[1], precision)
+    features = core.Features(identity_map(H.shape[1]), precision)
     moments = core.accumulate(context, features, data)
-    options = core.SolverOptions(penalty, method, intercept, mu, tol, max_iter)
-    selection = core.Selection("candidates", [alpha], 0, None, "gcv", [], "none")
-    return core.fit_readout(context, moments, features, data, None, data, options, selection, start)
+    request = Settings(
+        penalty=None if penalty == "none" else penalty,
+        alpha=alpha,
+        solver=method,
+        fit_intercept=intercept,
+        mu=mu or "auto",
+        tol=tol,
+        max_iter=max_iter,
+        probability=False,
+    ).request
+    evidence = features, len(H), np.zeros(0), None, None, data, []
+    return core.fit_readout(context, request, moments, *evidence, start)
+
+
+def held_out_rows(model):
+    """The positions in its sample that the plan holds out, for each split."""
+    settings, learned = model._training.settings, model._training.learned
+    shape = learned.rows, learned.features.width, learned.targets.outputs
+    plan = _runtime.core.Plan(settings.request, *shape)
+    return _runtime.core.held_out_rows(plan, learned.moments, *learned.sampled())
+
+
+def dense_map(core, offset, scale, weights, bias, activation, direct_link=False):
+    parts = {"offset": offset, "scale": scale, "weights": weights, "bias": bias}
+    return core.FeatureMap("dense", parts | {"activation": activation, "direct_link": direct_link})
 
 
 def make_layer(core, rng, inputs, units, activation="tanh", direct_link=False):
-    return core.Layer(
+    return dense_map(
+        core,
         rng.normal(size=inputs),
         rng.uniform(0.5, 1, inputs),
         rng.normal(size=(inputs, units)) / np.sqrt(inputs),
-        np.zeros((0, 0)),
         rng.normal(size=units),
         activation,
         direct_link,

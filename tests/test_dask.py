@@ -4,6 +4,10 @@ import pickle
 import signal
 import sys
 
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +17,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
 
-import randnet
+import randnet.dask
 from problems import fastest_precision
 from randnet import (
     ELMClassifier,
@@ -21,10 +25,10 @@ from randnet import (
     RandomLayer,
     ReadoutClassifier,
     ReadoutRegressor,
-    _precision,
 )
-from randnet._backend import core
-from randnet._sample import capacity
+from randnet._data.sample import capacity
+from randnet._runtime import core
+from randnet._training.settings import THRESHOLDS
 from streams.problems import (
     TARGETS,
     assert_close,
@@ -33,12 +37,6 @@ from streams.problems import (
     make_problem,
     refused,
 )
-
-dask = pytest.importorskip("dask")
-da = pytest.importorskip("dask.array")
-dd = pytest.importorskip("dask.dataframe")
-distributed = pytest.importorskip("distributed")
-pytest.importorskip("randnet.dask")
 
 
 @pytest.fixture(scope="module")
@@ -202,7 +200,7 @@ def test_only_a_bounded_sample_reaches_the_client_and_none_goes_back(rng):
     X = da.from_array(problem.X, chunks=(5000, -1))
     model = randnet.dask.fit(elm_for("classes", weights="pairs"), X, problem.y)
     assert_same_model(model, clone(model).fit(problem.X, problem.y), problem.X[:100])
-    assert len(model._holder.learned.sample.keys) == capacity(7)
+    assert len(model._training.learned.sample.index.keys) == capacity(7)
     assert len(pickle.dumps(randnet.dask.predict(model, da.ones((5, 6))))) < 20_000
 
 
@@ -217,7 +215,7 @@ def test_a_given_layer_and_more_rows_afterwards(rng):
 
 
 def test_precision_follows_the_whole_job(monkeypatch, rng):
-    monkeypatch.setattr(_precision, "_LARGE_JOB", 1e6)  # more than any one partition
+    monkeypatch.setattr(THRESHOLDS, "large_job", 1e6)  # more than any one partition
     problem = make_problem(rng, 2000, "value", columns=6)
     X = da.from_array(problem.X, chunks=200)
     model = randnet.dask.fit(elm_for("value", alpha=10), X, problem.y)

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 UNITS = {
     "bindings": ["cpp/bindings", "benchmarks/micro"],
     "solvers": ["cpp/solver", "cpp/selection", "cpp/rivals", "cpp/study"],
-    "row_stages": ["cpp/support", "cpp/data", "cpp/layer", "cpp/moments", "cpp/readout"],
+    "row_stages": ["cpp/support", "cpp/data", "cpp/features", "cpp/moments", "cpp/readout"],
 }
 # These are read one by one, each with the instructions that any of its kind may use.
 KERNELS = [*sorted((ROOT / "cpp/kernels").glob("*.cpp")), ROOT / "tests/kernels/check_kernels.cpp"]
@@ -41,7 +41,7 @@ def flags() -> list[str]:
 def unit_of(name: str) -> Path:
     unit = ROOT / "build" / "tidy" / f"{name}.cpp"
     unit.parent.mkdir(parents=True, exist_ok=True)
-    sources = [path for folder in UNITS[name] for path in sorted((ROOT / folder).glob("*.cpp"))]
+    sources = [path for folder in UNITS[name] for path in sorted((ROOT / folder).rglob("*.cpp"))]
     unit.write_text("".join(f'#include "{path}"  // NOLINT\n' for path in sources))
     return unit
 

@@ -1,5 +1,5 @@
 find_package(benchmark REQUIRED)
 find_library(OPENBLAS openblas REQUIRED)
 add_executable(microbench main.cpp peaks.cpp kernels.cpp solvers.cpp)
-target_link_libraries(microbench PRIVATE solvers benchmark::benchmark ${CMAKE_DL_LIBS})
+target_link_libraries(microbench PRIVATE solvers row_stages benchmark::benchmark ${CMAKE_DL_LIBS})
 target_compile_definitions(microbench PRIVATE RANDNET_OPENBLAS="${OPENBLAS}")

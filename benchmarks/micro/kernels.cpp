@@ -1,5 +1,5 @@
 // The layer and the moments, at the sizes of the tall MNIST job.
-#include "layer/draw.hpp"
+#include "features/draw.hpp"
 #include "micro.hpp"
 #include "moments/accumulate.hpp"
 #include "moments/integer_panel.hpp"
@@ -15,14 +15,15 @@ constexpr Index kRows = 2048;
 // Scaling, projection and the cheapest activation.
 void projection(benchmark::State& state, Precision precision, bool hadamard, double density = 1) {
   const Draw draw{0, kInputs, kUnits, 0.03, std::nullopt};
-  Layer layer{RowVector::Zero(kInputs), RowVector::Ones(kInputs), {}, {},
-              RowVector::Zero(kUnits),  Activation::relu};
-  if (hadamard) {
-    layer.signs = draw_hadamard(draw);
-  } else {
-    layer.weights = draw_independent(Context(1), draw, Distribution::gaussian);
-  }
-  const Features features = Features(std::make_shared<PackedLayer>(layer), precision).for_moments();
+  Parts::Values parts{{"offset", RowVector(RowVector::Zero(kInputs))},
+                      {"scale", RowVector(RowVector::Ones(kInputs))},
+                      {"bias", RowVector(RowVector::Zero(kUnits))},
+                      {"activation", std::string("relu")},
+                      {"direct_link", false}};
+  parts[hadamard ? "signs" : "weights"] =
+      hadamard ? draw_hadamard(draw) : draw_independent(Context(1), draw, Distribution::gaussian);
+  const Features features(make_map(hadamard ? "hadamard" : "dense", std::move(parts)), precision,
+                          Purpose::moments);
   const RowMatrix noise = RowMatrix::Random(kBlockRows, kInputs);
   const RowMatrix x = (noise.array().abs() <= density).select(noise, 0);
   RowMatrix wide(kBlockRows, kUnits);
@@ -64,7 +65,8 @@ void moments(benchmark::State& state, Precision precision) {
   const RowMatrix t = RowMatrix::Random(4 * kRows, 10);
   const Dataset data{Rows::dense("X", h), Rows::dense("y", t), std::nullopt};
   for ([[maybe_unused]] auto _ : state) {
-    benchmark::DoNotOptimize(accumulate(Context(1), Features(kUnits, precision), data));
+    benchmark::DoNotOptimize(
+        accumulate(Context(1), Features(identity_map(kUnits), precision), data));
   }
   report_rate(state, 4.0 * kRows * kUnits * kUnits, precision);
 }

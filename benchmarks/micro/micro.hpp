@@ -3,7 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "layer/precision.hpp"
+#include "features/precision.hpp"
 
 namespace randnet::micro {
 

@@ -79,23 +79,26 @@ void bind_data(py::module_& module) {
       .def(
           "select",
           [](const Dataset& data, const IndexArray& rows) { return data.select(to_indices(rows)); },
-          py::keep_alive<0, 1>())
-      .def("keys", [](const Dataset& data, const Context& context, Index first, Index count) {
-        require(first >= 0 && count >= 0 && first <= data.rows(), "The rows are outside the data.");
-        std::vector<std::uint64_t> keys;
-        {
-          const py::gil_scoped_release released;
-          keys = row_keys(context, data.slice(first, count));
-        }
-        return py::array_t<std::uint64_t>(std::ssize(keys), keys.data());
-      });
+          py::keep_alive<0, 1>());
 
   py::class_<ColumnStatistics>(module, "ColumnStatistics")
+      .def(py::init<double, RowVector, RowVector, RowVector, RowVector>())
       .def_readonly("weight", &ColumnStatistics::weight)
       .def_readonly("mean", &ColumnStatistics::mean)
       .def_readonly("squares", &ColumnStatistics::squares)
       .def_readonly("minimum", &ColumnStatistics::minimum)
-      .def_readonly("maximum", &ColumnStatistics::maximum);
+      .def_readonly("maximum", &ColumnStatistics::maximum)
+      .def("matches", &ColumnStatistics::matches)
+      .def("__add__",
+           [](ColumnStatistics sum, const ColumnStatistics& other) {
+             sum.add(other);
+             return sum;
+           })
+      .def("__reduce__", [](const ColumnStatistics& of) {
+        return reduced<ColumnStatistics>(of.weight, of.mean, of.squares, of.minimum, of.maximum);
+      });
+  module.attr("LARGEST_VALUE") = kLargestValue;
+  module.def("checked_statistics", &checked_statistics, WithoutGil());
   module.def("column_statistics", &column_statistics, "context"_a, "rows"_a,
              "weights"_a = py::none(), WithoutGil());
 }

@@ -1,5 +1,6 @@
 #include "bindings/bindings.hpp"
 #include "moments/accumulate.hpp"
+#include "moments/forget.hpp"
 
 namespace randnet {
 namespace {
@@ -47,6 +48,8 @@ void bind_moments(py::module_& module) {
   py::class_<Moments, std::shared_ptr<Moments>>(module, "Moments")
       .def(py::init(&from_arrays))
       .def("to_arrays", &to_arrays)
+      .def("__reduce__",
+           [](const Moments& moments) { return reduced<Moments>(to_arrays(moments)); })
       .def_readonly("weight", &Moments::weight)
       .def_readonly("rounding", &Moments::rounding)
       .def_property_readonly("width", &Moments::width)
@@ -61,10 +64,22 @@ void bind_moments(py::module_& module) {
       },
       WithoutGil());
   module.def("accumulate_to_add", &accumulate_to_add, WithoutGil());
-  module.def("accumulate_to_subtract", &accumulate_to_subtract, WithoutGil());
   module.def("as_sums", &as_sums, WithoutGil());
   module.def("add", &add, WithoutGil());
-  module.def("subtract", &subtract, WithoutGil());
+  module.def("with_rounding_of", &with_rounding_of, WithoutGil());
+  module.def(
+      "forget",
+      [](const Context& context, const Features& features, const Moments& moments,
+         const std::pair<Index, Vector>& held, const SampleIndex* sample,
+         const Dataset* sampled_rows, std::vector<std::string> class_names, bool targets_have_units,
+         const Dataset& data, const std::pair<Index, Vector>& taken) {
+        const Knowledge known{moments,      {held.first, held.second}, sample,
+                              sampled_rows, std::move(class_names),    targets_have_units};
+        Remainder rest = forget(context, features, known, data, {taken.first, taken.second});
+        return std::tuple(std::move(rest.moments), rest.tally.rows, std::move(rest.tally.weights),
+                          std::move(rest.sample), rest.is_swamped);
+      },
+      WithoutGil());
   module.def("rearrange_outputs", &rearrange_outputs, WithoutGil());
 }
 

@@ -5,104 +5,88 @@
 namespace randnet {
 namespace {
 
-constexpr std::array kPenalties{"none", "ridge", "nuclear", "rank"};
-constexpr std::array kMethods{"auto", "newton", "admm", "cholesky", "svd"};
-constexpr std::array kRules{"search", "candidates", "lcurve", "radius"};
-constexpr std::array kValidations{"leave-one-out", "splits", "gcv"};
-constexpr std::array kCalibrations{"none", "classes", "labels"};
-
-SolverOptions make_options(const std::string& penalty, const std::string& method,
-                           bool fit_intercept, std::optional<double> mu, double tolerance,
-                           int max_iterations) {
-  return {parse<Penalty>(kPenalties, penalty), parse<Method>(kMethods, method), fit_intercept, mu,
-          Stopping{tolerance, max_iterations}};
-}
+constexpr std::array kRoutes{"zero", "cholesky", "eigen", "svd", "subspace", "admm"};
+constexpr std::array kSchemes{"gcv", "leave-one-out", "folds", "hold-out", "cv"};
 
 using SplitArrays = std::vector<std::pair<std::optional<IndexArray>, IndexArray>>;
 
-Selection make_selection(const std::string& rule, std::vector<double> candidates, double radius,
-                         std::optional<Index> rank, const std::string& validation,
-                         const SplitArrays& splits, const std::string& calibrate) {
-  Selection selection{parse<AlphaRule>(kRules, rule),
-                      std::move(candidates),
-                      radius,
-                      rank,
-                      parse<Validation>(kValidations, validation),
-                      {},
-                      parse<Calibrate>(kCalibrations, calibrate)};
-  for (const auto& [train, test] : splits) {
-    selection.splits.push_back(
-        {to_indices(test), train ? std::optional(to_indices(*train)) : std::nullopt});
+std::optional<py::dict> path_arrays(const Fit& fit) {
+  const Path& path = fit.path;
+  if (path.empty()) return std::nullopt;
+  RowMatrix values = RowMatrix::Zero(std::ssize(path), fit.most_singular_values);
+  for (Index k = 0; k < values.rows(); ++k) {
+    values.row(k).head(path[k].singular_values.size()) = path[k].singular_values;
   }
-  return selection;
+  return py::dict("alphas"_a = to_array(path, &PathPoint::alpha),
+                  "scores"_a = -to_array(path, &PathPoint::error),
+                  "ranks"_a = to_array(path, &PathPoint::rank),
+                  "residual_norms"_a = to_array(path, &PathPoint::residual_norm),
+                  "nuclear_norms"_a = to_array(path, &PathPoint::nuclear_norm),
+                  "singular_values"_a = std::move(values),
+                  "method"_a = fit.is_by_corner ? "lcurve" : name_of(kSchemes, fit.scheme));
 }
 
-// One row for each point: alpha, error, rank, residual norm, nuclear norm, singular values.
-RowMatrix path_table(const Fit& fit) {
-  const Index values = std::min(fit.solution.weights.rows(), fit.solution.weights.cols());
-  RowMatrix table = RowMatrix::Zero(std::ssize(fit.path), 5 + values);
-  for (Index k = 0; k < table.rows(); ++k) {
-    const PathPoint& point = fit.path[k];
-    table.row(k).segment(5, point.singular_values.size()) = point.singular_values;
-    table.row(k).head(5) << point.alpha, point.error, static_cast<double>(point.rank),
-        point.residual_norm, point.nuclear_norm;
-  }
-  return table;
+// Copies, under the names that a stored solution has.
+py::dict solution_parts(const Fit& fit) {
+  const Solution& found = fit.solution;
+  const auto& [slopes, offsets] = fit.calibration;
+  Vector gaps = Vector::Constant(std::max(std::ssize(found.gaps), Index{1}), found.certificate.gap);
+  std::copy_n(found.gaps.begin(), gaps.size() - 1, gaps.begin());
+  return py::dict("weights"_a = found.weights, "intercept"_a = fit.intercept,
+                  "left"_a = fit.factors.left, "right"_a = fit.factors.right,
+                  "singular_values"_a = fit.factors.singular_values,
+                  "calibration"_a =
+                      slopes.size() > 0 ? std::optional(std::pair(slopes, offsets)) : std::nullopt,
+                  "alpha"_a = found.alpha, "alpha_max"_a = fit.alpha_max,
+                  "gap"_a = found.certificate.gap, "gaps"_a = gaps);
 }
 
-void bind_fit(py::module_& module) {
-  py::class_<SolverOptions>(module, "SolverOptions")
-      .def(py::init(&make_options), "penalty"_a, "method"_a, "fit_intercept"_a, "mu"_a,
-           "tolerance"_a, "max_iterations"_a);
-  py::class_<Selection>(module, "Selection")
-      .def(py::init(&make_selection), "rule"_a, "candidates"_a, "radius"_a, "rank"_a,
-           "validation"_a, "splits"_a, "calibrate"_a);
+void bind_results(py::module_& module) {
   py::class_<Solution>(module, "Solution")
       .def_readonly("weights", &Solution::weights)
       .def_readonly("alpha", &Solution::alpha)
       .def_readonly("rank_limit", &Solution::rank_limit)
       .def_readonly("gaps", &Solution::gaps)
-      .def_readonly("route", &Solution::route)
+      .def_property_readonly("route",
+                             [](const Solution& found) { return name_of(kRoutes, found.route); })
       .def_property_readonly("gap", [](const Solution& found) { return found.certificate.gap; });
+  py::class_<Doubts>(module, "Doubts")
+      .def_readonly("lacks_corner", &Doubts::lacks_corner)
+      .def_readonly("rounding_matters", &Doubts::rounding_matters)
+      .def_readonly("is_at_peak", &Doubts::is_at_peak)
+      .def_readonly("imbalance", &Doubts::imbalance)
+      .def_readonly("has_few_sampled_rows", &Doubts::has_few_sampled_rows)
+      .def_readonly("class_not_held_out", &Doubts::class_not_held_out);
   py::class_<Fit>(module, "Fit")
       .def_readonly("solution", &Fit::solution)
       .def_readonly("intercept", &Fit::intercept)
-      .def_readonly("alpha_max", &Fit::alpha_max)
-      .def_readonly("found_corner", &Fit::found_corner)
-      .def_readonly("imbalance", &Fit::imbalance)
-      .def_readonly("rounding_matters", &Fit::rounding_matters)
-      .def_property_readonly("path", &path_table)
-      .def_property_readonly("slopes", [](const Fit& fit) { return fit.calibration.slopes; })
-      .def_property_readonly("offsets", [](const Fit& fit) { return fit.calibration.offsets; });
-  module.def(
-      "fit_readout",
-      [](const Context& context, std::shared_ptr<Moments> moments, const Features& features,
-         const Dataset& held_out, const std::optional<Vector>& emphasis, const Dataset* all_rows,
-         const SolverOptions& options, const Selection& selection,
-         const std::optional<Matrix>& start) {
-        require(moments && moments->width() == features.width() &&
-                    moments->outputs() == held_out.targets.cols(),
-                "The moments do not match the layer or the targets.");
-        require(!emphasis || emphasis->size() == held_out.rows(), "Every row needs an emphasis.");
-        return fit_readout(context, std::move(moments),
-                           {features, held_out, emphasis.value_or(Vector()), all_rows}, options,
-                           selection, start.value_or(Matrix()));
-      },
-      WithoutGil());
+      .def_readonly("doubts", &Fit::doubts)
+      .def_readonly("needs_more_digits", &Fit::needs_more_digits)
+      .def("parts", &solution_parts)
+      .def("path", &path_arrays);
+}
+
+Fit fit_from_arrays(const Context& context, const Request& request,
+                    std::shared_ptr<Moments> moments, const Features& features, Index rows,
+                    const Vector& class_weights, const SampleIndex* sample,
+                    const Dataset* sampled_rows, const Dataset* all_rows, const SplitArrays& splits,
+                    const std::optional<Matrix>& start) {
+  Evidence evidence{features, rows, class_weights, sample, sampled_rows, all_rows, {}};
+  for (const auto& [train, test] : splits) {
+    evidence.given_splits.push_back(
+        {to_indices(test), train ? std::optional(to_indices(*train)) : std::nullopt});
+  }
+  const py::gil_scoped_release released;
+  return fit_readout(context, request, std::move(moments), evidence, start.value_or(Matrix()));
 }
 
 }  // namespace
 
 void bind_readout(py::module_& module) {
-  bind_fit(module);
-  module.def(
-      "factorize",
-      [](const Context& context, const Matrix& weights, Index rank_limit) {
-        Factors factors = factorize(context, weights, rank_limit);
-        return std::tuple(std::move(factors.singular_values), std::move(factors.left),
-                          std::move(factors.right));
-      },
-      WithoutGil());
+  bind_results(module);
+  module.def("fit_readout", &fit_from_arrays, "context"_a, "request"_a, "moments"_a, "features"_a,
+             "rows"_a, "class_weights"_a, "sample"_a, "sampled_rows"_a, "all_rows"_a, "splits"_a,
+             "start"_a);
   module.def(
       "predict",
       [](const Context& context, const Features& features, const Rows& x,

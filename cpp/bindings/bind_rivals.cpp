@@ -22,21 +22,23 @@ void bind_rivals(py::module_ module) {
       },
       "context"_a, "features"_a, "data"_a, "cost"_a, "linear"_a, "gamma"_a, "tolerance"_a,
       "max_rounds"_a, "cache_bytes"_a, WithoutGil());
+  module.def("hinge_bytes", &hinge_bytes);
+  module.def("rbf_bytes", &rbf_bytes);
   module.def("rbf_scores", &rbf_scores, WithoutGil());
 
+  module.def("coding_bytes", &coding_bytes);
   module.def("unit_rows", &unit_rows, WithoutGil());
   module.def(
       "class_residuals",
       [](const Context& context, const Atoms& atoms, const IndexArray& labels, Index classes,
-         const Rows& x, double alpha, Index max_steps, bool share_gram) {
+         const Rows& x, double alpha, Index max_steps) {
         const std::vector<Index> codes = to_indices(labels);
         const py::gil_scoped_release release;
         ClassResiduals result =
-            class_residuals(context, atoms, codes, classes, x, {alpha, max_steps, share_gram});
+            class_residuals(context, atoms, codes, classes, x, {alpha, max_steps});
         return std::pair(std::move(result.lengths), std::move(result.reached));
       },
-      "context"_a, "atoms"_a, "labels"_a, "classes"_a, "x"_a, "alpha"_a, "max_steps"_a,
-      "share_gram"_a);
+      "context"_a, "atoms"_a, "labels"_a, "classes"_a, "x"_a, "alpha"_a, "max_steps"_a);
 }
 
 }  // namespace randnet

@@ -1,4 +1,5 @@
 #include "bindings/bindings.hpp"
+#include "selection/request.hpp"
 #include "study/left_out.hpp"
 #include "study/nested_widths.hpp"
 
@@ -8,14 +9,15 @@ void bind_study(py::module_ module) {
   module.def(
       "leave_each_out",
       [](const Context& context, const Features& features, const Dataset& data,
-         const SolverOptions& options, double alpha) {
-        LeftOut found = leave_each_out(context, features, data, options, alpha);
+         const Request& request, double alpha) {
+        LeftOut found = leave_each_out(context, features, data, request.options, alpha);
         return std::pair(std::move(found.scores), std::move(found.gaps));
       },
       WithoutGil());
   py::class_<NestedWidths>(module, "NestedWidths")
-      .def(py::init([](const Context& context, const Dataset& data, const SolverOptions& options) {
+      .def(py::init([](const Context& context, const Dataset& data, const Request& request) {
         const py::gil_scoped_release release;
+        const SolverOptions& options = request.options;
         return NestedWidths(context, data, options.penalty, options.fit_intercept,
                             options.stopping);
       }))

@@ -20,6 +20,32 @@ inline std::vector<Index> to_indices(const IndexArray& array) {
   return {array.data(), array.data() + array.size()};
 }
 
+// For __reduce__, by which Dask sends these objects to its workers. Models never pickle them.
+template <class Class, class... Arguments>
+py::tuple reduced(Arguments&&... arguments) {
+  return py::make_tuple(py::type::of<Class>(), py::make_tuple<py::return_value_policy::copy>(
+                                                   std::forward<Arguments>(arguments)...));
+}
+
+// One member of each item, as an array.
+template <class Item, class Member>
+py::array_t<Member> to_array(const std::vector<Item>& items, Member Item::* member) {
+  py::array_t<Member> array(std::ssize(items));
+  for (Index k = 0; k < array.size(); ++k) array.mutable_data()[k] = items[k].*member;
+  return array;
+}
+
+// Of a parameter. None where it leaves the number open, by None, a word or a splitter.
+template <class T>
+std::optional<T> number_in(const py::object& setting) {
+  if (!py::isinstance(setting, py::module_::import("numbers").attr("Real"))) return std::nullopt;
+  return static_cast<T>(setting.cast<double>());
+}
+
+inline std::string text_of(const py::object& setting) {
+  return setting.is_none() ? "None" : setting.cast<std::string>();
+}
+
 // Choices cross the boundary as the strings that users write.
 template <class Enum, std::size_t Count>
 Enum parse(const std::array<const char*, Count>& names, const std::string& name) {
@@ -28,10 +54,18 @@ Enum parse(const std::array<const char*, Count>& names, const std::string& name)
   return static_cast<Enum>(found - names.begin());
 }
 
+template <class Enum, std::size_t Count>
+const char* name_of(const std::array<const char*, Count>& names, Enum choice) {
+  return names.at(static_cast<std::size_t>(choice));
+}
+
 void bind_support(py::module_& module);
 void bind_data(py::module_& module);
-void bind_layer(py::module_& module);
+void bind_sample(py::module_& module);
+void bind_features(py::module_& module);
+void bind_random_layer(py::module_& module);
 void bind_moments(py::module_& module);
+void bind_plan(py::module_& module);
 void bind_readout(py::module_& module);
 void bind_rivals(py::module_ module);
 void bind_study(py::module_ module);

@@ -3,8 +3,11 @@
 PYBIND11_MODULE(_core, module) {
   randnet::bind_support(module);
   randnet::bind_data(module);
-  randnet::bind_layer(module);
+  randnet::bind_sample(module);
+  randnet::bind_features(module);
+  randnet::bind_random_layer(module);
   randnet::bind_moments(module);
+  randnet::bind_plan(module);
   randnet::bind_readout(module);
   randnet::bind_rivals(module.def_submodule("rivals"));
   randnet::bind_study(module.def_submodule("study"));

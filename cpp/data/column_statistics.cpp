@@ -57,6 +57,7 @@ void ColumnStatistics::add(const ColumnStatistics& other) {
     *this = other;
     return;
   }
+  require(mean.size() == other.mean.size(), "The rows differ in their number of columns.");
   const double share = other.weight / (weight + other.weight);
   const RowVector shift = other.mean - mean;
   squares += other.squares + weight * share * shift.cwiseAbs2();
@@ -64,6 +65,11 @@ void ColumnStatistics::add(const ColumnStatistics& other) {
   weight += other.weight;
   minimum = minimum.cwiseMin(other.minimum);
   maximum = maximum.cwiseMax(other.maximum);
+}
+
+bool ColumnStatistics::matches(const ColumnStatistics& other) const {
+  return mean.size() == other.mean.size() &&
+         ((mean - other.mean).array().abs() <= 1e-12 * peaks().array()).all();
 }
 
 ColumnStatistics column_statistics(const Context& context, const Rows& rows,

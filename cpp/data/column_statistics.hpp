@@ -16,6 +16,13 @@ struct ColumnStatistics {
   RowVector maximum;
 
   void add(const ColumnStatistics& other);
+  // The largest magnitude in each column.
+  [[nodiscard]] RowVector peaks() const { return maximum.cwiseMax(-minimum); }
+  [[nodiscard]] Index varying_columns() const {
+    return (maximum.array() > minimum.array()).count();
+  }
+  // Whether both may be of the same rows.
+  [[nodiscard]] bool matches(const ColumnStatistics& other) const;
 };
 
 // Weights are positive. The result does not depend on the number of threads.

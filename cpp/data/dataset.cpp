@@ -1,8 +1,10 @@
 #include "data/dataset.hpp"
 
 #include <bit>
+#include <iomanip>
 
 #include "support/random.hpp"
+#include "support/text.hpp"
 
 namespace randnet {
 namespace {
@@ -26,6 +28,20 @@ void add_entry_hashes(const Rows& rows, std::uint64_t seed, std::uint64_t* keys)
   }
 }
 
+ColumnStatistics safe_to_square(ColumnStatistics statistics, const char* name) {
+  Index column = 0;
+  if (const double peak = statistics.peaks().maxCoeff(&column); peak > kLargestValue) {
+    throw std::invalid_argument(text(name, " is too large to square: column ", column, " reaches ",
+                                     std::setprecision(3), peak, ". Rescale it."));
+  }
+  const double span = (statistics.maximum - statistics.minimum).maxCoeff();
+  if (0 < span && span < 1 / kLargestValue) {
+    throw std::invalid_argument(
+        text("The variation in ", name, " is too small to square. Rescale it."));
+  }
+  return statistics;
+}
+
 }  // namespace
 
 Dataset Dataset::slice(Index first, Index count) const {
@@ -41,6 +57,14 @@ Dataset Dataset::select(const std::vector<Index>& rows) const {
 Vector Dataset::read_weights() const {
   if (!weights) return Vector::Ones(rows());
   return weights->read();
+}
+
+ColumnStatistics checked_statistics(const Context& context, const Dataset& data) {
+  require(data.rows() > 0, "There are no rows.");
+  if (data.targets.layout() != Rows::Layout::labels) {
+    safe_to_square(column_statistics(context, data.targets, std::nullopt), "y");
+  }
+  return safe_to_square(column_statistics(context, data.inputs, data.weights), "X");
 }
 
 std::vector<std::uint64_t> row_keys(const Context& context, const Dataset& data) {

@@ -5,8 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "data/rows.hpp"
-#include "support/context.hpp"
+#include "data/column_statistics.hpp"
 
 namespace randnet {
 
@@ -20,6 +19,12 @@ struct Dataset {
   [[nodiscard]] Dataset select(const std::vector<Index>& rows) const;
   [[nodiscard]] Vector read_weights() const;
 };
+
+// Beyond this, sums of squares and of their products overflow.
+inline constexpr double kLargestValue = 1e100;
+
+// Of the inputs. Throws unless they and the targets are finite, and safe to square.
+ColumnStatistics checked_statistics(const Context& context, const Dataset& data);
 
 // A hash of each row's values, the same for any number type, layout or position. Rows that share a
 // key are copies, and are held out together. Class labels stay out of it: holding out one label of

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "data/dataset.hpp"
-#include "layer/features.hpp"
+#include "features/features.hpp"
 
 namespace randnet {
 

@@ -5,14 +5,12 @@
 #include <unordered_map>
 
 #include "data/column_statistics.hpp"
+#include "data/sample_index.hpp"
 #include "support/products.hpp"
 
 namespace randnet {
 namespace {
 
-constexpr const char* kNotLearned =
-    "These rows cannot be removed: the model has not learned them, or not with these targets and "
-    "weights.";
 // A total weight that shrinks below this share of itself is rounding, and the rows are all gone.
 constexpr double kVanishedWeight = 1e-12;
 
@@ -151,6 +149,10 @@ Moments hold_rows(FeatureRows rows) {
   return result;
 }
 
+Moments no_moments(Index width, Index outputs) {
+  return hold_rows({RowMatrix(0, width), RowMatrix(0, outputs), {}, {}});
+}
+
 Moments as_sums(const Context& context, const Moments& moments) {
   if (!moments.rows) return moments;
   const Vector roots = moments.rows->weights.cwiseSqrt();
@@ -182,9 +184,7 @@ Moments subtract(const Context& context, const Moments& total, Moments part) {
   if (total.rows && part.rows) return remove_rows(total, part);
   const double left = total.weight - part.weight;
   require(left >= -kVanishedWeight * total.weight, kNotLearned);
-  if (left <= kVanishedWeight * total.weight) {
-    return hold_rows({RowMatrix(0, total.width()), RowMatrix(0, total.outputs()), {}, {}});
-  }
+  if (left <= kVanishedWeight * total.weight) return no_moments(total.width(), total.outputs());
   Moments rest = combine_sums(context, total, std::move(part), -1);
   // A sum of squares cannot be negative, beyond the rounding of the sums it came from.
   const double slack = (total.disturbance() > 1e-12 * total.gram.diagonal().sum() ? 1e-3 : 1e-9) *

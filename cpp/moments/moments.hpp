@@ -33,7 +33,8 @@ struct Moments {
   void validate() const;
 };
 
-// The moments of no rows, held as sums.
+// The moments of no rows, held as rows and as sums.
+Moments no_moments(Index width, Index outputs);
 Moments zero_sums(const Context& context, Index width, Index outputs);
 
 // Centres `rows` and keeps them.

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "data/dataset.hpp"
-#include "layer/features.hpp"
+#include "features/features.hpp"
 #include "moments/moments.hpp"
 #include "support/products.hpp"
 
@@ -25,7 +25,7 @@ struct BlockSums {
 // means, which have to go before they are narrowed to float.
 template <class T>
 RowVector compute_shifted(const Features& features, const Rows& x, RowBlock<T> out) {
-  if (features.layer()) {
+  if (!features.map()->is_identity()) {
     features.compute<T>(x, out);
     return RowVector::Zero(features.width());
   }

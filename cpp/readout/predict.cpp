@@ -11,7 +11,7 @@ template <class T>
 RowMatrixOf<T> multiply_block(const Features& features, const Rows& x, View<const T> left,
                               Buffer<T>& scratch) {
   RowMatrixOf<T> product = RowMatrixOf<T>::Zero(x.rows(), left.cols);
-  if (!features.layer() && !x.is_dense()) {
+  if (features.map()->is_identity() && !x.is_dense()) {
     x.for_each_entry([&](Index i, Index j, double value) {
       product.row(i) +=
           static_cast<T>(value) * RowVectorOf<T>::Map(left.data + j * left.row_step, left.cols);

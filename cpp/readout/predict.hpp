@@ -1,7 +1,7 @@
 // Scores = H W + intercept, block by block, through W's low-rank factors where that is cheaper.
 #pragma once
 
-#include "layer/features.hpp"
+#include "features/features.hpp"
 
 namespace randnet {
 

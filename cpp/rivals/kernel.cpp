@@ -8,7 +8,6 @@
 namespace randnet {
 namespace {
 
-constexpr Index kFewestCachedRows = 16;
 // Lower exponents would give subnormal floats, which are slow, for no gain in accuracy.
 constexpr double kLeastExponent = -60;
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "layer/features.hpp"
+#include "features/features.hpp"
 
 namespace randnet {
 
@@ -31,6 +31,8 @@ class Kernel {
   std::optional<double> gamma_;
   RowVectorOf<T> origin_, squares_;
 };
+
+inline constexpr Index kFewestCachedRows = 16;
 
 // Rows of the kernel matrix within a memory limit. If all fit, they are computed at once, for half
 // the work by symmetry. Otherwise the least recently used make way.

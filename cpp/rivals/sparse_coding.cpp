@@ -119,7 +119,23 @@ class Homotopy {
   std::vector<char> barred_;  // active, or in the span of the active atoms
 };
 
+double gram_bytes(const Atoms& atoms) { return 8 * std::pow(static_cast<double>(atoms.rows()), 2); }
+
+// Whether DD' is worth computing once, in place of a row of it at every step.
+bool shares_gram(const Atoms& atoms, Index rows) {
+  constexpr double kLargestGram = 512e6;
+  constexpr Index kAtomsPerRow = 200;
+  return gram_bytes(atoms) <= kLargestGram && atoms.rows() <= kAtomsPerRow * rows;
+}
+
 }  // namespace
+
+double coding_bytes(const Context& context, const Atoms& atoms, Index rows, Index max_steps) {
+  const auto longest = static_cast<double>(std::min({atoms.rows(), atoms.cols(), max_steps}));
+  const auto paths = static_cast<double>(std::min<Index>(context.threads(), rows));
+  return 8 * paths * longest * (static_cast<double>(atoms.rows()) + longest) +
+         (shares_gram(atoms, rows) ? gram_bytes(atoms) : 0);
+}
 
 RowMatrix unit_rows(const Rows& x) {
   RowMatrix rows = x.read();
@@ -140,7 +156,8 @@ ClassResiduals class_residuals(const Context& context, const Atoms& atoms,
               std::all_of(labels.begin(), labels.end(),
                           [&](Index label) { return 0 <= label && label < classes; }),
           "Every training row needs a class.");
-  const Matrix products = options.share_gram ? gram(context, atoms.transpose()) : Matrix();
+  const Matrix products =
+      shares_gram(atoms, x.rows()) ? gram(context, atoms.transpose()) : Matrix();
   ClassResiduals result{RowMatrix(x.rows(), classes), Vector(x.rows())};
   const Index step = std::clamp(x.rows() / 8 / context.threads(), Index{1}, Index{16});
   context.parallel_for(ceil_div(x.rows(), step), [&](Index index, int) {

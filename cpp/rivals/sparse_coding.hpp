@@ -21,13 +21,15 @@ RowMatrix unit_rows(const Rows& x);
 struct CodingOptions {
   double alpha;
   Index max_steps;
-  bool share_gram;  // computes DD' once, in place of a row of it at every step
 };
 
 struct ClassResiduals {
   RowMatrix lengths;  // rows x classes
   Vector reached;     // the alpha of each row's code, above the wanted one if the steps ran out
 };
+
+// At the peak of class_residuals on this many rows.
+double coding_bytes(const Context& context, const Atoms& atoms, Index rows, Index max_steps);
 
 ClassResiduals class_residuals(const Context& context, const Atoms& atoms,
                                const std::vector<Index>& labels, Index classes, const Rows& x,

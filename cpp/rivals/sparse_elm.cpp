@@ -175,6 +175,22 @@ HingeFit fit_hinge(const Context& context, const Features& features, const Datas
                               : fit_hinge_as<double>(context, features, data, options);
 }
 
+double hinge_bytes(const Context& context, double rows, double width, double classes, double item,
+                   double cache_bytes) {
+  const double together = std::min<double>(rows, kLargestWorkingSet);
+  const double hidden = item * width * (rows + together);
+  const double cache =
+      std::min(item * rows * rows, std::max(cache_bytes, kFewestCachedRows * item * rows));
+  const double solvers =
+      std::min<double>(context.threads(), classes) * (16 * together * together + 80 * rows);
+  return hidden + cache + solvers + 24 * rows * classes;
+}
+
+double rbf_bytes(const Context& context, double rows, double width, double support, double item) {
+  return item * width *
+         (support + std::min(rows, static_cast<double>(context.threads() * kBlockRows)));
+}
+
 RowMatrix rbf_scores(const Context& context, const Features& features, const Rows& support,
                      const RowMatrix& dual, double gamma, const Rows& x) {
   require(dual.cols() == support.rows(), "dual_coef_ does not match support_vectors_.");

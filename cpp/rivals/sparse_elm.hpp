@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "data/dataset.hpp"
-#include "layer/features.hpp"
+#include "features/features.hpp"
 
 namespace randnet {
 
@@ -34,6 +34,11 @@ struct HingeFit {
 // The targets are one 0/1 column for each class.
 HingeFit fit_hinge(const Context& context, const Features& features, const Dataset& data,
                    const HingeOptions& options);
+
+// At the peak of fit_hinge, and of rbf_scores. `item` is the bytes of one activation.
+double hinge_bytes(const Context& context, double rows, double width, double classes, double item,
+                   double cache_bytes);
+double rbf_bytes(const Context& context, double rows, double width, double support, double item);
 
 // Rows of x by problems, under the RBF kernel. `dual` is problems x rows of `support`.
 RowMatrix rbf_scores(const Context& context, const Features& features, const Rows& support,

@@ -141,4 +141,10 @@ Calibration calibrate(const Context& context, const HeldOut& held, Calibrate kin
   return {Vector::Constant(1, line.slope), Vector::Constant(1, line.offset)};
 }
 
+Calibration typical_calibration(Calibrate kind) {
+  constexpr double kSlope = 6;
+  const double offset = kind == Calibrate::labels ? -kSlope / 2 : 0;
+  return {Vector::Constant(1, kSlope), Vector::Constant(1, offset)};
+}
+
 }  // namespace randnet

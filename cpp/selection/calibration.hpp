@@ -6,7 +6,7 @@
 
 namespace randnet {
 
-enum class Calibrate { none, classes, labels };
+enum class Calibrate { classes, labels };
 
 struct Calibration {
   Vector slopes;
@@ -17,5 +17,8 @@ struct Calibration {
 // offset for the second score less the first. Labels: Platt's for each, drawn towards a fit to all
 // labels together, since a rare label has few held-out positives.
 Calibration calibrate(const Context& context, const HeldOut& held, Calibrate kind);
+
+// For want of rows to fit one: what turns 0/1 scores into fair log-odds on typical data.
+Calibration typical_calibration(Calibrate kind);
 
 }  // namespace randnet

@@ -10,8 +10,6 @@
 namespace randnet {
 namespace {
 
-// More folds than this are rebuilt for each use, not kept in memory.
-constexpr Index kMostKeptFolds = 10;
 // Scores for calibration are thinned to about this many.
 constexpr Index kMostScores = 4'000'000;
 
@@ -150,16 +148,15 @@ Fold CrossValidation::build(const Context& context, const Split& split) const {
   auto train = std::make_shared<Moments>(training_moments(context, split, test));
   require(test.weight > 0 && train->weight > 0,
           "A cross-validation split has no training rows or no test rows with weight.");
-  std::optional<Downdate> downdate;
-  if (can_downdate(split)) downdate = whole_.problem().without(test);
+  auto gram = can_downdate(split) ? whole_.problem().without(test) : nullptr;
   if (emphasis_.size() > 0) {  // the rows left with their own weights, but are judged with these
     const RowMatrix weights = test_rows.read_weights().cwiseProduct(emphasis_(split.test));
     test = {};  // frees its G before the next is made
     test = accumulate(context, features_,
                       {test_rows.inputs, test_rows.targets, Rows::dense("sample_weight", weights)});
   }
-  return {std::move(test), std::make_unique<Solver>(context, std::move(train), whole_.options(),
-                                                    std::move(downdate))};
+  return {std::move(test),
+          std::make_unique<Solver>(context, std::move(train), whole_.options(), std::move(gram))};
 }
 
 void CrossValidation::for_each_fold(const Context& context,

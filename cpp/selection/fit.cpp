@@ -1,6 +1,7 @@
 #include "selection/fit.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "moments/accumulate.hpp"
 #include "selection/rounding.hpp"
@@ -20,95 +21,180 @@ void use_svd(const Context& context, Solver& solver, const Evidence& evidence) {
     const Index width = problem.width();
     solver.use(svd_spectrum(context, problem, factor.topLeftCorner(width, width),
                             factor.topRightCorner(width, problem.outputs())),
-               "svd");
+               Route::svd);
   }
 }
 
 std::unique_ptr<Validator> make_validator(const Context& context, Solver& solver,
-                                          const Evidence& evidence, const Selection& selection) {
-  const auto& [features, rows, emphasis, all_rows] = evidence;
-  switch (selection.validation) {
-    case Validation::leave_one_out: return leave_one_out(context, solver, features, rows, emphasis);
-    case Validation::splits:
-      return cross_validation(solver, features, rows, emphasis, selection.splits);
-    default: return generalized_cross_validation(solver, features, rows);
+                                          const Features& features, const Dataset& rows,
+                                          const Validation& validation) {
+  const auto& [scheme, splits, emphasis] = validation;
+  if (scheme == Scheme::gcv) return generalized_cross_validation(solver, features, rows);
+  if (scheme == Scheme::leave_one_out) {
+    return leave_one_out(context, solver, features, rows, emphasis);
   }
+  return cross_validation(solver, features, rows, emphasis, splits);
 }
 
-double imbalance(const Problem& problem) {
+std::optional<double> imbalance(const Problem& problem, Route route) {
   std::vector<double> varying;
   for (const double squares : problem.diagonal()) {
     if (squares > 0) varying.push_back(squares);
   }
-  if (varying.empty()) return 1;
+  if (varying.empty() || route == Route::cholesky) return std::nullopt;
   const auto median = varying.begin() + (std::ssize(varying) - 1) / 2;
   std::nth_element(varying.begin(), median, varying.end());
-  return problem.diagonal().maxCoeff() / *median;
+  const double ratio = problem.diagonal().maxCoeff() / *median;
+  const double widest_span = route == Route::svd ? 1e22 : 1e11;  // of eigenvalues
+  return ratio > widest_span ? std::optional(std::sqrt(ratio)) : std::nullopt;
 }
 
-}  // namespace
+// Of two classes. A threshold that was fitted to one would never predict the other.
+std::optional<Index> class_not_held_out(const Dataset& rows, const std::vector<Split>& splits) {
+  const std::vector<Index> classes = strata_of(rows.targets);
+  std::array<bool, 2> is_held{};
+  for (const Split& split : splits) {
+    for (const Index row : split.test) is_held.at(classes.at(row)) = true;
+  }
+  for (Index row = 0; splits.empty() && row < rows.rows(); ++row) is_held.at(classes[row]) = true;
+  if (is_held[0] && is_held[1]) return std::nullopt;
+  return is_held[0] ? 1 : 0;
+}
 
-Fit fit_readout(const Context& context, std::shared_ptr<const Moments> moments,
-                const Evidence& evidence, const SolverOptions& options, const Selection& selection,
-                const Matrix& start) {
-  const bool by_svd = options.method == Method::svd ||
-                      (options.method == Method::automatic && options.penalty == Penalty::none);
-  SolverOptions at_precision = options;
-  // The SVD is chosen for its digits, so held rows are not rounded for it.
-  if (!by_svd || !moments->rows) at_precision.precision = evidence.features.precision();
-  Solver solver(context, std::move(moments), at_precision);
+// Whether the held-out rows can calibrate. If not, `doubts` says why.
+bool can_calibrate(const Evidence& evidence, const Dataset& rows, const Validation& validation,
+                   Doubts& doubts) {
+  const Vector& classes = evidence.class_weights;
+  if (validation.scheme != Scheme::given) {
+    require(evidence.sample != nullptr, "Calibration needs a sample of the rows.");
+    doubts.has_few_sampled_rows =
+        !evidence.sample->is_complete() && evidence.sample->size() < kFewestSampledRows;
+    if (doubts.has_few_sampled_rows) return false;
+  }
+  if (classes.size() == 2 && classes.minCoeff() > 0) {
+    doubts.class_not_held_out = class_not_held_out(rows, validation.splits);
+  }
+  return !doubts.class_not_held_out;
+}
+
+struct Choice {
+  std::vector<double> alphas;  // one, once it is made
+  Index rank;
+};
+
+// Settles what `choice` leaves open, and calibrates. The validator's memory is free again after it.
+void validate(const Context& context, const Request& request, const Plan& plan,
+              const Evidence& evidence, Solver& solver, Choice& choice, Fit& fit) {
   const Problem& problem = solver.problem();
-  if (start.rows() == problem.width() && start.cols() == problem.outputs())
+  Validation validation;
+  Dataset rows;
+  if (!evidence.given_splits.empty()) {
+    validation = {Scheme::given, evidence.given_splits, {}};
+    rows = *evidence.all_rows;
+  } else if (evidence.sample != nullptr) {
+    rows = *evidence.sampled_rows;
+    validation = plan.validation(problem.moments(), *evidence.sample, rows);
+  }
+  fit.scheme = validation.scheme;
+
+  const Penalty penalty = request.options.penalty;
+  const auto rank = request.rank ? std::optional(choice.rank) : std::nullopt;
+  const bool choosing = choice.alphas.size() != 1 || (penalty == Penalty::rank && !rank);
+  const Calibrate kind = evidence.class_weights.size() > 0 ? Calibrate::classes : Calibrate::labels;
+  const bool calibrating =
+      request.calibrates && can_calibrate(evidence, rows, validation, fit.doubts);
+  if (request.calibrates && !calibrating) fit.calibration = typical_calibration(kind);
+  if (!choosing && !calibrating) return;
+
+  const auto validator = make_validator(context, solver, evidence.features, rows, validation);
+  if (choosing) {
+    std::reverse(choice.alphas.begin(), choice.alphas.end());
+    Path path = choice.alphas.empty() ? search_path(context, problem, penalty, *validator, rank)
+                                      : validator->evaluate(context, choice.alphas, rank);
+    const PathPoint best = best_point(path);
+    choice = {{best.alpha}, rank.value_or(std::max(best.rank, Index{1}))};
+    if (!fit.is_by_corner) fit.path = std::move(path);
+  }
+  if (calibrating) {
+    const HeldOut held = validator->predict(context, choice.alphas.front(), choice.rank);
+    fit.calibration = calibrate(context, held, kind);
+  }
+  validator->pass_on();
+}
+
+Fit choose_and_solve(const Context& context, const Request& request,
+                     std::shared_ptr<const Moments> moments, const Evidence& evidence,
+                     const Matrix& start) {
+  const Plan plan(request, evidence.rows, moments->width(), moments->outputs());
+  const bool by_svd = plan.route() == Route::svd;
+  SolverOptions options = request.options;
+  // The SVD is chosen for its digits, so held rows are not rounded for it.
+  if (!by_svd || !moments->rows) options.precision = evidence.features.precision();
+  Solver solver(context, std::move(moments), options);
+  const Problem& problem = solver.problem();
+  if (start.rows() == problem.width() && start.cols() == problem.outputs()) {
     solver.start_from(start);
+  }
   if (by_svd) use_svd(context, solver, evidence);
 
   Fit fit;
-  std::vector<double> candidates = selection.candidates;
-  Index rank = selection.rank.value_or(problem.outputs());
-  if (selection.rule == AlphaRule::lcurve) {
-    fit.path = norm_path(context, solver, rank);
+  Choice choice{request.candidates,
+                std::min(request.rank.value_or(problem.outputs()), problem.outputs())};
+  if (request.rule == AlphaRule::lcurve) {
+    fit.path = norm_path(context, solver, choice.rank);
     const std::optional<PathPoint> corner = lcurve_corner(fit.path);
-    fit.found_corner = corner.has_value();
-    if (corner) candidates = {corner->alpha};
-  } else if (selection.rule == AlphaRule::radius) {
-    fit.solution = solve_within_radius(context, solver, selection.radius);
-    candidates = {fit.solution.alpha};
+    fit.is_by_corner = corner.has_value();
+    fit.doubts.lacks_corner = !corner;
+    if (corner) choice.alphas = {corner->alpha};
+  } else if (request.rule == AlphaRule::radius) {
+    fit.solution = solve_within_radius(context, solver, request.radius);
+    choice.alphas = {fit.solution.alpha};
+  }
+  if (request.validates()) validate(context, request, plan, evidence, solver, choice, fit);
+  if (request.rule != AlphaRule::radius) {
+    fit.solution = solver.solve(context, choice.alphas.front(), choice.rank);
   }
 
-  {  // the validator's memory is free again before the final solve
-    const bool choosing =
-        candidates.size() != 1 || (options.penalty == Penalty::rank && !selection.rank);
-    const bool calibrating = selection.calibrate != Calibrate::none;
-    const auto validator =
-        choosing || calibrating ? make_validator(context, solver, evidence, selection) : nullptr;
-    if (choosing) {
-      std::sort(candidates.rbegin(), candidates.rend());
-      Path path = candidates.empty()
-                      ? search_path(context, problem, options.penalty, *validator, selection.rank)
-                      : validator->evaluate(context, candidates, selection.rank);
-      const PathPoint best = best_point(path);
-      candidates = {best.alpha};
-      rank = selection.rank.value_or(std::max(best.rank, Index{1}));
-      if (fit.path.empty() || !fit.found_corner) fit.path = std::move(path);
-    }
-    if (calibrating) {
-      const HeldOut held = validator->predict(context, candidates.front(), rank);
-      fit.calibration = calibrate(context, held, selection.calibrate);
-    }
-    if (validator) validator->pass_on();
-  }
-
-  if (selection.rule != AlphaRule::radius)
-    fit.solution = solver.solve(context, candidates.front(), rank);
   const Matrix shift = multiply(context, problem.feature_origin(), fit.solution.weights);
   fit.intercept = problem.target_origin() - shift;
   require(fit.solution.weights.allFinite() && fit.intercept.allFinite(),
           "The fit overflowed; rescale X, y or sample_weight towards 1.");
   fit.alpha_max = problem.alpha_max();
-  fit.imbalance = imbalance(problem);
-  const auto rows =
-      evidence.all_rows != nullptr ? std::optional(evidence.all_rows->rows()) : std::nullopt;
-  fit.rounding_matters = rounding_matters(context, solver, fit.solution, fit.path, rows);
+  fit.doubts.imbalance = imbalance(problem, fit.solution.route);
+  const auto rows = evidence.all_rows != nullptr ? std::optional(evidence.rows) : std::nullopt;
+  fit.doubts.rounding_matters = rounding_matters(context, solver, fit.solution, fit.path, rows);
+  const Index distance = std::abs(evidence.rows - problem.width());
+  fit.doubts.is_at_peak =
+      request.is_unpenalised() && distance <= std::max(problem.width() / 20, Index{1});
+  return fit;
+}
+
+}  // namespace
+
+Fit fit_readout(const Context& context, const Request& request,
+                std::shared_ptr<const Moments> moments, const Evidence& evidence,
+                const Matrix& start) {
+  require(moments && moments->width() == evidence.features.width() &&
+              (evidence.sample == nullptr) == (evidence.sampled_rows == nullptr) &&
+              (evidence.given_splits.empty() || evidence.all_rows != nullptr),
+          "The moments do not match the layer or the rows.");
+  for (const Dataset* rows : {evidence.sampled_rows, evidence.all_rows}) {
+    require(rows == nullptr || rows->targets.cols() == moments->outputs(),
+            "The moments do not match the targets.");
+  }
+  Fit fit = choose_and_solve(context, request, std::move(moments), evidence, start);
+  const Stopping& stopping = request.options.stopping;
+  const bool is_stuck = fit.solution.certificate.gap > stopping.tolerance &&
+                        std::ssize(fit.solution.gaps) < stopping.max_iterations;
+  fit.needs_more_digits = fit.doubts.rounding_matters || is_stuck;
+  Matrix& weights = fit.solution.weights;
+  fit.most_singular_values = std::min(weights.rows(), weights.cols());
+  if (evidence.class_weights.size() == 2) {
+    weights = Matrix(weights.col(1) - weights.col(0));
+    fit.intercept = RowVector::Constant(1, fit.intercept[1] - fit.intercept[0]);
+    for (PathPoint& point : fit.path) point.rank = std::min(point.rank, Index{1});
+  }
+  fit.factors = factorize(context, weights, fit.solution.rank_limit);
   return fit;
 }
 

@@ -1,48 +1,54 @@
 // From moments to a finished readout: choose alpha and the rank, calibrate, and solve.
 #pragma once
 
+#include "readout/predict.hpp"
 #include "selection/calibration.hpp"
 #include "selection/path.hpp"
+#include "selection/plan.hpp"
 
 namespace randnet {
 
-enum class AlphaRule { search, candidates, lcurve, radius };
-enum class Validation { leave_one_out, splits, gcv };
-
-struct Selection {
-  AlphaRule rule = AlphaRule::search;
-  std::vector<double> candidates;  // a single one fixes alpha
-  double radius = 0;
-  std::optional<Index> rank;  // for a rank penalty; none lets it be chosen
-  Validation validation = Validation::leave_one_out;
-  std::vector<Split> splits;
-  Calibrate calibrate = Calibrate::none;
-};
-
-// The rows behind some moments, as far as they are at hand.
+// What is known of the rows behind some moments. The pointers may be null.
 struct Evidence {
   const Features& features;
-  const Dataset& held_out;  // to validate on; may have no rows if nothing is validated
-  Vector emphasis;          // of the rows of held_out, as in validator.hpp
-  const Dataset* all_rows;  // for the SVD route, which without them goes through G
+  Index rows;
+  Vector class_weights;  // empty unless the targets are one class a row
+  const SampleIndex* sample;
+  const Dataset* sampled_rows;
+  const Dataset* all_rows;          // without them, the SVD route goes through G
+  std::vector<Split> given_splits;  // of all_rows
 };
 
+// What the user should be told.
+struct Doubts {
+  bool lacks_corner = false;      // of the L-curve
+  bool rounding_matters = false;  // the disturbance of G may have cost accuracy
+  bool is_at_peak = false;        // no penalty, and about as many features as rows
+  // The largest deviation of a feature over the median one, if the route cannot span that.
+  std::optional<double> imbalance;
+  // With either of these, the calibration is a typical one and was not fitted.
+  bool has_few_sampled_rows = false;
+  std::optional<Index> class_not_held_out;
+};
+
+// For two classes the weights and the intercept have one column, the second's less the first's.
 struct Fit {
   Solution solution;
   RowVector intercept;
+  Factors factors;
   double alpha_max = 0;
   Path path;
-  bool found_corner = true;
+  Index most_singular_values = 0;  // of a point of the path
+  Scheme scheme = Scheme::gcv;
+  bool is_by_corner = false;
   Calibration calibration;
-  // The largest variance of a feature over the median one. Eigenvalues cannot span much over 1e11.
-  double imbalance = 1;
-  // Whether the disturbance of G may have cost accuracy.
-  bool rounding_matters = false;
+  Doubts doubts;
+  bool needs_more_digits = false;  // whether a finer precision is worth a new fit
 };
 
 // `start` is a nearby W, or is empty.
-Fit fit_readout(const Context& context, std::shared_ptr<const Moments> moments,
-                const Evidence& evidence, const SolverOptions& options, const Selection& selection,
+Fit fit_readout(const Context& context, const Request& request,
+                std::shared_ptr<const Moments> moments, const Evidence& evidence,
                 const Matrix& start = {});
 
 }  // namespace randnet

@@ -6,6 +6,8 @@
 namespace randnet {
 namespace {
 
+constexpr double kVanishedResidual = 1e-6;  // of that under the strongest penalty
+
 constexpr Index kMostDecades = 18;
 
 // A geometric sequence of alphas, and where it must end.
@@ -47,7 +49,7 @@ bool has_stopped_changing(const Path& path, Index per_decade) {
   const PathPoint& earlier = path.end()[-1 - per_decade];
   const auto same = [](double a, double b) { return std::abs(a - b) <= 1e-7 * b; };
   // A residual this small is the rounding of the loss.
-  const bool vanished = earlier.residual_norm < 1e-6 * path.front().residual_norm;
+  const bool vanished = earlier.residual_norm < kVanishedResidual * path.front().residual_norm;
   return same(earlier.nuclear_norm, path.back().nuclear_norm) &&
          (vanished || same(earlier.residual_norm, path.back().residual_norm));
 }
@@ -109,7 +111,7 @@ std::optional<PathPoint> lcurve_corner(const Path& path) {
     const Eigen::Vector2d at(std::log(point.residual_norm), std::log(point.nuclear_norm));
     if (!at.allFinite() || (!curve.empty() && (at - curve.back()).norm() < kLeastStep)) continue;
     // A residual this small is the rounding of the loss.
-    if (point.residual_norm < 1e-6 * path.front().residual_norm) break;
+    if (point.residual_norm < kVanishedResidual * path.front().residual_norm) break;
     kept.push_back(&point);
     curve.push_back(at);
   }

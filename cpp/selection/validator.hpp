@@ -56,6 +56,9 @@ struct Split {
   std::optional<std::vector<Index>> train;
 };
 
+// More folds than this are rebuilt for each use, not kept in memory.
+inline constexpr Index kMostKeptFolds = 10;
+
 // In each of these, `whole` solves the full problem and `data` holds some or all of its rows. All
 // arguments must outlive the validator.
 //

@@ -8,8 +8,8 @@
 namespace randnet {
 
 Problem::Problem(const Context& context, std::shared_ptr<const Moments> moments, bool fit_intercept,
-                 Precision precision, std::optional<Downdate> downdate)
-    : moments_(std::move(moments)), has_intercept_(fit_intercept), downdate_(std::move(downdate)) {
+                 Precision precision, std::unique_ptr<const GramOperator> gram)
+    : moments_(std::move(moments)), has_intercept_(fit_intercept), system_(std::move(gram)) {
   const Moments& sums = *moments_;
   require(sums.weight > 0, "There are no rows to fit.");
   const RowVector feature_mean = sums.feature_mean - feature_origin();
@@ -17,21 +17,22 @@ Problem::Problem(const Context& context, std::shared_ptr<const Moments> moments,
   energy_ = sums.target_squares.sum() + sums.weight * target_mean.squaredNorm();
   if (sums.rows) {
     rows_.emplace(context, sums, fit_intercept, precision);
+    system_ = std::make_unique<StoredGram>(rows_->gram());
     targets_ =
         sums.rows->weights.cwiseSqrt().asDiagonal() * (sums.rows->targets.rowwise() + target_mean);
     cross_ = rows_->transposed_times(context, targets_);
     diagonal_ = rows_->column_squares();
   } else {
     cross_ = sums.cross + (sums.weight * feature_mean).transpose().lazyProduct(target_mean);
-    if (!fit_intercept && !downdate_) {
+    if (!system_ && !fit_intercept) {
       uncentred_gram_ = sums.gram;
       uncentred_gram_.add_gram<double>(context, RowMatrix(std::sqrt(sums.weight) * feature_mean));
       uncentred_gram_.mirror();
     }
-    diagonal_ = system().diagonal();
-    if (downdate_)
-      diagonal_ -= column_squares(downdate_->rows, Vector::Ones(downdate_->rows.rows()));
-    diagonal_ = diagonal_.cwiseMax(0);
+    if (!system_) {
+      system_ = std::make_unique<StoredGram>(fit_intercept ? sums.gram : uncentred_gram_);
+    }
+    diagonal_ = system_->diagonal().cwiseMax(0);
   }
   const auto in_range = [](double size) { return size == 0 || (size > 1e-140 && size < 1e140); };
   require(in_range(energy_) && in_range(trace()),
@@ -57,38 +58,19 @@ double Problem::disturbance() const {
   return ratio * moments_->rounding + rows_->rounding() + rows_->residue();
 }
 
-const Symmetric& Problem::system() const {
-  if (rows_) return rows_->gram();
-  if (downdate_) return *downdate_->whole;
-  return has_intercept_ ? moments_->gram : uncentred_gram_;
-}
-
 Matrix Problem::apply(const Context& context, const Matrix& weights) const {
   if (rows_) return rows_->transposed_times(context, rows_->times(context, weights));
-  return system_times(context, weights);
+  return system_->times(context, weights);
 }
 
-Matrix Problem::system_times(const Context& context, const Matrix& columns) const {
-  Matrix product = system().times(context, columns);
-  if (!downdate_) return product;
-  const RowMatrix& rows = downdate_->rows;
-  return product - multiply(context, rows.transpose(), multiply(context, rows, columns));
-}
-
-Matrix Problem::square_system(const Context& context) const {
-  Matrix square = system().square();
-  if (downdate_) gemm<double>(context, square, downdate_->rows.transpose(), downdate_->rows, -1, 1);
-  return square;
-}
-
-Downdate Problem::without(const Moments& part) const {
+std::unique_ptr<const GramOperator> Problem::without(const Moments& part) const {
   const Index count = part.rows->size();
   RowMatrix rows = large_matrix(count + 1, width());
   rows.topRows(count) = part.rows->weights.cwiseSqrt().asDiagonal() * part.rows->features;
   // The last row is for their mean. With an intercept, the origin also moves away from it.
   const double stretch = has_intercept_ ? moments_->weight / (moments_->weight - part.weight) : 1;
   rows.row(count) = std::sqrt(stretch * part.weight) * (part.feature_mean - feature_origin());
-  return {&system(), std::move(rows)};
+  return std::make_unique<DowndatedGram>(system_->stored(), std::move(rows));
 }
 
 }  // namespace randnet

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "solver/dual_rows.hpp"
+#include "solver/gram_operator.hpp"
 
 namespace randnet {
 
@@ -18,18 +19,14 @@ struct Stopping {
   int max_iterations = 200;
 };
 
-// The G of a problem that lacks a few rows of a larger one: whole - rows' rows. It is never formed.
-struct Downdate {
-  const Symmetric* whole;
-  RowMatrix rows;
-};
-
 class Problem {
  public:
-  // `precision` is that of H H', which is formed here if the moments hold rows. With a
-  // `downdate`, whose G must outlive the problem, the moments need none.
+  // `precision` is that of H H', which is formed here if the moments hold rows. If `gram` is given,
+  // the moments need no G of their own.
   Problem(const Context& context, std::shared_ptr<const Moments> moments, bool fit_intercept,
-          Precision precision, std::optional<Downdate> downdate = {});
+          Precision precision, std::unique_ptr<const GramOperator> gram = {});
+  Problem(const Problem&) = delete;  // the system refers to its members
+  Problem& operator=(const Problem&) = delete;
 
   [[nodiscard]] const Moments& moments() const { return *moments_; }
   [[nodiscard]] bool has_intercept() const { return has_intercept_; }
@@ -57,14 +54,10 @@ class Problem {
 
   // With fewer rows than features, H H' stands in for G: it has the same nonzero eigenvalues.
   [[nodiscard]] bool is_dual() const { return rows_.has_value(); }
-  // G, or H H' in the dual. If downdated it is the larger problem's, and only preconditions.
-  [[nodiscard]] const Symmetric& system() const;
-  [[nodiscard]] bool is_downdated() const { return downdate_.has_value(); }
-  // These two are always of the problem's own system.
-  [[nodiscard]] Matrix system_times(const Context& context, const Matrix& columns) const;
-  [[nodiscard]] Matrix square_system(const Context& context) const;
-  // What takes the rows that `part` holds out of this problem's G.
-  [[nodiscard]] Downdate without(const Moments& part) const;
+  // G, or H H' in the dual.
+  [[nodiscard]] const GramOperator& system() const { return *system_; }
+  // This problem's G less the rows that `part` holds. The problem must outlive it.
+  [[nodiscard]] std::unique_ptr<const GramOperator> without(const Moments& part) const;
   [[nodiscard]] Index dimension() const { return system().size(); }
   // C, or T in the dual. A ridge solution divides them by the shifted system.
   [[nodiscard]] const Matrix& right_sides() const { return rows_ ? targets_ : cross_; }
@@ -81,8 +74,8 @@ class Problem {
   double alpha_max_ = 0;
   Vector diagonal_;
   Symmetric uncentred_gram_;
-  std::optional<Downdate> downdate_;
   std::optional<DualRows> rows_;
+  std::unique_ptr<const GramOperator> system_;
   Matrix targets_;  // with the roots of the weights
 };
 

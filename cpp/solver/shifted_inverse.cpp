@@ -14,7 +14,7 @@ constexpr double kSlack = 8;
 ShiftedInverse::ShiftedInverse(const Context& context, const Problem& problem, double shift,
                                Digits digits)
     : shift_(shift) {
-  const Symmetric& system = problem.system();
+  const Symmetric& system = problem.system().stored();
   const double least_pivot = std::max(1e-9, 1e3 * problem.residue() / system.diagonal().mean());
   // Refinement costs a few products with G for each output, which a float factorisation repays only
   // if the outputs are few.

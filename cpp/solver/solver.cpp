@@ -8,25 +8,18 @@
 #include "solver/reduced_rank.hpp"
 
 namespace randnet {
-namespace {
-
-// The subspace route wins once G is this large, and this much larger than a round's q directions.
-constexpr Index kLargestAlwaysDiagonalised = 700;
-constexpr Index kDimensionPerOutput = 40;
-
-}  // namespace
 
 Solver::Solver(const Context& context, std::shared_ptr<const Moments> moments,
-               const SolverOptions& options, std::optional<Downdate> downdate)
+               const SolverOptions& options, std::unique_ptr<const GramOperator> gram)
     : problem_(context, std::move(moments), options.fit_intercept, options.precision,
-               std::move(downdate)),
+               std::move(gram)),
       options_(options) {}
 
 void Solver::precondition_like(const Solver& other) {
   if (!problem_.is_dual() && !other.problem_.is_dual()) inverse_ = other.inverse_;
 }
 
-void Solver::use(Spectrum spectrum, const char* route) {
+void Solver::use(Spectrum spectrum, Route route) {
   subspace_.reset();
   spectrum_ = std::move(spectrum);
   spectral_route_ = route;
@@ -36,19 +29,20 @@ const Spectrum& Solver::diagonalise(const Context& context) {
   subspace_.reset();
   inverse_.reset();
   if (!spectrum_) {
-    use(system_spectrum(context, problem_, problem_.square_system(context), problem_.right_sides()),
-        "eigen");
+    use(system_spectrum(context, problem_, problem_.system().square(context),
+                        problem_.right_sides()),
+        Route::eigen);
   }
   return *spectrum_;
 }
 
 void Solver::use_svd_of_rows(const Context& context) {
-  use(svd_spectrum(context, problem_, problem_.rows().dense(), problem_.right_sides()), "svd");
+  use(svd_spectrum(context, problem_, problem_.rows().dense(), problem_.right_sides()), Route::svd);
 }
 
 bool Solver::sharpen_for(const Context& context, const Solution& solution) {
   const Stopping& stopping = options_.stopping;
-  if (!problem_.is_dual() || solution.route == "svd" || solution.route == "admm" ||
+  if (!problem_.is_dual() || solution.route == Route::svd || solution.route == Route::admm ||
       solution.certificate.gap <= stopping.tolerance ||
       std::ssize(solution.gaps) >= stopping.max_iterations) {
     return false;
@@ -64,8 +58,7 @@ bool Solver::sharpen_for(const Context& context, const Solution& solution) {
 
 bool Solver::is_spectral() const {
   return spectrum_ || problem_.alpha_max() == 0 ||
-         problem_.dimension() <=
-             std::max(kLargestAlwaysDiagonalised, kDimensionPerOutput * problem_.outputs());
+         route_for_paths(problem_.dimension(), problem_.outputs()) == Route::eigen;
 }
 
 const ShiftedInverse& Solver::inverse_at(const Context& context, double shift) {
@@ -81,7 +74,7 @@ Effort Solver::final_effort() const {
 
 // The subspace stops at the tolerance. A precise G deserves the digits that its own factor gives.
 bool Solver::has_factor_to_reuse() const {
-  const bool has_factor = problem_.is_downdated() || (inverse_ && !problem_.is_precise());
+  const bool has_factor = !problem_.system().is_stored() || (inverse_ && !problem_.is_precise());
   return has_factor && options_.method == Method::automatic && !is_spectral();
 }
 
@@ -132,7 +125,7 @@ Solution Solver::finish(const Context& context, double alpha, const Estimate& es
                     estimate.ridges[0],
                     {},
                     estimate.gaps,
-                    spectrum_ ? spectral_route_ : "subspace"};
+                    spectrum_ ? spectral_route_ : Route::subspace};
   if (estimate.directions.size() == 0) {
     solution.weights = expand(context, estimate.coordinates);
     solution.rank_limit = std::min(solution.rank_limit, problem_.dimension());
@@ -158,14 +151,15 @@ std::optional<Solution> Solver::solve_by_cholesky(const Context& context, double
     unknowns = std::move(refined.solution);
   }
   if (problem_.is_dual()) unknowns = problem_.rows().transposed_times(context, unknowns);
-  return Solution{std::move(unknowns), alpha, problem_.outputs(), alpha, {}, {}, "cholesky"};
+  return Solution{std::move(unknowns), alpha, problem_.outputs(), alpha, {}, {}, Route::cholesky};
 }
 
 Solution Solver::solve_by_admm(const Context& context, double alpha) const {
   AdmmResult result = admm(context, problem_, alpha, options_.mu, options_.stopping);
   const Vector& values = result.weights.values;
   const double ridge = values.size() > 0 ? alpha / (2 * values[0]) : kInfinity;
-  return {std::move(result.weights.matrix), alpha, values.size(), ridge, {}, result.gaps, "admm"};
+  return {
+      std::move(result.weights.matrix), alpha, values.size(), ridge, {}, result.gaps, Route::admm};
 }
 
 Solution Solver::solve(const Context& context, double alpha, Index rank) {
@@ -174,11 +168,16 @@ Solution Solver::solve(const Context& context, double alpha, Index rank) {
   const bool reuses = alpha > 0 && has_factor_to_reuse();
   std::optional<Solution> found;
   if (problem_.alpha_max() == 0 || (nuclear && alpha >= problem_.alpha_max())) {
-    found = {
-        Matrix::Zero(problem_.width(), problem_.outputs()), alpha, 0, kInfinity, {}, {}, "zero"};
+    found = {Matrix::Zero(problem_.width(), problem_.outputs()),
+             alpha,
+             0,
+             kInfinity,
+             {},
+             {},
+             Route::zero};
   } else if (nuclear && method == Method::admm) {
     found = solve_by_admm(context, alpha);
-  } else if (options_.penalty != Penalty::nuclear && spectral_route_ != "svd" && !reuses &&
+  } else if (options_.penalty != Penalty::nuclear && spectral_route_ != Route::svd && !reuses &&
              (method == Method::cholesky ||
               (method == Method::automatic && !spectrum_ && alpha > 0))) {
     subspace_.reset();

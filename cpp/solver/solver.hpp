@@ -3,9 +3,9 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "solver/certificate.hpp"
+#include "solver/route.hpp"
 #include "solver/spectrum.hpp"
 #include "solver/subspace.hpp"
 
@@ -29,13 +29,13 @@ struct Solution {
   double least_ridge = 0;  // the weakest ridge that the penalty amounts to
   Certificate certificate;
   std::vector<double> gaps;  // after each iteration
-  std::string route;
+  Route route = Route::zero;
 };
 
 class Solver {
  public:
   Solver(const Context& context, std::shared_ptr<const Moments> moments,
-         const SolverOptions& options, std::optional<Downdate> downdate = {});
+         const SolverOptions& options, std::unique_ptr<const GramOperator> gram = {});
   Solver(const Solver&) = delete;  // the subspace refers to the problem
   Solver& operator=(const Solver&) = delete;
 
@@ -47,7 +47,7 @@ class Solver {
   // Takes over the factorisation that a solver of most of the same rows made, if it fits.
   void precondition_like(const Solver& other);
   // From now on, solve in this complete eigenbasis, or in that of G.
-  void use(Spectrum spectrum, const char* route);
+  void use(Spectrum spectrum, Route route);
   const Spectrum& diagonalise(const Context& context);
   // Dual only: from now on, solve through the SVD of the rows.
   void use_svd_of_rows(const Context& context);
@@ -86,7 +86,7 @@ class Solver {
   Problem problem_;
   SolverOptions options_;
   std::optional<Spectrum> spectrum_;
-  std::string spectral_route_;
+  Route spectral_route_ = Route::eigen;
   std::shared_ptr<const ShiftedInverse> inverse_;
   std::optional<Subspace> subspace_;
   Matrix seed_;

@@ -43,7 +43,7 @@ bool Subspace::extend(const Context& context, Matrix vectors) {
   const Matrix added = orthonormalize(context, std::move(vectors), basis_);
   if (added.cols() == 0) return false;
   append_columns(basis_, added);
-  append_columns(image_, problem_.system_times(context, added));
+  append_columns(image_, problem_.system().times(context, added));
   // Only the lower triangle is read.
   projected_.conservativeResizeLike(Matrix::Zero(basis_.cols(), basis_.cols()));
   projected_.bottomRows(added.cols()) =

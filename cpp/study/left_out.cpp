@@ -118,7 +118,7 @@ void decompose_rows(const Context& context, Solver& solver, const FeatureRows& r
   Matrix targets = rows.targets.rowwise() + (moments.target_mean - problem.target_origin());
   features.array().colwise() *= roots.array();
   targets.array().colwise() *= roots.array();
-  solver.use(svd_spectrum(context, problem, features, targets), "svd");
+  solver.use(svd_spectrum(context, problem, features, targets), Route::svd);
 }
 
 }  // namespace

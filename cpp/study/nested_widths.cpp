@@ -57,8 +57,9 @@ NestedWidths::NestedWidths(const Context& context, const Dataset& data, Penalty 
                            bool fit_intercept, const Stopping& stopping)
     : penalty_(penalty),
       stopping_(stopping),
-      factor_(triangular_factor(context, Features(data.inputs.cols(), Precision::float64), data,
-                                fit_intercept)),
+      factor_(triangular_factor(context,
+                                Features(identity_map(data.inputs.cols()), Precision::float64),
+                                data, fit_intercept)),
       feature_origin_(RowVector::Zero(data.inputs.cols())),
       target_origin_(RowVector::Zero(data.targets.cols())) {
   const Vector weights = data.read_weights();

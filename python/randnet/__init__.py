@@ -2,20 +2,21 @@
 
 from importlib import import_module as _import_module
 
-from randnet._config import __version__, show_config
-from randnet._elm import ELMClassifier, ELMRegressor
-from randnet._export import to_c, to_onnx
-from randnet._layer import RandomLayer
-from randnet._merge import merge
-from randnet._readout_estimators import ReadoutClassifier, ReadoutRegressor
-from randnet._sparse_elm import SparseELMClassifier
-from randnet._src import SRCClassifier
-from randnet._storage import load, save
+from randnet import _layers
+from randnet._estimators.elm import ELMClassifier, ELMRegressor
+from randnet._estimators.merge import merge
+from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
+from randnet._estimators.sparse_elm import SparseELMClassifier
+from randnet._estimators.src import SRCClassifier
+from randnet._io import pickles as _pickles
+from randnet._io.export import to_c, to_onnx
+from randnet._io.storage import load, save
+from randnet._layers import *  # noqa: F403
+from randnet._runtime.config import __version__, show_config
 
 __all__ = [
     "ELMClassifier",
     "ELMRegressor",
-    "RandomLayer",
     "ReadoutClassifier",
     "ReadoutRegressor",
     "SRCClassifier",
@@ -28,6 +29,9 @@ __all__ = [
     "to_c",
     "to_onnx",
 ]
+__all__ += _layers.__all__
+
+_pickles.install(*map(globals().get, __all__))
 
 
 def __getattr__(name: str) -> object:

@@ -14,28 +14,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, is_classifier
-from sklearn.utils.validation import check_consistent_length
+from sklearn.base import BaseEstimator
 
-from randnet._backend import core
-from randnet._batch import Batch, Summary
-from randnet._inputs import FloatArray, Table, check_inputs, check_weights, unchanged_on_failure
-from randnet._learned import Learned
-from randnet._model import Model
-from randnet._precision import check_weights_suit, precisions_to_try
-from randnet._sample import Sample, Survey
-from randnet._settings import Settings
-from randnet._solution import Outcome, SolutionHolder, check_size, solve, solve_at_enough_precision
-from randnet._targets import (
-    Coding,
-    add_totals,
-    class_factors,
-    class_totals,
-    encode_classes,
-    encode_values,
-    weigh_classes,
-)
-from randnet._threads import computing
+from randnet._data.batch import NoWeightError, Reader
+from randnet._data.inputs import FloatArray, Table, check_weights
+from randnet._data.sample import Sample
+from randnet._data.source import Source, Summary
+from randnet._data.targets import Targets, add_totals, encode_classes
+from randnet._estimators.model import Model
+from randnet._runtime import core
+from randnet._runtime.threads import computing
+from randnet._training.settings import Settings
+from randnet._training.training import Training
 
 try:
     import dask.array as da
@@ -49,7 +39,8 @@ __all__ = ["fit", "predict", "predict_proba"]
 
 _Model = TypeVar("_Model", bound=Model)
 _Partition = tuple[Any, Any, Any]  # of X, y and the weights
-_Summed = tuple[core.Moments, Summary]
+_Survey = tuple[Summary, Sample | None]
+_Summed = tuple[Summary, core.Moments]
 
 # A worker holds this many results at once to add them.
 _FAN_IN = 4
@@ -88,55 +79,24 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
     array([0.25])
     """
     _check_model(model)
-    settings = Settings.of(model)
-    reader = _Reader(is_classifier(model))
-    replace(settings, class_weight=None).refuse_for_stream("randnet.dask.fit")
+    settings, layer = Settings.of(model), model._new_layer()
+    Settings.of(model, class_weight=None).refuse_for_stream("randnet.dask.fit")
     if y is None or np.isscalar(y):
         raise ValueError(f"y must have one target for each row of X; got {y!r}.")
     targets, weights = _aligned(X, y, "y"), _aligned(X, sample_weight, "sample_weight")
     partitions = list(zip(_blocks(X), targets, weights, strict=True))
 
+    reader = replace(model._reader(settings, is_whole=False), n_jobs=1)
     if settings.class_weight is not None:
         counted = [(part, part, weight) for part, weight in zip(targets, weights, strict=True)]
-        coding, totals = _sum(reader.count_classes, add_totals, counted)
-        factors = class_factors(coding, totals, settings.class_weight, complete=True)
-        reader = replace(reader, factors=dict(zip(coding.names.tolist(), factors, strict=True)))
-    draw = getattr(model, "weights", None)
-    sampled = settings.validates or (isinstance(draw, str) and draw == "pairs")
-    survey = _sum(partial(reader.survey, sampled), Survey.add, partitions)
-    summary = survey.summary
-    if summary.coding.kind == "classes" and summary.coding.outputs < 2:
-        raise ValueError(
-            "A classifier needs at least two classes with weight, but y has one class: "
-            f"{summary.coding.names.tolist()[0]!r}."
+        classes, totals = _sum(_count_classes, add_totals, counted)
+        factors = classes.class_factors(totals, settings.class_weight, is_whole=True)
+        reader = replace(
+            reader, class_weight=dict(zip(classes.names.tolist(), factors, strict=True))
         )
-
-    with unchanged_on_failure(model):
-        model.__dict__.pop("feature_names_in_", None)
-        model.__dict__.update(survey.columns)
-        batch = survey.as_batch()
-        check_weights_suit(settings, batch)
-        check_size(settings, batch.rows, model._planned_width(batch), batch.coding.outputs, 0)
-        with computing(settings.n_jobs) as context:
-            layer = model._fit_layer(context, batch)
-        sample = survey.sample if settings.validates else None
-
-        def learn(precision: str) -> Learned:
-            features = core.Features(layer or batch.X.shape[1], precision)
-            shared = delayed((features, batch.coding), traverse=False)
-            moments, again = _sum(reader.accumulate, _add_moments, partitions, shared)
-            if not again.matches(summary):
-                raise ValueError(_CHANGED)
-            return Learned(features, batch.coding, moments, batch.rows, batch.totals, sample)
-
-        def solve_here(learned: Learned) -> Outcome:
-            with computing(settings.n_jobs, settings.verbose) as context:
-                return solve(context, settings, learned)
-
-        precisions = precisions_to_try(settings, layer, batch)
-        learned, outcome = solve_at_enough_precision(precisions, learn, solve_here)
-        outcome.warn(stacklevel=2)
-        model._keep(SolutionHolder(settings, learned, outcome.solution), learned.coding)
+    survey = partial(_survey, reader, settings.request.validates or layer._needs_sample)
+    summary, sample = _sum(survey, _add_surveys, partitions)
+    model._train(_Cluster(summary, True, reader, partitions, sample), layer, settings)
     return model
 
 
@@ -181,7 +141,8 @@ def _apply(model: Model, method: str, X: Any) -> Any:
     blocks = _blocks(X)
     solution = model._solution
     light = copy.copy(model)
-    light._holder, light.n_jobs = SolutionHolder(model._holder.settings, None, solution), 1
+    light._training, light.n_jobs = Training(model._training.settings, None, solution), 1
+    light.__dict__.pop("layer", None)  # it has the same weights as layer_
     # One row finds a wrong column now, and gives the shape and dtype of the result.
     is_array = isinstance(X, da.Array)
     row = np.zeros((1, X.shape[1])) if is_array else type(X._meta)(0.0, [0], X.columns)
@@ -203,57 +164,60 @@ def _apply_to_block(model: Model, method: str, X: Table, empty: Any) -> Any:
     return getattr(model, method)(X) if X.shape[0] else empty
 
 
-@dataclass(frozen=True)
-class _Reader:
-    """What a worker does with one partition. A partition without weight gives None."""
+@dataclass(frozen=True, eq=False)
+class _Cluster(Source):
+    reader: Reader
+    partitions: list[_Partition]
+    surveyed: Sample | None
 
-    classifies: bool
-    factors: dict[Any, float] | None = None  # of the classes
+    def sample(self, context: core.Context, like: Sample | None = None) -> Sample:
+        assert self.surveyed is not None
+        return self.surveyed
 
-    def count_classes(self, _: Table, y: Any, weights: Any) -> tuple[Coding, FloatArray]:
-        coding, targets = encode_classes(y)
-        return coding, class_totals(coding, targets, check_weights(weights, targets.shape[0]))
-
-    def survey(self, sampled: bool, X: Table, y: Any, weights: Any) -> Survey | None:
-        probe = BaseEstimator()
-        with computing(1) as context:
-            batch = self._batch(context, check_inputs(probe, X, reset=True), y, weights)
-            if batch is None:
-                return None
-            sample = Sample.of(context, batch) if sampled else None
-        return Survey(vars(probe), Summary.of(batch), sample)
-
-    def accumulate(
-        self, X: Table, y: Any, weights: Any, shared: tuple[core.Features, Coding]
-    ) -> _Summed | None:
-        features, coding = shared
-        with computing(1) as context:
-            batch = self._batch(context, check_inputs(BaseEstimator(), X, reset=True), y, weights)
-            if batch is None:
-                return None
-            if coding.union(batch.coding).outputs > coding.outputs:
-                raise ValueError(_CHANGED)
-            moments = core.accumulate(context, features, batch.recoded(coding).dataset())
-        return moments, Summary.of(batch)
-
-    def _batch(self, context: core.Context, X: Table, y: Any, weights: Any) -> Batch | None:
-        coding, targets = (encode_classes if self.classifies else encode_values)(y)
-        check_consistent_length(X, targets)
-        weights = check_weights(weights, X.shape[0])
-        weights = weigh_classes(coding, targets, weights, self.factors, complete=False)
-        if weights is not None and not weights.any():
-            return None
-        return Batch.of(context, X, coding, targets, weights)
+    def moments(
+        self, context: core.Context, features: core.Features, onto: core.Moments | None = None
+    ) -> core.Moments:
+        shared = delayed((features, self.summary.targets), traverse=False)
+        summed: _Summed = _sum(
+            partial(_accumulate, self.reader), _add_sums, self.partitions, shared
+        )
+        if not summed[0].matches(self.summary):
+            raise ValueError(_CHANGED)
+        return summed[1]
 
 
-def _add_moments(a: _Summed, b: _Summed) -> _Summed:
+def _count_classes(_: Table, y: Any, weights: Any) -> tuple[Targets, FloatArray]:
+    classes, y = encode_classes(y)
+    return classes, classes.totals(y, check_weights(weights, y.shape[0]))
+
+
+def _survey(reader: Reader, sampled: bool, X: Table, y: Any, weights: Any) -> _Survey:
+    batch = reader.read(BaseEstimator(), X, y, weights)
+    return batch.summary, batch.sample(core.Context(1)) if sampled else None
+
+
+def _add_surveys(a: _Survey, b: _Survey) -> _Survey:
+    return a[0].add(b[0]), a[1] and b[1] and a[1].add(b[1])
+
+
+def _accumulate(
+    reader: Reader, X: Table, y: Any, weights: Any, shared: tuple[core.Features, Targets]
+) -> _Summed:
+    batch, (features, targets) = reader.read(BaseEstimator(), X, y, weights), shared
+    if targets.union(batch.summary.targets).outputs > targets.outputs:
+        raise ValueError(_CHANGED)
     with computing(1) as context:
-        return core.add(context, a[0], b[0]), a[1].add(b[1])
+        return batch.summary, batch.recoded(targets).moments(context, features)
+
+
+def _add_sums(a: _Summed, b: _Summed) -> _Summed:
+    with computing(1) as context:
+        return a[0].add(b[0]), core.add(context, a[1], b[1])
 
 
 # Dask places and spills results by their size, and cannot see into these.
 sizeof.register(core.Moments, lambda sums: 8 * sums.width * (sums.held_rows or sums.width))
-sizeof.register(Survey, lambda survey: sizeof(vars(survey.sample or survey.summary)))
+sizeof.register(Sample, lambda sample: sizeof((sample.X, sample.y)))
 
 
 def _blocks(table: Any, dimensions: tuple[int, ...] = (2,), name: str = "X") -> list[Any]:
@@ -333,6 +297,8 @@ def _sum(
 def _read_partition(read: Callable[..., Any], number: int, X: Any, y: Any, *rest: Any) -> Any:
     try:
         return read(X, y, *rest) if X.shape[0] or y.shape[0] else None
+    except NoWeightError:
+        return None
     except ValueError as error:
         raise ValueError(f"In partition {number}: {error}") from error
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
-from randnet._inputs import FloatArray
-from randnet._model import Model
+from randnet._data.inputs import FloatArray
+from randnet._estimators.model import Model
 from randnet.study import Calibration
 
 if TYPE_CHECKING:

@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_wine
-from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -14,7 +13,6 @@ from problems import centred
 from randnet import (
     ELMClassifier,
     ELMRegressor,
-    RandomLayer,
     ReadoutClassifier,
     ReadoutRegressor,
     reference,
@@ -175,7 +173,7 @@ def test_small_and_lopsided_problems(rng, penalty):
 def test_few_rows_and_many_features_take_the_dual_route(rng, features):
     H, T = rng.normal(size=(50, features)), rng.normal(size=(50, 2))
     model = ReadoutRegressor(penalty="ridge", alpha=3).fit(H, T)
-    assert model._holder.learned.moments.held_rows == 50
+    assert model._training.learned.moments.held_rows == 50
     assert_allclose(model.coef_.T, reference.tikhonov(centred(H), centred(T), 3), atol=1e-12)
 
 
@@ -187,14 +185,6 @@ def test_an_elm_is_its_layer_and_its_readout(digits):
     assert_allclose(
         ReadoutClassifier(alpha=model.alpha_).fit(H, y).coef_, model.readout_.coef_, atol=1e-9
     )
-
-
-def test_a_frozen_layer_survives_cloning():
-    layer = RandomLayer(25).fit(IRIS_X)
-    model = clone(ELMClassifier(layer=FrozenEstimator(layer))).fit(IRIS_X, IRIS_Y)
-    assert_array_equal(model.layer_.weights_, layer.weights_)
-    with pytest.raises(ValueError, match="FrozenEstimator"):
-        clone(ELMClassifier(layer=layer)).fit(IRIS_X, IRIS_Y)
 
 
 def test_features_too_unequal_for_eigenvalues_get_a_warning(rng):

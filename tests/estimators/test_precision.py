@@ -3,12 +3,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 from problems import fastest_precision
-from randnet import ELMClassifier, ELMRegressor, RandomLayer, ReadoutRegressor, _precision, merge
+from randnet import ELMClassifier, ELMRegressor, RandomLayer, ReadoutRegressor, merge
+from randnet._training.settings import THRESHOLDS
 
 
 @pytest.fixture
 def every_job_is_large(monkeypatch):
-    monkeypatch.setattr(_precision, "_LARGE_JOB", 0)
+    monkeypatch.setattr(THRESHOLDS, "large_job", 0)
 
 
 @pytest.mark.parametrize(
@@ -140,7 +141,7 @@ def test_a_merge_counts_the_coarser_rounding_for_all_rows(rng):
     ]
     merged = merge(part.set_params(precision="auto") for part in parts)
     assert merged.precision_ == "int8"
-    assert merged._holder.learned.moments.rounding == pytest.approx(2200 / 127**2 / 12)
+    assert merged._training.learned.moments.rounding == pytest.approx(2200 / 127**2 / 12)
 
 
 @pytest.mark.parametrize("precision", ["float32", "int16"])

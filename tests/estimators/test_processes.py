@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
 
-from randnet import ELMClassifier, _threads
-from randnet._backend import usable_isas
+from randnet import ELMClassifier
+from randnet._runtime import threads, usable_isas
 
 
 def run(script, **environment):
@@ -28,7 +28,7 @@ def succeeds(script, **environment):
 
 
 def blas_threads():
-    return [library.num_threads for library in _threads.blas_libraries()]
+    return [library.num_threads for library in threads.blas_libraries()]
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -52,7 +52,9 @@ def test_import_and_fit_leave_global_state_alone():
         import sklearn.frozen, sklearn.model_selection, scipy.special  # these add their own filters
         before = pickle.dumps(np.random.get_state()), list(warnings.filters)
         import randnet
-        randnet.ELMClassifier().fit(np.eye(20), np.arange(20) % 2).predict(np.eye(20))
+        a, b = (randnet.ELMClassifier().fit(np.eye(20), np.arange(20) % 2) for _ in range(2))
+        a.predict(np.eye(20))
+        assert not np.array_equal(a.layer_.weights_, b.layer_.weights_)  # each has fresh entropy
         assert (pickle.dumps(np.random.get_state()), warnings.filters) == before
     """)
 
@@ -108,11 +110,11 @@ def test_python_threads_share_a_model_and_give_blas_back(digits):
 def test_one_thread_pool_at_a_time():
     with threadpool_limits(2):
         before = blas_threads()
-        with _threads.computing() as context:
+        with threads.computing() as context:
             assert (context.threads, set(blas_threads())) == (2, {1})
         assert blas_threads() == before
         assert max(before) == 2
-    with threadpool_limits(1), _threads.computing() as context:
+    with threadpool_limits(1), threads.computing() as context:
         assert context.threads == 1
 
 
@@ -123,8 +125,8 @@ def test_blocks_run_serially_if_blas_cannot_be_limited(monkeypatch):
         def set_num_threads(self, _):
             pass
 
-    monkeypatch.setattr(_threads, "blas_libraries", lambda: [Stubborn()])
-    with threadpool_limits(2), _threads.computing() as context:
+    monkeypatch.setattr(threads, "blas_libraries", lambda: [Stubborn()])
+    with threadpool_limits(2), threads.computing() as context:
         assert context.threads == 1
 
 

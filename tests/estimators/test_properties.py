@@ -1,13 +1,17 @@
 """Whatever comes in, the result is finite or the error is clear."""
 
 import os
+import pickle
 import re
 import warnings
+from collections import Counter
 
 import numpy as np
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from numpy.testing import assert_equal
 from scipy import sparse
+from sklearn.base import is_classifier
 
 from randnet import ELMClassifier, ELMRegressor, ReadoutClassifier, ReadoutRegressor
 
@@ -107,28 +111,51 @@ def jobs(draw):
     return readout(**parameters) if layer is None else elm(**parameters, **layer), X, y, weights
 
 
-@settings(
-    max_examples=int(os.environ.get("RANDNET_EXAMPLES", "600")),
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
-@given(jobs())
-def test_a_finite_result_or_a_clear_error(job):
-    model, X, y, weights = job
-    results, error = [], None
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
-        try:
-            model.fit(X, y, sample_weight=weights)
-            results = [
-                getattr(model, name)(X)
-                for name in ("predict", "predict_proba")
-                if hasattr(model, name)
-            ]
-            results += [model.alpha_, model.dual_gap_]
-        except ValueError as refusal:
-            error = str(refusal)
-    assert error is None or CLEAR.search(error), error
-    assert all(np.isfinite(result).all() for result in results)
+def results_of(model, X):
+    methods = [name for name in ("predict", "predict_proba") if hasattr(model, name)]
+    return [model.alpha_, model.dual_gap_, *(getattr(model, name)(X) for name in methods)]
+
+
+def is_ordinary(model, X, y, weights):
+    """Nothing in it gives a reason to refuse it."""
+    X = X.toarray() if sparse.issparse(X) else X.astype(float)
+    values = [X] if is_classifier(model) else [X, y]
+    return (
+        weights is None
+        and all(np.abs(part).max() < 1e3 and np.ptp(part, axis=0).max() > 0.1 for part in values)
+        and getattr(model, "weights", None) != "pairs"
+        and len(np.unique(y)) > 1
+    )
+
+
+def test_a_finite_result_or_a_clear_error():
+    outcomes = Counter()
+
+    @settings(
+        max_examples=int(os.environ.get("RANDNET_EXAMPLES", "600")),
+        derandomize=True,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(jobs())
+    def check(job):
+        model, X, y, weights = job
+        outcomes["ordinary"] += is_ordinary(*job)
+        results, error = [], None
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            try:
+                results = results_of(model.fit(X, y, sample_weight=weights), X)
+            except ValueError as refusal:
+                error = str(refusal)
+        outcomes["refused" if error else "fitted"] += 1
+        if error:
+            assert CLEAR.search(error), error
+            assert not is_ordinary(*job), error
+            return
+        assert all(np.isfinite(result).all() for result in results)
+        assert_equal(results_of(pickle.loads(pickle.dumps(model)), X), results)
+
+    check()
+    assert outcomes["fitted"] > outcomes["refused"] > 0, outcomes
+    assert 20 * outcomes["ordinary"] > outcomes["fitted"], outcomes

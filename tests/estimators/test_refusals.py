@@ -7,7 +7,8 @@ from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 
-from randnet import ELMClassifier, ELMRegressor, ReadoutClassifier, ReadoutRegressor, _limits
+from randnet import ELMClassifier, ELMRegressor, ReadoutClassifier, ReadoutRegressor
+from randnet._runtime import memory
 
 X, Y = load_iris(return_X_y=True)
 FRAME = pd.DataFrame(X, columns=["a", "b", "c", "d"])
@@ -149,7 +150,7 @@ def test_a_gram_matrix_too_large_for_memory_is_refused_with_its_size():
 
 
 def test_a_decomposition_too_large_for_lapack_is_refused(monkeypatch):
-    monkeypatch.setattr(_limits, "available_memory", lambda: 10**15)
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**15)
     rows = np.arange(40_000)
     with pytest.raises(ValueError, match="LAPACK's limit"):
         ELMRegressor(30_000, penalty=None).fit(rows[:, None], rows)
@@ -183,4 +184,4 @@ def test_a_containers_limit_is_seen(tmp_path, membership, folder, files):
     (tmp_path / folder / "job" / "memory.max").write_text("max")
     for name, text in files.items():
         (tmp_path / folder / name).write_text(str(text))
-    assert _limits._cgroup_headroom(tmp_path, membership) == [355]
+    assert memory._cgroup_headroom(tmp_path, membership) == [355]

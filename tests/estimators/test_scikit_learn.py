@@ -26,7 +26,8 @@ def test_column_names(estimator):
 
 
 def test_docstring_examples():
-    names = [module.name for module in pkgutil.walk_packages(randnet.__path__, "randnet.")]
+    modules = pkgutil.walk_packages(randnet.__path__, "randnet.")
+    names = ["randnet", *(module.name for module in modules)]
     results = [doctest.testmod(import_module(name)) for name in names if "._core" not in name]
     assert sum(result.attempted for result in results) > 20
     assert sum(result.failed for result in results) == 0

@@ -1,5 +1,4 @@
 import ctypes
-import shutil
 import subprocess
 
 import numpy as np
@@ -7,20 +6,9 @@ import pandas as pd
 import pytest
 
 from export.cases import AWKWARD_TEXTS, EXPORTS, assert_matches, fitted
+from export.runtimes import compile_c
 from randnet import ReadoutClassifier, to_c
 from storage.helpers import outputs, problem
-
-pytestmark = pytest.mark.skipif(shutil.which("cc") is None, reason="needs a C compiler")
-
-STRICT = ["-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-Wshadow"]
-
-
-def compile_c(folder, source, *options, compiler=("cc", "-std=c99")):
-    (folder / "main.c").write_text(source)
-    command = [*compiler, *STRICT, "-Werror", "main.c", "-o", "main", *options, "-lm"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    return folder / "main"
 
 
 def returns_a_class(model, method):
@@ -96,7 +84,6 @@ def test_probabilities_stay_between_0_and_1(name, precision, library):
         np.testing.assert_allclose(found, model.predict_proba(1e4 * X), rtol=1e-8)
 
 
-@pytest.mark.skipif(shutil.which("c++") is None, reason="needs a C++ compiler")
 @pytest.mark.usefixtures("library")
 def test_the_headers_are_also_cpp(folder):
     source = "".join(f'#include "{name}_{precision}.h"\n' for name, precision in EXPORTS)

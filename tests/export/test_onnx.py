@@ -3,45 +3,26 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 
 from export.cases import AWKWARD_TEXTS, EXPORTS, assert_matches, fitted
+from export.runtimes import run_onnx
 from randnet import ELMClassifier, ReadoutClassifier, to_onnx
 from storage.helpers import problem
-
-METHODS = {
-    "label": "predict",
-    "prediction": "predict",
-    "probabilities": "predict_proba",
-    "decision": "decision_function",
-    "features": "transform",
-}
-
-
-def run(converted, X):
-    onnx.checker.check_model(converted, full_check=True)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(
-        converted.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
-    names = [METHODS[output.name] for output in session.get_outputs()]
-    return dict(zip(names, session.run(None, {"X": X}), strict=True))
 
 
 @pytest.mark.parametrize(("name", "precision"), EXPORTS)
 def test_onnxruntime_matches_the_model(name, precision):
     model, X = fitted(name)
     converted = to_onnx(model, precision=precision, check_on=X)
-    assert_matches(run(converted, X.astype(precision)), name, precision)
+    assert_matches(run_onnx(converted, X.astype(precision)), name, precision)
 
 
 @pytest.mark.parametrize("name", ["classes", "binary", "value"])
 def test_one_row_keeps_its_axis(name):
     model, X = fitted(name)
-    for method, values in run(to_onnx(model), X[:1]).items():
+    for method, values in run_onnx(to_onnx(model), X[:1]).items():
         assert values.shape == getattr(model, method)(X[:1]).shape
 
 
@@ -50,7 +31,7 @@ def test_one_row_keeps_its_axis(name):
 def test_probabilities_stay_between_0_and_1(name, precision):
     model, X = fitted(name)
     converted = to_onnx(model, precision=precision, check_on=X)
-    found = run(converted, (1e4 * X).astype(precision))["predict_proba"]
+    found = run_onnx(converted, (1e4 * X).astype(precision))["predict_proba"]
     assert 0 < found.min() < found.max() < 1
     if precision == "float64":
         np.testing.assert_allclose(found, model.predict_proba(1e4 * X), rtol=1e-8)
@@ -71,7 +52,7 @@ def test_probabilities_stay_between_0_and_1(name, precision):
 def test_labels_come_out_as_they_went_in(labels):
     X, y = problem()
     model = ReadoutClassifier().fit(X, labels[y])
-    found = run(to_onnx(model), X)["predict"]
+    found = run_onnx(to_onnx(model), X)["predict"]
     assert found.tolist() == model.predict(X).tolist()
     assert found.dtype == (object if labels.dtype.kind == "U" else labels.dtype)
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from randnet._backend import usable_isas
+from randnet._runtime import usable_isas
 
 ROOT = Path(__file__).parents[2]
 KERNELS = ROOT / "cpp" / "kernels"

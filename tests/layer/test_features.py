@@ -5,22 +5,14 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, sparse
 
-from problems import make_layer
-from randnet import reference
+from problems import dense_map, make_layer
+from randnet import RandomLayer, reference
 
 TOLERANCES = {"float64": 1e-13, "float32": 1e-5, "int16": 2e-3, "int8": 2e-3}
 
 
 def expected_features(layer, X):
-    return reference.hidden_layer(
-        X,
-        layer.dense_weights(),
-        layer.bias,
-        layer.activation,
-        offset=layer.offset,
-        scale=layer.scale,
-        direct_link=layer.direct_link,
-    )
+    return reference.hidden_layer(X, **layer.parts)
 
 
 def transform(core, layer, precision, X):
@@ -50,14 +42,16 @@ def test_sparse_rows_match_the_reference(core, rng, precision, layout, density):
 @pytest.mark.parametrize("precision", ["float64", "float32"])
 @pytest.mark.parametrize(("inputs", "units"), [(3, 70), (100, 300)])
 def test_hadamard_is_three_signed_transforms(core, rng, precision, inputs, units):
-    signs = core.Draw(0, inputs, units, 0.1).hadamard()
+    drawn = RandomLayer(units, weights="hadamard", weight_scale=0.1, random_state=0)
+    signs = drawn.fit(np.eye(inputs))._map.parts["signs"]
     size = signs.shape[1]
     rounds = [row[:, None] * linalg.hadamard(size) for row in signs]
     blocks = [np.linalg.multi_dot(rounds[k : k + 3]) for k in range(0, len(rounds), 3)]
     weights = np.hstack(blocks)[:inputs, :units]
     offset, bias = np.zeros(inputs), rng.normal(size=units)
-    layer = core.Layer(offset, offset + 1, np.zeros((0, 0)), signs, bias, "tanh", False)
-    assert_allclose(layer.dense_weights(), weights, atol=1e-14)
+    parts = {"offset": offset, "scale": offset + 1, "signs": signs, "bias": bias}
+    layer = core.FeatureMap("hadamard", parts | {"activation": "tanh", "direct_link": False})
+    assert_allclose(core.hadamard_weights(signs, inputs, units), weights, atol=1e-14)
     X = rng.normal(size=(21, inputs))
     H = transform(core, layer, precision, X)
     assert_allclose(H, np.tanh(X @ weights + bias), rtol=0, atol=TOLERANCES[precision])
@@ -66,7 +60,7 @@ def test_hadamard_is_three_signed_transforms(core, rng, precision, inputs, units
 def test_integer_projection_cannot_overflow_on_rows_parallel_to_units(core, rng):
     weights = rng.choice([-1.0, 1.0], (4096, 16)) / 4096
     zeros = np.zeros(4096)
-    layer = core.Layer(zeros, zeros + 1, weights, np.zeros((0, 0)), np.zeros(16), "relu", False)
+    layer = dense_map(core, zeros, zeros + 1, weights, np.zeros(16), "relu", False)
     X = weights.T * 4096
     assert_allclose(transform(core, layer, "int16", X), np.maximum(X @ weights, 0), atol=2e-3)
 
@@ -91,8 +85,8 @@ def test_rows_of_any_density_beside_a_column_of_unix_times(core, rng, precision,
     X = rng.normal(size=(300, 90)) * (rng.random((300, 90)) < rng.random((300, 1)) ** 2)
     X[:, 5] = 1.7e9 + rng.normal(size=300)
     weights = rng.normal(size=(90, 150)) / 10
-    parts = X.mean(axis=0), 1 / X.std(axis=0), weights, np.zeros((0, 0)), weights[0]
-    layer = core.Layer(*parts, "tanh", direct_link)
+    parts = X.mean(axis=0), 1 / X.std(axis=0), weights, weights[0]
+    layer = dense_map(core, *parts, "tanh", direct_link)
     H = transform(core, layer, precision, X)
     assert_allclose(H, expected_features(layer, X), rtol=0, atol=TOLERANCES[precision])
     few = np.count_nonzero(X, axis=1) <= 30
@@ -104,7 +98,7 @@ def test_rows_of_any_density_beside_a_column_of_unix_times(core, rng, precision,
 @pytest.mark.parametrize("size", [1e-25, 1e25])
 def test_integer_projection_of_rows_whose_squares_leave_float32(core, rng, size):
     weights, zeros = rng.normal(size=(64, 16)) / 8 / size, np.zeros(64)
-    layer = core.Layer(zeros, zeros + 1, weights, np.zeros((0, 0)), np.zeros(16), "tanh", False)
+    layer = dense_map(core, zeros, zeros + 1, weights, np.zeros(16), "tanh", False)
     X = size * np.sign(weights.T)
     assert_allclose(transform(core, layer, "int16", X / 8), np.tanh(X @ weights / 8), atol=2e-3)
 

@@ -4,10 +4,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from problems import dataset, gram_of, make_layer, relative_error
 from randnet import reference
+from randnet._layers.layer import identity_map
 
 
 def accumulate(core, source, precision, X, T, weights=None, threads=2):
-    features = core.Features(source, precision)
+    features = core.Features(identity_map(source) if isinstance(source, int) else source, precision)
     return core.accumulate(core.Context(threads), features, dataset(core, X, T, weights))
 
 

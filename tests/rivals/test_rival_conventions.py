@@ -9,7 +9,7 @@ from sklearn.datasets import load_digits, load_wine
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from randnet import SparseELMClassifier, SRCClassifier
-from randnet._backend import core
+from randnet._runtime import core
 
 MODELS = [
     SparseELMClassifier(32, random_state=0),

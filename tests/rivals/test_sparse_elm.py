@@ -103,7 +103,7 @@ def test_float32_agrees_with_float64(kernel):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_a_cost_too_large_for_float32_is_refitted_or_reported(kernel, monkeypatch):
-    monkeypatch.setattr("randnet._sparse_elm._LARGE_KERNEL", 0)
+    monkeypatch.setattr("randnet._estimators.sparse_elm._LARGE_KERNEL", 0)
     X, y = noisy(300)
     X = X[:, :2]
     model = SparseELMClassifier(40, kernel=kernel, random_state=0)

@@ -79,6 +79,6 @@ def test_warns_when_the_steps_run_out():
 
 
 def test_refuses_a_dictionary_that_memory_cannot_hold(monkeypatch):
-    monkeypatch.setattr("randnet._limits.available_memory", lambda: 10**7)
+    monkeypatch.setattr("randnet._runtime.memory.available_memory", lambda: 10**7)
     with pytest.raises(MemoryError, match="dense dictionary of 3,000 x 3,000"):
         SRCClassifier().fit(sparse.eye_array(3000, format="csr"), np.arange(3000) % 2)

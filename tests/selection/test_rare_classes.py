@@ -10,19 +10,19 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import TimeSeriesSplit
 
+from problems import held_out_rows
 from randnet import (
     ELMClassifier,
     RandomLayer,
     ReadoutClassifier,
     ReadoutRegressor,
-    _plan,
-    _sample,
     load,
     merge,
     save,
 )
-from randnet._backend import core
-from randnet._strata import Limits
+from randnet._data import sample as sampling
+from randnet._runtime import core
+from randnet._training.settings import THRESHOLDS
 
 RARE = 20
 PLANS = {  # the sides of G up to which leave-one-out, and folds, are used
@@ -34,13 +34,13 @@ PLANS = {  # the sides of G up to which leave-one-out, and folds, are used
 
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
-    monkeypatch.setattr(_sample, "capacity", lambda columns: 200)
+    monkeypatch.setattr(sampling, "capacity", lambda columns: 200)
 
 
 @pytest.fixture(params=PLANS)
 def method(request, monkeypatch):
-    monkeypatch.setattr(_plan, "_CHEAP_TO_DIAGONALISE", PLANS[request.param][0])
-    monkeypatch.setattr(_plan, "_CHEAP_TO_FOLD", PLANS[request.param][1])
+    monkeypatch.setattr(THRESHOLDS, "cheap_to_diagonalise", PLANS[request.param][0])
+    monkeypatch.setattr(THRESHOLDS, "cheap_to_fold", PLANS[request.param][1])
     return request.param
 
 
@@ -52,7 +52,7 @@ def needles(seed, rows=20_000, distance=12):
 
 
 def sample_of(model):
-    return model._holder.learned.sample
+    return model._training.learned.sample
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
@@ -87,10 +87,9 @@ def test_errors_equal_refits_weighed_by_the_odds_of_being_sampled(method):
     model = ReadoutClassifier(penalty="ridge", alpha=[300.0, 1.0]).fit(X, y)
     sample, T = sample_of(model), np.eye(2)[y]
     rows = np.array([np.flatnonzero((row == X).all(axis=1))[0] for row in sample.X])
-    splits = _plan.plan_from_sample(model._holder.settings, model._holder.learned).splits
-    tests = [rows[test] for _, test in splits] or rows[:, None]
+    tests = [rows[test] for test in held_out_rows(model)] or rows[:, None]
     held = np.concatenate(tests)
-    common_rows = np.sum(sample.y == 0) * 2.0**64 / sample.limits.common
+    common_rows = np.sum(sample.y == 0) * 2.0**64 / sample.index.limit
     assert common_rows == pytest.approx(2000, rel=0.2)
     weights = (np.array([common_rows, RARE]) / np.bincount(y[held]))[y[held]]
     for alpha, score in zip(model.path_.alphas, model.path_.scores, strict=True):
@@ -101,7 +100,7 @@ def test_errors_equal_refits_weighed_by_the_odds_of_being_sampled(method):
 
 
 def test_a_hold_out_from_a_complete_sample_has_the_rare_class(monkeypatch, method):
-    monkeypatch.setattr(_sample, "capacity", lambda columns: 5000)
+    monkeypatch.setattr(sampling, "capacity", lambda columns: 5000)
     for seed in range(10):
         X, y = (part[RARE - 4 :] for part in needles(seed, rows=2000))
         assert ReadoutClassifier(alpha=0.01).fit(X, y).predict([[14, 0, 0]]) == 1
@@ -124,7 +123,7 @@ def test_the_sample_is_the_same_however_the_rows_arrive(seed):
         stream.partial_fit(X[rows], y[rows])
     merged = merge([ReadoutClassifier().partial_fit(X[rows], y[rows]) for rows in chunks])
     for model in (stream, merged):
-        assert_array_equal(sample_of(model).keys, sample_of(whole).keys)
+        assert_array_equal(sample_of(model).index.keys, sample_of(whole).index.keys)
         assert_array_equal(sample_of(model).y, sample_of(whole).y)
         assert_allclose(model.predict_proba(X), whole.predict_proba(X), atol=1e-5)
 
@@ -140,10 +139,12 @@ def test_rare_rows_are_saved_and_forgotten(tmp_path):
 def test_a_sample_without_one_class_is_reported():
     X, y = needles(0)
     model = ReadoutClassifier().partial_fit(X, y)
-    learned, sample = model._holder.learned, sample_of(model)
-    plain = sample._rows(np.flatnonzero(sample.y == 0))  # as a file of format 1 may have it
-    limits = Limits(sample.limits.common, np.zeros(2, np.uint64))
-    model._holder.learned = replace(learned, sample=replace(plain, limits=limits))
+    learned, sample = model._training.learned, sample_of(model)
+    rows, index = np.flatnonzero(sample.y == 0), sample.index  # as a file of format 1 may have it
+    index = core.SampleIndex(
+        index.keys[rows], sample.y[rows], index.weights[rows], index.limit, [0, 0]
+    )
+    model._training.learned = replace(learned, sample=replace(sample.taken(rows), index=index))
     with pytest.warns(UserWarning, match="No row of class 1 is held out.*not calibrated"):
         model.predict(X)
 
@@ -164,7 +165,8 @@ def test_pairs_are_drawn_from_a_rare_class():
 
 
 def test_pairs_never_form_a_column_for_each_class(monkeypatch):
-    read, shapes = core.Rows.read, []
-    monkeypatch.setattr(core.Rows, "read", lambda rows: shapes.append(rows.shape) or read(rows))
-    RandomLayer(5, weights="pairs").fit(needles(0, rows=3000)[0], np.arange(3000))
-    assert shapes == [(200, 3)]
+    """For these rows those would take 720 GB."""
+    monkeypatch.setattr(sampling, "capacity", lambda columns: 10**6)
+    X = needles(0, rows=300_000)[0]
+    layer = RandomLayer(5, weights="pairs").fit(X, np.arange(len(X)))
+    assert np.linalg.matrix_rank(layer.weights_) == 3

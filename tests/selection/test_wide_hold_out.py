@@ -6,7 +6,9 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
 
-from randnet import ELMRegressor, RandomLayer, ReadoutRegressor, _plan, reference
+from problems import held_out_rows
+from randnet import ELMRegressor, RandomLayer, ReadoutRegressor, reference
+from randnet._training.settings import THRESHOLDS
 
 
 @pytest.fixture(scope="module")
@@ -73,8 +75,7 @@ def test_a_downdated_fold_without_a_penalty_is_least_squares_on_its_rows(problem
 def test_a_very_wide_fit_holds_out_a_tenth_but_no_fewer_than_a_thousand(
     monkeypatch, rng, rows, held
 ):
-    monkeypatch.setattr(_plan, "_CHEAP_TO_FOLD", 4)
+    monkeypatch.setattr(THRESHOLDS, "cheap_to_fold", 4)
     X = rng.normal(size=(rows, 5))
-    holder = ReadoutRegressor(penalty="rank").partial_fit(X, X[:, :2])._holder
-    ((_, test),) = _plan.plan_from_sample(holder.settings, holder.learned).splits
+    (test,) = held_out_rows(ReadoutRegressor(penalty="rank").partial_fit(X, X[:, :2]))
     assert len(test) == held

@@ -50,7 +50,7 @@ def test_the_nuclear_norm_is_certified_and_near_float64(
     alpha = 0.01 * reference.moments(H, T).alpha_max
     exact = fit_core(core, H, T, alpha, tol=1e-10).solution
     fit = fit_core(core, H, T, alpha, precision=precision, tol=1e-10)
-    assert (fit.solution.route, fit.rounding_matters) == (route, False)
+    assert (fit.solution.route, fit.doubts.rounding_matters) == (route, False)
     assert fit.solution.gap <= 1e-10
     assert relative_error(fit.solution.weights, exact.weights) < tolerance
 

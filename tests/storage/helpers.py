@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from randnet import load, save
-from randnet._backend import core, layer_parts
-from randnet._solution import SolutionHolder
+from randnet._runtime import core
+from randnet._training.training import Training
 
 METHODS = ("predict", "predict_proba", "decision_function", "transform")
 DTYPES = {"BOOL": "?"} | {
@@ -40,14 +40,16 @@ def reloaded(model, folder, **options):
 
 
 def _contents(value):
-    if isinstance(value, core.Layer):
-        return layer_parts(value)
+    if isinstance(value, core.FeatureMap):
+        return value.parts
+    if isinstance(value, core.SampleIndex):
+        return value.__reduce__()[1]
     if isinstance(value, core.Features):
-        return {"layer": value.layer, "width": value.width, "precision": value.precision}
+        return {"map": value.map, "precision": value.precision}
     if isinstance(value, core.Moments):
         return value.to_arrays()
-    if isinstance(value, SolutionHolder):
-        return {key: part for key, part in vars(value).items() if key not in ("_lock", "_previous")}
+    if isinstance(value, Training):
+        return {key: part for key, part in vars(value).items() if key not in ("_lock", "start")}
     if isinstance(value, np.random.RandomState):
         return value.get_state(legacy=False)
     if isinstance(value, np.random.Generator):

@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
-from randnet import ELMClassifier, RandomLayer, ReadoutRegressor, SRCClassifier, _limits, load, save
+from randnet import ELMClassifier, RandomLayer, ReadoutRegressor, SRCClassifier, load, save
+from randnet._runtime import memory
 from storage.helpers import assert_same, join, places, problem, set_at, split
 from storage.test_old_files import FILES
 
@@ -87,7 +88,7 @@ def test_claimed_sizes_are_checked_before_allocating(shape, load_bytes):
 
 
 def test_a_file_too_large_for_memory(load_bytes, monkeypatch):
-    monkeypatch.setattr(_limits, "available_memory", lambda: 10**6)
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**6)
     with pytest.raises(MemoryError, match="Loading this model needs"):
         load_bytes(join({}, {"big": np.zeros(2_000_000)}))
 
@@ -156,6 +157,7 @@ def test_a_generator_cannot_point_outside_its_state(data, load_bytes):
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_a_wrong_value_anywhere_loads_or_is_a_value_error(path, load_bytes):
     description, arrays = split(path.read_bytes())
+    assert load_bytes(join(description, arrays)).n_features_in_ == description["inputs"]["count"]
     wrong = [None, True, -1, 10**400, 0.5, "x", [], [[1], 2], {}, {"type": "dict"}, *arrays][:14]
     random, refusals = np.random.default_rng(0), []
     for place in places(description):

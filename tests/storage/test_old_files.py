@@ -17,7 +17,7 @@ import pytest
 from sklearn.pipeline import Pipeline
 
 import randnet
-from randnet import _backend, load
+from randnet import _runtime, load
 from storage.helpers import outputs
 
 FILES = sorted(Path(__file__).parent.glob("format*/*.randnet"))
@@ -105,7 +105,7 @@ CHILD = """
 import pickle, sys
 from pathlib import Path
 import joblib, randnet
-from randnet._backend import core
+from randnet._runtime import core
 
 folder = Path(sys.argv[1])
 results = []
@@ -120,7 +120,7 @@ for number, (blob, X, methods) in enumerate(pickle.loads((folder / "jobs").read_
 """
 
 
-@pytest.mark.parametrize("isa", _backend.usable_isas())
+@pytest.mark.parametrize("isa", _runtime.usable_isas())
 def test_models_go_to_and_from_another_instruction_set(isa, tmp_path):
     jobs = []
     for number, path in enumerate(FILES):

@@ -62,7 +62,7 @@ def test_a_plain_file_lacks_only_the_moments(fitted, tmp_path):
     loaded = reloaded(model, tmp_path)
     assert_same(outputs(model, X), outputs(loaded, X))
     if hasattr(model, "partial_fit"):
-        model._holder.learned = None
+        model._training.learned = None
     assert_same(model, loaded)
 
 
@@ -179,7 +179,7 @@ def test_an_unsolved_stream_carries_on(form, kind, first, tmp_path):
     model = (ELMRegressor if kind == "values" else ELMClassifier)(20, random_state=0)
     model.partial_fit(form(X[:first]), y[:first])
     loaded = reloaded(model, tmp_path, resumable=True)
-    assert model._holder._solution is None
+    assert model._training.solution is None
     assert_same(model, loaded)
     for stream in (model, loaded):
         stream.partial_fit(form(X[first:]), y[first:]).forget(form(X[:5]), y[:5])
@@ -212,7 +212,7 @@ def test_declared_classes_and_an_emptied_stream(tmp_path):
 
 def test_a_sample_that_has_overflowed(tmp_path):
     model = ReadoutRegressor().partial_fit(*problem("value", rows=9000))
-    assert not model._holder.learned.sample.is_complete
+    assert not model._training.learned.sample.index.is_complete
     assert_same(model, reloaded(model, tmp_path, resumable=True))
 
 

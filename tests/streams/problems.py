@@ -12,8 +12,9 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from randnet import ELMClassifier, ELMRegressor, RandomLayer, ReadoutClassifier, ReadoutRegressor
-from randnet._backend import core
-from randnet._threads import computing
+from randnet._data.inputs import check_inputs
+from randnet._runtime import core
+from randnet._runtime.threads import computing
 
 WIDTH = 24
 TARGETS = ("classes", "labels", "value", "values")
@@ -83,7 +84,7 @@ def assert_close(actual, expected, tolerance):
 
 def sums_of(model):
     with computing() as context:
-        return core.as_sums(context, model._holder.learned.moments).to_arrays()
+        return core.as_sums(context, model._training.learned.moments).to_arrays()
 
 
 def assert_same_moments(actual, expected, tolerance=1e-8):
@@ -92,10 +93,14 @@ def assert_same_moments(actual, expected, tolerance=1e-8):
         assert_close(found[name], wanted[name], tolerance)
 
 
+def scores_of(model, X):
+    return model._solution.scores(check_inputs(model, X, reset=False), None)
+
+
 def assert_same_model(actual, expected, X, tolerance=1e-8):
     found, wanted = (getattr(model, "readout_", model) for model in (actual, expected))
     assert_close(found.coef_, wanted.coef_, tolerance)
-    assert_close(actual._scores(X)[1], expected._scores(X)[1], tolerance)
+    assert_close(scores_of(actual, X), scores_of(expected, X), tolerance)
     assert actual.alpha_ == pytest.approx(expected.alpha_, rel=100 * tolerance)
     if hasattr(expected, "classes_"):
         assert_array_equal(actual.classes_, expected.classes_)

@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from randnet import ELMRegressor, ReadoutClassifier, ReadoutRegressor
-from randnet._sample import capacity
+from randnet._data.sample import capacity
 from streams.problems import (
     TARGETS,
     WIDTH,
@@ -82,8 +82,8 @@ def test_a_window_longer_than_the_sample(rng):
         model.partial_fit(**problem.rows(new)).forget(**problem.rows(new - window))
     batch = clone(model).fit(**problem.rows(slice(2 * window, None)))
     assert_same_moments(model, batch)
-    sample = model._holder.learned.sample
-    assert len(sample.keys) > window // 4
+    sample = model._training.learned.sample
+    assert len(sample.index.keys) > window // 4
     assert set(map(bytes, sample.X)) <= set(map(bytes, problem.X[2 * window :]))
     assert np.abs(model.predict_proba(problem.X) - batch.predict_proba(problem.X)).mean() < 0.01
 
@@ -242,7 +242,7 @@ def test_sampled_rows_cannot_outweigh_their_class(rng):
     X, y = rng.normal(size=(2 * capacity(4), 3)), np.arange(2 * capacity(4)) % 2
     y[:4000] = 2
     model = ReadoutClassifier().partial_fit(X, y)
-    sampled = set(map(bytes, model._holder.learned.sample.X))
+    sampled = set(map(bytes, model._training.learned.sample.X))
     unsampled = next(row for row in X[:4000] if bytes(row) not in sampled)
     with refused(model, NOT_LEARNED):
         model.forget([unsampled], [2], [3999])

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from randnet import ELMClassifier, ELMRegressor
-from randnet._sample import capacity
+from randnet._data.sample import capacity
 from streams.problems import TARGETS, assert_close, assert_same_model, make_problem
 
 

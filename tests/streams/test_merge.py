@@ -15,7 +15,7 @@ from randnet import (
     ReadoutRegressor,
     merge,
 )
-from randnet._sample import capacity
+from randnet._data.sample import capacity
 from streams.problems import assert_close, assert_same_model, make_model, make_problem
 
 X = np.random.default_rng(0).normal(size=(40, 3))

@@ -17,9 +17,9 @@ from randnet import (
     RandomLayer,
     ReadoutClassifier,
     ReadoutRegressor,
-    _solution,
 )
-from randnet._sample import capacity
+from randnet._data.sample import capacity
+from randnet._training import training
 from streams.problems import (
     TARGETS,
     assert_close,
@@ -41,13 +41,13 @@ def rng():
 @pytest.fixture
 def solves(monkeypatch):
     """The warm start of each deferred solve."""
-    starts, solve = [], _solution.solve
+    starts, solve = [], training.solve
 
     def recording(*arguments, start):
         starts.append(start)
         return solve(*arguments, start=start)
 
-    monkeypatch.setattr(_solution, "solve", recording)
+    monkeypatch.setattr(training, "solve", recording)
     return starts
 
 
@@ -217,7 +217,7 @@ def test_a_chunk_far_out_of_scale_gets_a_warning(spoil, rng):
     with pytest.warns(UserWarning, match="far outside the scale") as caught:
         model.partial_fit(spoil(X[100:]), y[100:])
     assert caught[0].filename == __file__
-    assert model._holder.learned.rows == 150
+    assert model._training.learned.rows == 150
 
 
 def test_the_solve_is_deferred_and_warm_started(solves, rng):
@@ -257,7 +257,7 @@ def test_automatic_choices_beyond_the_sample_ignore_the_chunking(settings, targe
     problem = make_problem(rng, rows, target, weighted=True, duplicates=True, columns=6)
     model = make_model(problem, target, True, **settings)
     stream = streamed(model, problem, random_chunks(rng, np.arange(rows)))
-    assert len(stream._holder.learned.sample.keys) <= rows // 2
+    assert len(stream._training.learned.sample.index.keys) <= rows // 2
     assert_same_model(stream, streamed(model, problem, [slice(None)]), problem.X[:100], 1e-6)
     if "cv" not in settings:  # fit gives an integer cv all the rows
         assert_same_model(stream, model.fit(**problem.rows(slice(None))), problem.X[:100], 1e-6)

@@ -6,7 +6,8 @@ from sklearn.datasets import load_diabetes, load_wine
 from sklearn.linear_model import Ridge
 
 from randnet import ELMClassifier, ELMRegressor, study
-from randnet._backend import core
+from randnet._runtime import core
+from randnet._training.settings import Settings
 from randnet.study._common import generator, new_seed
 
 
@@ -27,7 +28,7 @@ def test_nested_widths_equal_numpy(rows, fit_intercept):
 
     context, widths = core.Context(1), [1, 8, 9, 11, 12, 13, 20]
     data = core.Dataset(core.Rows(H), core.Rows(T), core.Rows(weights[:, None]))
-    options = core.SolverOptions("ridge", "auto", fit_intercept, None, 1e-6, 200)
+    options = Settings(penalty="ridge", fit_intercept=fit_intercept).request
     fits = core.study.NestedWidths(context, data, options)
     for alpha in (0, 0.3):
         found = fits.by_width(context, core.Rows(new), widths, alpha)

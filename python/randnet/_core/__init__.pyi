@@ -1,7 +1,7 @@
 """The interface of the extension module."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,9 @@ from randnet._core import study as study
 _Floats: TypeAlias = NDArray[np.float64]
 _Indices: TypeAlias = NDArray[np.intp]
 
+ACTIVATIONS: tuple[str, ...]
+PRECISIONS: tuple[str, ...]  # finest first
+LARGEST_VALUE: float
 eigen_version: str
 
 class InstructionSet:
@@ -49,7 +52,6 @@ class Dataset:
     weights: Rows | None
     def __len__(self) -> int: ...
     def select(self, rows: _Indices, /) -> Dataset: ...
-    def keys(self, context: Context, first: int, count: int, /) -> NDArray[np.uint64]: ...
 
 class ColumnStatistics:
     weight: float
@@ -57,47 +59,67 @@ class ColumnStatistics:
     squares: _Floats
     minimum: _Floats
     maximum: _Floats
+    def matches(self, other: ColumnStatistics, /) -> bool: ...
+    def __add__(self, other: ColumnStatistics, /) -> ColumnStatistics: ...
 
+def checked_statistics(context: Context, data: Dataset, /) -> ColumnStatistics: ...
 def column_statistics(
     context: Context, rows: Rows, weights: Rows | None = None
 ) -> ColumnStatistics: ...
 
-class Draw:
-    def __init__(
-        self, seed: int, inputs: int, units: int, scale: float, image: tuple[int, int] | None = None
-    ) -> None: ...
-    def independent(self, context: Context, distribution: str, /) -> _Floats: ...
-    def orthogonal(self, context: Context, /) -> _Floats: ...
-    def hadamard(self) -> _Floats: ...
-    def bias(self, activation: str, spread: float, /) -> _Floats: ...
-    def pairs(
-        self, context: Context, rows: _Floats, groups: Sequence[int], /
-    ) -> tuple[_Floats, _Floats]: ...
-
-class Layer:
+class SampleIndex:
+    @overload
+    def __init__(self, strata: int, /) -> None: ...
+    @overload
     def __init__(
         self,
-        offset: _Floats,
-        scale: _Floats,
+        keys: NDArray[np.uint64],
+        strata: Sequence[int],
         weights: _Floats,
-        signs: _Floats,
-        bias: _Floats,
-        activation: str,
-        direct_link: bool,
+        limit: int,
+        own_limits: Sequence[int],
+        /,
     ) -> None: ...
-    offset: _Floats
-    scale: _Floats
+    keys: NDArray[np.uint64]
     weights: _Floats
-    signs: _Floats
-    bias: _Floats
-    activation: str
-    direct_link: bool
+    rows: _Indices
+    limit: int
+    own_limits: list[int]
+    is_complete: bool
+    def rearranged(self, sources: Sequence[int], /) -> SampleIndex: ...
+
+def strata_of(targets: Rows, /) -> list[int]: ...
+def draw_sample(
+    context: Context, data: Dataset, like: SampleIndex, most: int, /
+) -> SampleIndex: ...
+def add_samples(a: SampleIndex, b: SampleIndex, most: int, /) -> SampleIndex: ...
+def automatic_units(inputs: ColumnStatistics, /) -> int: ...
+def bytes_to_draw(draw: str, inputs: int, units: int, sampled_rows: int, /) -> float: ...
+def draw_random_layer(
+    context: Context,
+    layer: object,
+    weights: str | _Floats,
+    units: int,
+    seed: int,
+    inputs: ColumnStatistics,
+    sample: Dataset | None,
+    /,
+) -> tuple[FeatureMap, float, str | None, float]: ...
+def scaled_length(inputs: ColumnStatistics, offset: _Floats, scale: _Floats, /) -> float: ...
+def hadamard_weights(signs: _Floats, inputs: int, units: int, /) -> _Floats: ...
+
+class FeatureMap:
+    def __init__(self, kind: str, parts: dict[str, Any]) -> None: ...
+    kind: str
+    parts: dict[str, Any]
+    inputs: int
     width: int
-    def dense_weights(self) -> _Floats: ...
+    multiply_adds: float
+    is_identity: bool
 
 class Features:
-    def __init__(self, source: Layer | int, precision: str) -> None: ...
-    layer: Layer | None
+    def __init__(self, map: FeatureMap, precision: str) -> None: ...
+    map: FeatureMap
     width: int
     precision: str
     def transform(self, context: Context, x: Rows, /) -> _Floats: ...
@@ -116,36 +138,43 @@ def accumulate(context: Context, features: Features, data: Dataset, /) -> Moment
 def accumulate_to_add(
     context: Context, features: Features, data: Dataset, other: Moments, /
 ) -> Moments: ...
-def accumulate_to_subtract(
-    context: Context, features: Features, data: Dataset, other: Moments, /
-) -> Moments: ...
 def as_sums(context: Context, moments: Moments, /) -> Moments: ...
 def add(context: Context, a: Moments, b: Moments, /) -> Moments: ...
-def subtract(context: Context, total: Moments, part: Moments, /) -> Moments: ...
 def rearrange_outputs(moments: Moments, sources: Sequence[int], /) -> Moments: ...
+def with_rounding_of(fine: Moments, coarse: Moments, /) -> Moments: ...
+def forget(
+    context: Context,
+    features: Features,
+    moments: Moments,
+    held: tuple[int, _Floats],
+    sample: SampleIndex | None,
+    sampled_rows: Dataset | None,
+    class_names: Sequence[str],
+    targets_have_units: bool,
+    data: Dataset,
+    taken: tuple[int, _Floats],
+    /,
+) -> tuple[Moments, int, _Floats, SampleIndex | None, bool]: ...
 
-class SolverOptions:
-    def __init__(
-        self,
-        penalty: str,
-        method: str,
-        fit_intercept: bool,
-        mu: float | None,
-        tolerance: float,
-        max_iterations: int,
-    ) -> None: ...
+class Thresholds:
+    large_job: float
+    cheap_to_diagonalise: int
+    cheap_to_fold: int
 
-class Selection:
-    def __init__(
-        self,
-        rule: str,
-        candidates: Sequence[float],
-        radius: float,
-        rank: int | None,
-        validation: str,
-        splits: Sequence[tuple[_Indices | None, _Indices]],
-        calibrate: str,
-    ) -> None: ...
+class Request:
+    def __init__(self, settings: object, thresholds: Thresholds, /) -> None: ...
+    validates: bool
+
+class Plan:
+    def __init__(self, request: Request, rows: int, width: int, outputs: int, /) -> None: ...
+    width: int
+    dimension: int
+    def require_feasible(self) -> None: ...
+    def bytes_to_fit(self, given_splits: int, /) -> float: ...
+    def bytes_to_add(self) -> float: ...
+    def precisions(
+        self, map: FeatureMap, inputs: ColumnStatistics, has_equal_weights: bool, is_stream: bool, /
+    ) -> list[str]: ...
 
 class Solution:
     weights: _Floats
@@ -155,32 +184,35 @@ class Solution:
     route: str
     gap: float
 
+class Doubts:
+    lacks_corner: bool
+    rounding_matters: bool
+    is_at_peak: bool
+    imbalance: float | None
+    has_few_sampled_rows: bool
+    class_not_held_out: int | None
+
 class Fit:
     solution: Solution
     intercept: _Floats
-    alpha_max: float
-    found_corner: bool
-    imbalance: float
-    rounding_matters: bool
-    path: _Floats
-    slopes: _Floats
-    offsets: _Floats
+    doubts: Doubts
+    needs_more_digits: bool
+    def parts(self) -> dict[str, Any]: ...
+    def path(self) -> dict[str, Any] | None: ...
 
 def fit_readout(
     context: Context,
+    request: Request,
     moments: Moments,
     features: Features,
-    held_out: Dataset,
-    emphasis: _Floats | None,
+    rows: int,
+    class_weights: _Floats,
+    sample: SampleIndex | None,
+    sampled_rows: Dataset | None,
     all_rows: Dataset | None,
-    options: SolverOptions,
-    selection: Selection,
+    splits: Sequence[tuple[_Indices | None, _Indices]],
     start: _Floats | None,
-    /,
 ) -> Fit: ...
-def factorize(
-    context: Context, weights: _Floats, rank_limit: int, /
-) -> tuple[_Floats, _Floats, _Floats]: ...
 def predict(
     context: Context,
     features: Features,

@@ -22,6 +22,10 @@ def fit_hinge(
     max_rounds: int,
     cache_bytes: float,
 ) -> HingeFit: ...
+def hinge_bytes(
+    context: Context, rows: int, width: int, classes: int, item: int, cache_bytes: float, /
+) -> float: ...
+def rbf_bytes(context: Context, rows: int, width: int, support: int, item: int, /) -> float: ...
 def rbf_scores(
     context: Context,
     features: Features,
@@ -31,6 +35,9 @@ def rbf_scores(
     x: Rows,
     /,
 ) -> NDArray[np.float64]: ...
+def coding_bytes(
+    context: Context, atoms: NDArray[np.float64], rows: int, max_steps: int, /
+) -> float: ...
 def unit_rows(x: Rows, /) -> NDArray[np.float64]: ...
 def class_residuals(
     context: Context,
@@ -40,5 +47,4 @@ def class_residuals(
     x: Rows,
     alpha: float,
     max_steps: int,
-    share_gram: bool,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...

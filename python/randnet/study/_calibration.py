@@ -1,20 +1,20 @@
 """The two-phase choice of width and alpha on validation rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from randnet._backend import core
-from randnet._batch import Batch, make_dataset
-from randnet._inputs import FloatArray, Table, check_inputs
-from randnet._layer import RandomLayer, RandomSource
-from randnet._limits import require_memory
-from randnet._parameters import COUNT, POSITIVE, Kind, check_parameter
-from randnet._settings import Settings
-from randnet._threads import computing
+from randnet._data.batch import Batch
+from randnet._data.inputs import FloatArray, Table, check_inputs
+from randnet._layers.random import RandomLayer
+from randnet._runtime import core
+from randnet._runtime.memory import require_memory
+from randnet._runtime.parameters import COUNT, POSITIVE, Kind, RandomSource, check_parameter
+from randnet._runtime.threads import computing
+from randnet._training.settings import Settings
 from randnet.study._common import (
     HeldOut,
     Part,
@@ -105,12 +105,11 @@ class _Draw:
     def __init__(
         self, context: core.Context, layer: RandomLayer, batch: Batch, settings: Settings
     ) -> None:
-        layer._draw(context, batch)
-        self.features = core.Features(layer._core, "float64")
+        sample = batch.sample(context) if layer._needs_sample else None
+        self.features = core.Features(layer._map_for(context, batch.summary, sample), "float64")
         self.linked = self.features.width - layer.n_hidden_
-        data = make_dataset(self.transform(context, batch.X), batch.coding, batch.y, batch.weights)
-        data = data if batch.kept is None else data.select(batch.kept)
-        self.fits = core.study.NestedWidths(context, data, settings.solver_options())
+        hidden = replace(batch, X=self.transform(context, batch.X))
+        self.fits = core.study.NestedWidths(context, hidden.dataset(), settings.request)
 
     def transform(self, context: core.Context, X: Table) -> FloatArray:
         """A direct link goes first, since every width has it."""
@@ -187,24 +186,24 @@ def calibrate(
     metric = metric_of(model)
 
     with computing(settings.n_jobs) as context:
-        batch = model._batch(context, settings, *train, None, reset=True, complete=True)
-        if batch.coding.kind == "classes" and batch.coding.outputs < 2:
-            raise ValueError("A classifier needs at least two classes, but y has one class.")
+        batch = model._reader(settings).read(model, *train, None)
+        summary, targets = batch.summary, batch.summary.targets
+        targets.require_contrast()
         held_X = check_inputs(model, held.X, reset=False)
         if widths is None:
-            widest = model._new_layer()._resolve_width(batch)
+            widest = model._new_layer()._count_units(summary)
             widths = np.geomspace(min(4, widest), widest, 20).round().astype(int)
         width_grid = _grid("widths", widths, COUNT).astype(np.intp)
         model.set_params(n_hidden=int(width_grid[-1]))
-        size = model._planned_width(batch) + batch.coding.outputs
-        kept = n_draws * (size + batch.X.shape[1] + (batch.rows if batch.rows < size else 0))
-        needed = 8.0 * size * (kept + 6 * size + 2 * batch.rows + 2 * held_X.shape[0])
+        size = model._new_layer()._width_for(summary) + targets.outputs
+        kept = n_draws * (size + batch.X.shape[1] + (summary.rows if summary.rows < size else 0))
+        needed = 8.0 * size * (kept + 6 * size + 2 * summary.rows + 2 * held_X.shape[0])
         require_memory(needed, "Calibration", "Use fewer draws or narrower widths.")
 
         def errors(draw: _Draw, sweep: Any, *grid: Any) -> list[float]:
             scores = sweep(context, core.Rows(draw.transform(context, held_X)), *grid)
-            parts = np.hsplit(scores, scores.shape[1] // batch.coding.outputs)
-            return [error_of(metric, held.y, decode(batch.coding, part)) for part in parts]
+            parts = np.hsplit(scores, scores.shape[1] // targets.outputs)
+            return [error_of(metric, held.y, decode(targets, part)) for part in parts]
 
         def by_width(draw: _Draw, alpha: float) -> list[float]:
             return errors(draw, draw.fits.by_width, (width_grid + draw.linked).tolist(), alpha)

@@ -10,11 +10,17 @@ from sklearn.base import is_classifier
 from sklearn.model_selection import train_test_split
 from sklearn.utils.validation import check_consistent_length
 
-from randnet._elm import ELM
-from randnet._inputs import FloatArray, Table
-from randnet._layer import RandomSource, _seed
-from randnet._parameters import SEED, Kind, check_parameter, is_number
-from randnet._targets import Coding
+from randnet._data.inputs import FloatArray, Table
+from randnet._data.targets import Targets
+from randnet._estimators.elm import ELM
+from randnet._runtime.parameters import (
+    SEED,
+    Kind,
+    RandomSource,
+    check_parameter,
+    is_number,
+    seed_from,
+)
 
 Item = TypeVar("Item")
 HeldOut: TypeAlias = float | tuple[Table, Any]
@@ -30,7 +36,7 @@ class Part(NamedTuple):
 
 def generator(random_state: RandomSource) -> np.random.Generator:
     check_parameter("random_state", random_state, None, SEED)
-    return np.random.default_rng(_seed(random_state))
+    return np.random.default_rng(seed_from(random_state))
 
 
 def new_seed(random: np.random.Generator) -> int:
@@ -82,13 +88,9 @@ def error_of(metric: str, y: Any, predictions: Any) -> float:
     return float(np.mean(truth != found))
 
 
-def decode(coding: Coding, scores: FloatArray) -> NDArray[Any]:
+def decode(targets: Targets, scores: FloatArray) -> NDArray[Any]:
     """What a model with `probability=False` predicts from these scores."""
-    if coding.kind == "classes":
-        return np.asarray(coding.names[scores.argmax(axis=1)])
-    if coding.kind == "labels":
-        return (scores > 0.5).astype(coding.dtype)
-    return scores[:, 0] if coding.kind == "value" else scores
+    return targets.decode(targets.decide(scores))
 
 
 def require_elm(estimator: Any, study: str) -> None:

@@ -9,9 +9,8 @@ import numpy as np
 from scipy.special import stdtr
 from sklearn.base import clone, is_classifier, is_regressor
 
-from randnet._inputs import FloatArray, Table
-from randnet._layer import RandomSource
-from randnet._parameters import Kind, check_parameter, is_integer
+from randnet._data.inputs import FloatArray, Table
+from randnet._runtime.parameters import Kind, RandomSource, check_parameter, is_integer
 from randnet.study._common import (
     HeldOut,
     Part,

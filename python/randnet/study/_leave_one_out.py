@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
-from randnet._backend import core
-from randnet._elm import ELM
-from randnet._inputs import FloatArray, Table
-from randnet._limits import require_memory
-from randnet._model import Model
-from randnet._settings import Settings
-from randnet._threads import computing
+from randnet._data.inputs import FloatArray, Table
+from randnet._data.targets import Classes
+from randnet._estimators.model import Model
+from randnet._runtime import core
+from randnet._runtime.memory import require_memory
+from randnet._runtime.threads import computing
+from randnet._training.settings import Settings
 from randnet.study._common import decode, dense, error_of, frame, metric_of
 
 
@@ -103,22 +103,24 @@ def leave_one_out(estimator: Any, X: Table, y: Any, *, verbose: bool = False) ->
             "leave_one_out cannot use penalty='rank' or radius. For those, use "
             "sklearn.model_selection.cross_val_predict."
         )
-    if isinstance(model, ELM) and model.layer is None and model._new_layer()._draw_name == "pairs":
+    layer = model._new_layer()
+    if layer._needs_sample:
         raise ValueError(
             "weights='pairs' builds the layer from the targets, so a shared layer would have seen "
-            "each row that is left out. Fit a RandomLayer on other rows, and pass it as layer=."
+            "each row that is left out. Fit a RandomLayer on other rows, and pass it as "
+            "layer=FrozenEstimator(layer)."
         )
-    model.fit(X, y)
+    batch = model._reader(settings).read(model, X, y, None)
+    if batch.kept is not None:
+        raise ValueError("leave_one_out needs a positive class_weight for every class.")
+    model._train(batch, layer, settings)
 
-    features = model._solution.features
+    features, targets = model._solution.features, batch.summary.targets
     with computing(settings.n_jobs, verbose) as context:
-        batch = model._batch(context, settings, X, y, None, reset=False, complete=True)
-        if batch.kept is not None:
-            raise ValueError("leave_one_out needs a positive class_weight for every class.")
-        cells = float(batch.rows) * features.width
+        cells = float(batch.summary.rows) * features.width
         require_memory(48 * cells, "Leave-one-out", "Use fewer rows or hidden units.")
         scores, gaps = core.study.leave_each_out(
-            context, features, batch.dataset(), settings.solver_options(), model.alpha_
+            context, features, batch.dataset(), settings.request, model.alpha_
         )
     if gaps.max() > settings.tol:
         warnings.warn(
@@ -129,10 +131,10 @@ def leave_one_out(estimator: Any, X: Table, y: Any, *, verbose: bool = False) ->
         )
 
     eligible = scores.copy()
-    if batch.coding.kind == "classes":  # a class goes out with its only row
+    if isinstance(targets, Classes):  # a class goes out with its only row
         alone = np.flatnonzero(np.bincount(batch.y)[batch.y] == 1)
         eligible[alone, batch.y[alone]] = -np.inf
-    predictions = decode(batch.coding, eligible)
+    predictions = decode(targets, eligible)
     truth, metric = np.array(dense(y)).reshape(predictions.shape), metric_of(model)
     error = error_of(metric, truth, predictions)
     return LeaveOneOut(truth, predictions, scores, gaps, error, metric, model)

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from randnet._backend import core, layer_parts
-from randnet._inputs import FloatArray, Table
-from randnet._layer import RandomLayer, RandomSource
-from randnet._parameters import COUNT, check_parameter
+from randnet._data.inputs import FloatArray, Table
+from randnet._layers.random import RandomLayer
+from randnet._runtime import core
+from randnet._runtime.parameters import COUNT, RandomSource, check_parameter
 from randnet.study._common import (
     HeldOut,
     Part,
@@ -83,9 +83,9 @@ def _with_rows_swapped(layer: RandomLayer, first: int, second: int) -> RandomLay
     swapped: RandomLayer = copy.copy(layer).set_params(
         weights=weights, weight_scale="auto", n_hidden=layer.n_hidden_, image_shape=None
     )
-    parts = layer_parts(layer._core)
-    parts.update(weights=weights, signs=np.zeros((0, 0)))
-    swapped._core = core.Layer(**parts)
+    parts = layer._map.parts | {"weights": weights}
+    parts.pop("signs", None)
+    swapped._map = core.FeatureMap("dense", parts)
     return swapped
 
 
@@ -159,6 +159,8 @@ def local_search(
     if best.random_state is None:
         best.set_params(random_state=new_seed(random))
     inputs = best.fit(*train).n_features_in_
+    if not isinstance(best.layer_, RandomLayer):
+        raise ValueError(f"local_search needs a RandomLayer, not a {type(best.layer_).__name__}.")
     if inputs < 2:
         raise ValueError("local_search swaps the weights of two inputs, but X has one feature.")
     template = clone(best)

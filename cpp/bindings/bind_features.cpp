@@ -1,0 +1,92 @@
+#include "bindings/bindings.hpp"
+#include "features/features.hpp"
+#include "support/buffer.hpp"
+
+namespace randnet {
+namespace {
+
+Parts::Value to_part(const std::string& name, const py::handle& value) {
+  if (py::isinstance<py::bool_>(value)) return value.cast<bool>();
+  if (py::isinstance<py::float_>(value)) return value.cast<double>();
+  if (py::isinstance<py::str>(value)) return std::string(py::str(value));
+  if (py::isinstance<py::int_>(value) && value.attr("bit_length")().cast<int>() < 64) {
+    return value.cast<Index>();
+  }
+  if (!py::isinstance<py::array_t<double>>(value)) {
+    throw std::invalid_argument("'" + name + "' is not a number, a text or an array of float64.");
+  }
+  const auto array = value.cast<py::array_t<double, py::array::c_style>>();
+  if (array.ndim() == 1) return RowVector(RowVector::Map(array.data(), array.size()));
+  require(array.ndim() == 2, "A layer's arrays have one or two dimensions.");
+  RowMatrix matrix = large_matrix(array.shape(0), array.shape(1));
+  std::copy_n(array.data(), array.size(), matrix.data());
+  return matrix;
+}
+
+std::shared_ptr<FeatureMap> map_from(const std::string& kind, const py::dict& parts) {
+  Parts::Values values;
+  for (const auto& [key, value] : parts) {
+    const std::string name = py::str(key);
+    values.emplace(name, to_part(name, value));
+  }
+  return make_map(kind, std::move(values));
+}
+
+// Arrays are read-only views, which keep the map alive.
+py::dict parts_of(const py::object& map) {
+  py::dict parts;
+  const auto view = [&](const auto& part) {
+    return py::cast(part, py::return_value_policy::reference_internal, map);
+  };
+  for (const auto& [name, value] : map.cast<const FeatureMap&>().parts().values()) {
+    parts[name.c_str()] = std::visit(view, value);
+  }
+  return parts;
+}
+
+template <class T>
+RowMatrixOf<T> transform_as(const Features& features, const Context& context, const Rows& x) {
+  RowMatrixOf<T> out(x.rows(), features.width());
+  features.transform<T>(context, x, out);
+  return out;
+}
+
+}  // namespace
+
+void bind_features(py::module_& module) {
+  module.attr("PRECISIONS") = py::tuple(py::cast(kPrecisions));
+
+  py::class_<FeatureMap, std::shared_ptr<FeatureMap>>(module, "FeatureMap")
+      .def(py::init(&map_from), "kind"_a, "parts"_a)
+      .def_property_readonly("kind", [](const FeatureMap& map) { return map.parts().kind(); })
+      .def_property_readonly("parts", &parts_of)
+      .def_property_readonly("inputs", &FeatureMap::inputs)
+      .def_property_readonly("width", &FeatureMap::width)
+      .def_property_readonly("multiply_adds", &FeatureMap::multiply_adds)
+      .def_property_readonly("is_identity", &FeatureMap::is_identity)
+      .def("__reduce__", [](const py::object& map) {
+        return reduced<FeatureMap>(map.attr("kind"), parts_of(map));
+      });
+
+  py::class_<Features>(module, "Features")
+      .def(py::init([](std::shared_ptr<FeatureMap> map, const std::string& precision) {
+             return Features(std::move(map), parse<Precision>(kPrecisions, precision));
+           }),
+           "map"_a.none(false), "precision"_a)
+      .def_property_readonly("map",
+                             [](const Features& features) {
+                               return std::const_pointer_cast<FeatureMap>(features.map());
+                             })
+      .def_property_readonly("width", &Features::width)
+      .def_property_readonly(
+          "precision",
+          [](const Features& features) { return name_of(kPrecisions, features.precision()); })
+      .def("__reduce__",
+           [](const py::object& features) {
+             return reduced<Features>(features.attr("map"), features.attr("precision"));
+           })
+      .def("transform", &transform_as<double>, WithoutGil())
+      .def("transform_single", &transform_as<float>, WithoutGil());
+}
+
+}  // namespace randnet

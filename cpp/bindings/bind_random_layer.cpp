@@ -1,0 +1,53 @@
+#include "bindings/bindings.hpp"
+#include "features/hadamard_projection.hpp"
+#include "features/projected_map.hpp"
+#include "features/random_layer.hpp"
+
+namespace randnet {
+namespace {
+
+constexpr std::array kDraws{"gaussian", "uniform", "sparse", "orthogonal",
+                            "hadamard", "pairs",   "given"};
+constexpr std::array kScalings{"auto", "standard", "global", "mixed", "minmax", "None"};
+
+// `layer` has RandomLayer's parameters, already checked. `weights` is a draw's name, or an array.
+py::tuple draw_for(const Context& context, const py::object& layer, const py::object& weights,
+                   Index units, std::uint64_t seed, const ColumnStatistics& inputs,
+                   const Dataset* sample) {
+  const bool is_given = !py::isinstance<py::str>(weights);
+  const auto image = layer.attr("image_shape").cast<std::optional<std::pair<Index, Index>>>();
+  const RandomLayerOptions options{
+      seed,
+      units,
+      parse<Activation>(kActivations, text_of(layer.attr("activation"))),
+      is_given ? WeightDraw::given : parse<WeightDraw>(kDraws, text_of(weights)),
+      is_given ? weights.cast<RowMatrix>() : RowMatrix(),
+      number_in<double>(layer.attr("weight_scale")),
+      layer.attr("bias").cast<bool>(),
+      parse<ScalingRule>(kScalings, text_of(layer.attr("input_scaling"))),
+      layer.attr("direct_link").cast<bool>(),
+      image ? std::optional(ImageShape{image->first, image->second}) : std::nullopt};
+  RandomLayer drawn;
+  {
+    const py::gil_scoped_release released;
+    drawn = draw_random_layer(context, options, inputs, sample);
+  }
+  const char* scaling =
+      drawn.scaling == ScalingRule::none ? nullptr : name_of(kScalings, drawn.scaling);
+  return py::make_tuple(drawn.map, drawn.weight_scale, scaling, drawn.row_length);
+}
+
+}  // namespace
+
+void bind_random_layer(py::module_& module) {
+  module.attr("ACTIVATIONS") = py::tuple(py::cast(kActivations));
+  module.def("automatic_units", &automatic_units);
+  module.def("bytes_to_draw", [](const std::string& draw, Index inputs, Index units, Index rows) {
+    return bytes_to_draw(parse<WeightDraw>(kDraws, draw), inputs, units, rows);
+  });
+  module.def("draw_random_layer", &draw_for);
+  module.def("scaled_length", &scaled_length);
+  module.def("hadamard_weights", &hadamard_weights, WithoutGil());
+}
+
+}  // namespace randnet

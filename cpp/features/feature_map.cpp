@@ -1,0 +1,44 @@
+#include "features/feature_map.hpp"
+
+namespace randnet {
+namespace {
+
+std::map<std::string, MapMaker>& map_makers() {
+  static std::map<std::string, MapMaker> makers;
+  return makers;
+}
+
+}  // namespace
+
+Arithmetic FeatureMap::arithmetic(Precision precision, Purpose /*purpose*/) const {
+  return precision == Precision::float64 ? Arithmetic::float64 : Arithmetic::float32;
+}
+
+void FeatureMap::fill_single(const Rows& x, Arithmetic /*arithmetic*/, RowBlock<float> out) const {
+  RowMatrix full(out.rows(), out.cols());
+  fill(x, full);
+  out = full.cast<float>();
+}
+
+Index FeatureMap::rows_at_once(const Rows& x, Arithmetic /*arithmetic*/) const {
+  return x.layout() == Rows::Layout::by_column ? kBlockRows : kRowsInCache;
+}
+
+bool FeatureMap::suits_floats(const ColumnStatistics& inputs) const {
+  return spans_floats((inputs.maximum - inputs.minimum).maxCoeff());
+}
+
+bool register_maker(const char* kind, MapMaker maker) noexcept {
+  return map_makers().emplace(kind, maker).second;
+}
+
+std::shared_ptr<FeatureMap> make_map(const std::string& kind, Parts::Values parts) {
+  require(map_makers().contains(kind), "There is no such kind of feature map.");
+  return map_makers().at(kind)(Parts(kind, std::move(parts)));
+}
+
+std::shared_ptr<FeatureMap> identity_map(Index width) {
+  return make_map("identity", {{"width", width}});
+}
+
+}  // namespace randnet

@@ -1,0 +1,85 @@
+// A fitted layer, as the rest of the core sees it: rows go in, and features come out. Each kind is
+// one file in maps/, which needs only the three pure members and a call to register_map.
+#pragma once
+
+#include <memory>
+
+#include "data/column_statistics.hpp"
+#include "features/parts.hpp"
+#include "features/precision.hpp"
+
+namespace randnet {
+
+// How a map computes its features. The last two give floats, from products of integers.
+enum class Arithmetic { float64, float32, sixteen_bits, eight_bits };
+enum class Purpose { prediction, moments };
+
+// The leading columns that stay within -1..1, or within 0..1, for any input. Integer precisions
+// round those on one fixed grid.
+struct Bounds {
+  Index columns = 0;
+  bool is_signed = true;
+};
+
+// Few enough that their features are still in cache for the next step.
+inline constexpr Index kRowsInCache = 64;
+
+// It never changes, and many threads use it at once.
+class FeatureMap {
+ public:
+  explicit FeatureMap(Parts parts) : parts_(std::move(parts)) {}
+  FeatureMap(const FeatureMap&) = delete;  // maps refer to their parts
+  FeatureMap& operator=(const FeatureMap&) = delete;
+  virtual ~FeatureMap() = default;
+
+  [[nodiscard]] const Parts& parts() const { return parts_; }
+  [[nodiscard]] virtual Index inputs() const = 0;
+  [[nodiscard]] virtual Index width() const = 0;
+  // On the calling thread. A row's features must not depend on the rows around it.
+  virtual void fill(const Rows& x, RowBlock<double> out) const = 0;
+
+  // The rest only make a map faster, or the plan's choice of precision better.
+
+  [[nodiscard]] virtual Bounds bounds() const { return {}; }
+  [[nodiscard]] virtual Arithmetic arithmetic(Precision precision, Purpose purpose) const;
+  virtual void fill_single(const Rows& x, Arithmetic arithmetic, RowBlock<float> out) const;
+  // More than kRowsInCache only if the map or the reading of `x` repays it.
+  [[nodiscard]] virtual Index rows_at_once(const Rows& x, Arithmetic arithmetic) const;
+  // For one row.
+  [[nodiscard]] virtual double multiply_adds() const { return static_cast<double>(width()); }
+  // Whether such inputs keep enough of their digits in float32.
+  [[nodiscard]] virtual bool suits_floats(const ColumnStatistics& inputs) const;
+  // Whether the features of such inputs are likely to differ by more than 8 bits resolve, in
+  // `dimension` directions.
+  [[nodiscard]] virtual bool is_diverse(const ColumnStatistics& /*inputs*/,
+                                        Index /*dimension*/) const {
+    return true;
+  }
+  // If so, callers may read the rows themselves: sparse, or less a large mean.
+  [[nodiscard]] virtual bool is_identity() const { return false; }
+
+ protected:
+  // Whether values that span this much are far from both ends of float32's range.
+  static bool spans_floats(double span) { return 1e-9 < span && span < 1e9; }
+
+ private:
+  Parts parts_;
+};
+
+using MapMaker = std::shared_ptr<FeatureMap> (*)(Parts);
+
+// Throws if there is no such kind, or the parts are not those of one.
+std::shared_ptr<FeatureMap> make_map(const std::string& kind, Parts::Values parts);
+std::shared_ptr<FeatureMap> identity_map(Index width);
+
+bool register_maker(const char* kind, MapMaker maker) noexcept;
+
+// To initialise a constant with, in the map's own file.
+template <class Map>
+bool register_map(const char* kind) noexcept {
+  return register_maker(kind, [](Parts parts) -> std::shared_ptr<FeatureMap> {
+    return std::make_shared<Map>(std::move(parts));
+  });
+}
+
+}  // namespace randnet

@@ -1,0 +1,60 @@
+// What the readout sees: a feature map at one precision.
+#pragma once
+
+#include "features/feature_map.hpp"
+#include "support/context.hpp"
+
+namespace randnet {
+
+class Features {
+ public:
+  Features(std::shared_ptr<const FeatureMap> map, Precision precision,
+           Purpose purpose = Purpose::prediction)
+      : map_(std::move(map)),
+        precision_(precision),
+        arithmetic_(map_->arithmetic(precision, purpose)) {}
+
+  // The features that moments are made of. Under int8 their projection may have 8 bits too, where
+  // that of predictions keeps 16.
+  [[nodiscard]] Features for_moments() const { return {map_, precision_, Purpose::moments}; }
+
+  [[nodiscard]] const std::shared_ptr<const FeatureMap>& map() const { return map_; }
+  [[nodiscard]] Precision precision() const { return precision_; }
+  [[nodiscard]] Index width() const { return map_->width(); }
+  [[nodiscard]] Index inputs() const { return map_->inputs(); }
+  [[nodiscard]] Index bounded_columns() const { return map_->bounds().columns; }
+  // Their one grid under an integer precision. A row always rounds to it in the same way.
+  [[nodiscard]] Grid bounded_grid() const;
+  // Whether the map computes floats.
+  [[nodiscard]] bool is_single() const { return arithmetic_ != Arithmetic::float64; }
+  [[nodiscard]] Index rows_at_once(const Rows& x) const {
+    return map_->rows_at_once(x, arithmetic_);
+  }
+
+  // One block, on the calling thread. Float needs is_single(); double always works, and is then the
+  // float result widened.
+  template <class T>
+  void compute(const Rows& x, RowBlock<T> out) const;
+
+  // Any number of rows, on all threads.
+  template <class T>
+  void transform(const Context& context, const Rows& x, RowBlock<T> out) const;
+
+  // Under an integer precision, rounds the bounded columns as the integer Gram matrix does, so that
+  // moments of the same rows agree whichever way they are summed.
+  template <class T>
+  void round_to_levels(RowBlock<T> block) const;
+
+  // The mean square of what that rounding and an integer projection add to a feature of these rows.
+  [[nodiscard]] double rounding_noise(const Rows& x) const;
+
+ private:
+  std::shared_ptr<const FeatureMap> map_;
+  Precision precision_;
+  Arithmetic arithmetic_;
+};
+
+// A block length that gives every thread work, up to kBlockRows.
+Index rows_per_task(const Context& context, Index rows, Index width);
+
+}  // namespace randnet

@@ -1,0 +1,44 @@
+// The named arrays and settings that make up a fitted feature map. Files hold them under the same
+// names, so every accessor checks what it returns.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <variant>
+
+#include "support/types.hpp"
+
+namespace randnet {
+
+class Parts {
+ public:
+  using Value = std::variant<bool, Index, double, std::string, RowVector, RowMatrix>;
+  using Values = std::map<std::string, Value>;
+  static constexpr Index kAny = -1;  // as a length, any but zero
+
+  Parts(std::string kind, Values values) : kind_(std::move(kind)), values_(std::move(values)) {}
+
+  [[nodiscard]] const std::string& kind() const { return kind_; }
+  [[nodiscard]] const Values& values() const { return values_; }
+
+  // Arrays are finite, and stay where they are for as long as the parts live.
+  [[nodiscard]] const RowVector& vector(const std::string& name, Index size = kAny) const;
+  [[nodiscard]] const RowMatrix& matrix(const std::string& name, Index rows = kAny,
+                                        Index cols = kAny) const;
+  [[nodiscard]] bool flag(const std::string& name) const;
+  [[nodiscard]] Index count(const std::string& name) const;  // positive
+  // The position of a text among `options`.
+  [[nodiscard]] Index choice(const std::string& name, std::span<const char* const> options) const;
+
+ private:
+  template <class T>
+  const T& get(const std::string& name, const char* expected) const;
+  template <class Array>
+  const Array& array(const std::string& name, Index rows, Index cols) const;
+
+  std::string kind_;
+  Values values_;
+};
+
+}  // namespace randnet

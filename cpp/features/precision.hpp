@@ -1,0 +1,31 @@
+// The precisions of features and their Gram matrix, and the levels that the integer ones round to.
+#pragma once
+
+#include <array>
+
+#include "support/packed_vectors.hpp"
+
+namespace randnet {
+
+enum class Precision { float64, float32, int16, int8 };  // finest first
+inline constexpr std::array kPrecisions{"float64", "float32", "int16", "int8"};
+
+constexpr bool is_integer(Precision precision) {
+  return precision == Precision::int16 || precision == Precision::int8;
+}
+
+constexpr Bits bits_of(Precision precision) {
+  return precision == Precision::int8 ? Bits::eight : Bits::sixteen;
+}
+
+// Rows that one thread takes at a time.
+inline constexpr Index kBlockRows = 512;
+
+// Of features. With 12 of the 16 bits, the products of a block of rows just fit an int32.
+constexpr float largest_level(Precision precision) {
+  return precision == Precision::int8 ? kLargestInQuad : 2047;
+}
+static_assert(kBlockRows * largest_level(Precision::int16) * largest_level(Precision::int16) <
+              0x1p31);
+
+}  // namespace randnet

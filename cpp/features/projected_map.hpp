@@ -1,0 +1,61 @@
+// What the dense and Hadamard maps share: H = activation(((X - offset) * scale) R + bias), with the
+// scaled inputs appended if there is a direct link. They differ in how they multiply by R.
+#pragma once
+
+#include <array>
+
+#include "features/feature_map.hpp"
+#include "support/products.hpp"
+
+namespace randnet {
+
+inline constexpr std::array kActivations{"tanh", "sigmoid", "relu", "sin"};
+
+class ProjectedMap : public FeatureMap {
+ public:
+  explicit ProjectedMap(Parts given);
+
+  [[nodiscard]] Index inputs() const final { return offset_.size(); }
+  [[nodiscard]] Index units() const { return bias_.size(); }
+  [[nodiscard]] Index width() const final { return units() + (direct_link_ ? inputs() : 0); }
+  [[nodiscard]] Bounds bounds() const final;
+  [[nodiscard]] double multiply_adds() const final;
+  [[nodiscard]] bool suits_floats(const ColumnStatistics& inputs) const final;
+  [[nodiscard]] bool is_diverse(const ColumnStatistics& inputs, Index dimension) const final;
+
+ protected:
+  // Takes `step` rows at a time through project(rows, units, links), and activates the units.
+  // `links` is for the scaled inputs, and has no columns without a direct link.
+  template <class T, class Project>
+  void project_and_activate(const Rows& x, Index step, RowBlock<T> out,
+                            const Project& project) const {
+    for (Index first = 0; first < x.rows(); first += step) {
+      const Rows part = x.slice(first, step);
+      RowBlock<T> block = out.block(first, 0, part.rows(), units());
+      project(part, block, out.block(first, units(), part.rows(), width() - units()));
+      require(float_kernels<T>().activate(activation_, View<T>(block).strided(), bias_in<T>()),
+              "X is too large: the hidden layer overflowed. Check its values, scale it, or use "
+              "precision='float64'.");
+    }
+  }
+
+  const RowVector& offset_;
+  const RowVector& scale_;
+  const bool direct_link_;
+
+ private:
+  template <class T>
+  [[nodiscard]] const T* bias_in() const {
+    if constexpr (std::is_same_v<T, float>) {
+      return single_bias_.data();
+    } else {
+      return bias_.data();
+    }
+  }
+
+  const RowVector& bias_;
+  RowVectorOf<float> single_bias_;
+  Activation activation_;
+};
+
+}  // namespace randnet

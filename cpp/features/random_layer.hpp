@@ -1,0 +1,44 @@
+// Draws the plain layer, and settles its "auto" settings by rules on the inputs' statistics.
+#pragma once
+
+#include "data/dataset.hpp"
+#include "features/draw.hpp"
+#include "features/feature_map.hpp"
+#include "features/scaling.hpp"
+
+namespace randnet {
+
+// The first three are those of Distribution.
+enum class WeightDraw { gaussian, uniform, sparse, orthogonal, hadamard, pairs, given };
+
+struct RandomLayerOptions {
+  std::uint64_t seed;
+  Index units;
+  Activation activation;
+  WeightDraw draw;
+  RowMatrix given_weights;
+  std::optional<double> weight_scale;
+  bool has_bias;
+  ScalingRule scaling;
+  bool direct_link;
+  std::optional<ImageShape> image;
+};
+
+struct RandomLayer {
+  std::shared_ptr<FeatureMap> map;
+  double weight_scale;
+  ScalingRule scaling;
+  double row_length;  // as scaled_length, of the rows that it was drawn for
+};
+
+// More rows and more inputs support more units; the limits keep the cost in proportion.
+Index automatic_units(const ColumnStatistics& inputs);
+
+// At the peak of a draw.
+double bytes_to_draw(WeightDraw draw, Index inputs, Index units, Index sampled_rows);
+
+// Only pairs need a `sample`.
+RandomLayer draw_random_layer(const Context& context, const RandomLayerOptions& options,
+                              const ColumnStatistics& inputs, const Dataset* sample);
+
+}  // namespace randnet

@@ -1,0 +1,43 @@
+// Takes rows back out of what was learned, and refuses those that can be shown not to be in it.
+#pragma once
+
+#include <string>
+
+#include "data/sample_index.hpp"
+#include "moments/moments.hpp"
+
+namespace randnet {
+
+// How much there is of some rows.
+struct Tally {
+  Index rows = 0;
+  Vector weights;  // of each class, if there are classes, and last of all the rows
+};
+
+// What a model has of its rows.
+struct Knowledge {
+  const Moments& moments;
+  Tally tally;
+  const SampleIndex* sample;  // this and its rows may be null
+  const Dataset* sampled_rows;
+  std::vector<std::string> class_names;  // for errors
+  bool targets_have_units;               // unlike 0/1 targets, whose sums cannot be swamped
+};
+
+struct Remainder {
+  Moments moments;
+  Tally tally;
+  std::optional<SampleIndex> sample;
+  // Whether the rows that went varied so much more than the rest that rounding may have spoiled it.
+  bool is_swamped = false;
+};
+
+// `taken` is the tally of `data`.
+Remainder forget(const Context& context, const Features& features, const Knowledge& known,
+                 const Dataset& data, const Tally& taken);
+
+// For adding `fine` to moments of a coarser precision. Any row may then be subtracted at that
+// precision, so all count its rounding.
+Moments with_rounding_of(Moments fine, const Moments& coarse);
+
+}  // namespace randnet

@@ -1,0 +1,143 @@
+#include "selection/plan.hpp"
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace randnet {
+namespace {
+
+// LAPACK counts its workspace in 32 bits: 2 k^2 numbers for eigenvectors, 4 k^2 for an SVD.
+constexpr Index kLargestEigenproblem = 32'000;
+constexpr Index kLargestSvd = 23'000;
+
+constexpr Index kFolds = 5;
+// Leave-one-out holds the nuclear norm's directions fixed, which flatters it when there are many.
+constexpr Index kMostOutputsLeftOut = 16;
+// Past the size that is cheap to fold, a tenth of the rows is held out, or this many if that is
+// more. The rest is then more like the whole, so its factor takes them back in fewer steps.
+constexpr Index kPlentyHeldOut = 1000;
+
+}  // namespace
+
+Route Plan::route() const {
+  const SolverOptions& options = request_.options;
+  const bool by_svd = options.method == Method::svd ||
+                      (options.method == Method::automatic && options.penalty == Penalty::none);
+  return by_svd ? Route::svd : route_for_paths(dimension(), outputs_);
+}
+
+void Plan::require_feasible() const {
+  const Index largest = route() == Route::svd ? kLargestSvd : kLargestEigenproblem;
+  if (route() == Route::subspace || dimension() <= largest) return;
+  throw std::invalid_argument(text(
+      "These settings need a full decomposition of size ", dimension(), ", but LAPACK's limit is ",
+      largest, ". Use fewer hidden units (n_hidden), or penalty='ridge' with a fixed alpha."));
+}
+
+// `copies` counts the folds and the whole.
+double Plan::bytes(Route route, Index copies, Index outputs) const {
+  const auto side = static_cast<double>(dimension());
+  const auto width = static_cast<double>(width_);
+  const auto count = static_cast<double>(copies);
+  const bool is_dual = rows_ < width_;
+  const double square = 8 * side * side;
+  const double triangle = square / 2;
+  const double moments = is_dual ? 8 * side * width : triangle;
+  // Each fold also holds its test moments.
+  const double held = (2 * count - 1) * moments + (is_dual ? count * triangle : 0);
+  double work = count * triangle;
+  if (route == Route::eigen) work = (2 + count) * square;
+  if (route == Route::svd) work = 24 * side * width + 5 * square;
+  return held + work + 64 * width * static_cast<double>(outputs);
+}
+
+double Plan::bytes_to_fit(Index given_splits) const {
+  const Index own_folds = request_.validates() ? 1 : 0;
+  const Index folds = given_splits > kMostKeptFolds ? 1 : std::max(given_splits, own_folds);
+  return bytes(route(), 1 + folds, outputs_);
+}
+
+double Plan::bytes_to_add() const { return bytes(Route::subspace, 2, 1); }
+
+// Whether a given ridge is too near the rounding of 8 bits, on rows so few that the weights will be
+// large. A fit at 8 bits would then only be thrown away.
+bool Plan::is_barely_regularised(double weight) const {
+  return request_.options.penalty != Penalty::nuclear && request_.rule == AlphaRule::candidates &&
+         request_.candidates.back() < 5e-4 * weight && width_ <= rows_ && rows_ < 2 * width_;
+}
+
+std::vector<Precision> Plan::precisions(const FeatureMap& map, const ColumnStatistics& inputs,
+                                        bool has_equal_weights) const {
+  if (request_.precision) return {*request_.precision};
+  const auto rows = static_cast<double>(rows_);
+  const double operations = rows * (static_cast<double>(width_) * static_cast<double>(dimension()) +
+                                    2 * map.multiply_adds());
+  const double mean_weight = inputs.weight / rows;
+  const bool suits_floats = map.suits_floats(inputs) && 1e-12 < mean_weight && mean_weight < 1e12;
+  const bool is_dual = rows_ < width_;
+  const bool is_diverse = map.is_diverse(inputs, dimension());
+  if (operations < request_.thresholds.large_job || route() == Route::svd ||
+      request_.is_unpenalised() || !suits_floats || (is_dual && !is_diverse)) {
+    return {Precision::float64};
+  }
+
+  // Only bounded features round the same way every time, which subtracting sums relies on. The dual
+  // holds its rows instead.
+  const bool bounded = map.bounds().columns == width_;
+  const bool can_round = is_dual ? bounded || map.is_identity() : bounded && has_equal_weights;
+  const auto& kernels = integer_kernels();
+  std::vector<Precision> found;
+  if (can_round && kernels.quads.float32 != nullptr && is_diverse &&
+      !is_barely_regularised(inputs.weight)) {
+    found.push_back(Precision::int8);
+  }
+  found.push_back(can_round && kernels.pairs_beat_floats ? Precision::int16 : Precision::float32);
+  found.push_back(Precision::float64);
+  return found;
+}
+
+Precision Plan::stream_precision(const FeatureMap& map, const ColumnStatistics& inputs,
+                                 bool has_equal_weights) const {
+  if (request_.precision) return *request_.precision;
+  if (rows_ < width_) return Precision::float64;
+  const std::vector<Precision> found = precisions(map, inputs, has_equal_weights);
+  return found[found.front() == Precision::int8 ? 1 : 0];
+}
+
+Validation Plan::validation(const Moments& moments, const SampleIndex& sample,
+                            const Dataset& data) const {
+  const SampleSplitter splitter(sample, data);
+  const Index distinct = splitter.distinct_rows();
+  if (distinct < (sample.is_complete() ? 3 : kFewestSampledRows) || splitter.rows_recur()) {
+    return {Scheme::gcv};
+  }
+  if (request_.folds) return splitter.folds(*request_.folds);
+
+  const Thresholds& limits = request_.thresholds;
+  const Penalty penalty = request_.options.penalty;
+  // Sums stay sums when rows are forgotten, so this may exceed dimension().
+  const Index side = moments.rows ? moments.rows->size() : width_;
+  const bool can_leave_out =
+      penalty != Penalty::rank && (penalty != Penalty::nuclear || outputs_ <= kMostOutputsLeftOut);
+  const bool scarce = splitter.is_scarce(kFolds);
+  // If nothing is chosen, the rows serve only a slope and an offset, which need few.
+  const bool plenty = !sample.is_complete() ||
+                      (request_.chooses() ? distinct >= 4000 || side > 2500 : distinct >= 1000);
+  const bool worth_diagonalising =
+      side <= limits.cheap_to_diagonalise && (request_.chooses() || scarce);
+  if (can_leave_out && (worth_diagonalising || !plenty || route() == Route::svd)) {
+    return splitter.leave_one_out();
+  }
+  if (!plenty || (scarce && side <= limits.cheap_to_fold)) return splitter.folds(kFolds);
+
+  Index held = splitter.rows_within(moments.weight / kFolds);
+  if (side > limits.cheap_to_fold && !splitter.is_scarce(10)) {
+    held = std::min(held, std::max(splitter.rows_within(moments.weight / 10), kPlentyHeldOut));
+  }
+  if (held < kFewestSampledRows) return splitter.folds(kFolds);  // a few carry most of the weight
+  return scarce || splitter.is_uneven() ? splitter.stratified_hold_out(kFolds)
+                                        : splitter.hold_out(held);
+}
+
+}  // namespace randnet

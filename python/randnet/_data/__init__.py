@@ -1,0 +1,1 @@
+"""What users hand in, checked and encoded: inputs, targets, weights, and sources of rows."""

@@ -1,0 +1,107 @@
+"""The rows of one call: checked, encoded, and viewed by the core without a copy."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_consistent_length
+
+from randnet._data import inputs
+from randnet._data.inputs import FloatArray, IndexArray, Table
+from randnet._data.sample import Sample, capacity_for
+from randnet._data.source import Source, Summary
+from randnet._data.splits import Split, given_splits
+from randnet._data.targets import Classes, Targets, encode_values, renumbered
+from randnet._runtime import core
+from randnet._runtime.threads import computing
+
+
+class NoWeightError(ValueError):
+    """Every row has a weight of zero."""
+
+
+@dataclass(frozen=True, eq=False)
+class Batch(Source):
+    X: Table
+    y: Table  # encoded
+    weights: FloatArray | None
+    kept: IndexArray | None  # the rows with positive weight, unless that is all of them
+    groups: Any
+
+    def dataset(self) -> core.Dataset:
+        data = inputs.make_dataset(self.X, self.summary.targets.view(self.y), self.weights)
+        return data if self.kept is None else data.select(self.kept)
+
+    def positions(self, rows: IndexArray) -> IndexArray:
+        """In X, of rows of `dataset()`."""
+        return rows if self.kept is None else self.kept[rows]
+
+    def sample(self, context: core.Context, like: Sample | None = None) -> Sample:
+        targets = self.summary.targets
+        limits = (
+            like.index_for(targets) if like else core.SampleIndex(len(self.summary.totals) or 1)
+        )
+        index = core.draw_sample(context, self.dataset(), limits, capacity_for(self.X, self.y))
+        return Sample(index, targets, self.X, self.y).taken(self.positions(index.rows))
+
+    def moments(
+        self, context: core.Context, features: core.Features, onto: core.Moments | None = None
+    ) -> core.Moments:
+        if onto is None:
+            return core.accumulate(context, features, self.dataset())
+        return core.accumulate_to_add(context, features, self.dataset(), onto)
+
+    def splits(self, cv: Any) -> list[Split]:
+        if not self.is_whole or (cv is None and self.groups is None):
+            return []
+        return given_splits(cv, self.X, self.summary.targets, self.y, self.groups, self.kept)
+
+    def recoded(self, targets: Targets) -> "Batch":
+        """Under targets that have the class of every kept row."""
+        old = self.summary.targets
+        totals = targets.rearranged(old, self.summary.totals)
+        summary = replace(self.summary, targets=targets, totals=totals)
+        return replace(self, summary=summary, y=renumbered(self.y, old, targets))
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """How an estimator reads its rows."""
+
+    encode: Callable[[Any], tuple[Targets, Table]] | None  # None ignores y
+    n_jobs: int | None = None
+    class_weight: Any = None
+    is_whole: bool = True
+
+    def read(
+        self, owner: Any, X: Table, y: Any, weights: Any, groups: Any = None, *, reset: bool = True
+    ) -> Batch:
+        """Records the columns in `owner` if `reset`, or else compares them with its own.
+
+        A row of zero weight counts as absent, and so does a class that has no other rows.
+        """
+        X = inputs.check_inputs(owner, X, reset=reset)
+        targets, y = self.encode(y) if self.encode else encode_values(np.zeros(X.shape[0], bool))
+        check_consistent_length(X, y)
+        weights = inputs.check_weights(weights, X.shape[0])
+        if self.class_weight is not None:
+            totals = targets.totals(y, weights)
+            factors = targets.class_factors(totals, self.class_weight, self.is_whole)
+            weights = factors[y] if weights is None else factors[y] * weights
+        if weights is not None and not weights.any():
+            raise NoWeightError("Sample weights must contain at least one non-zero number.")
+
+        data, kept = inputs.make_dataset(X, targets.view(y), weights), None
+        with computing(self.n_jobs, work=math.prod(X.shape) + math.prod(y.shape)) as context:
+            if weights is not None and not weights.all():
+                core.column_statistics(context, data.select(np.flatnonzero(weights == 0)).inputs)
+                kept = np.flatnonzero(weights)
+                data = data.select(kept)
+            statistics = core.checked_statistics(context, data)
+        used = np.ones(1) if weights is None else weights if kept is None else weights[kept]
+        totals, columns = targets.totals(y, weights), inputs.columns_of(owner)
+        summary = Summary(columns, targets, totals, len(data), used.min(), used.max(), statistics)
+        batch = Batch(summary, self.is_whole, X, y, weights, kept, groups)
+        return batch if totals.all() else batch.recoded(Classes(targets.names[totals > 0]))

@@ -1,0 +1,62 @@
+"""A bounded sample of the training rows, for choosing alpha, calibrating and drawing layers.
+
+The core decides which rows it holds; see cpp/data/sample_index.hpp. They keep their own dtype.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from randnet._data.inputs import IndexArray, Table, make_dataset
+from randnet._data.targets import Targets, renumbered
+from randnet._runtime import core
+
+
+def capacity(columns: int) -> int:
+    """About 32 MB of float64, but enough rows to compare alphas."""
+    return min(max(2**22 // columns, 1024), 8192)
+
+
+def capacity_for(X: Table, y: Table) -> int:
+    return capacity(X.shape[1] + (1 if y.ndim == 1 else y.shape[1]))
+
+
+def _stack(a: Table, b: Table) -> Table:
+    if sparse.issparse(a) or sparse.issparse(b):
+        parts = [part if sparse.issparse(part) else part.astype(np.float64) for part in (a, b)]
+        return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+    return np.concatenate([a, b])
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    index: core.SampleIndex
+    targets: Targets
+    X: Table
+    y: Table  # encoded
+
+    def taken(self, rows: IndexArray) -> "Sample":
+        """From all the rows that the index was made of, to those that it chose."""
+        X, y = (
+            table[rows].tocsr() if sparse.issparse(table) else np.asarray(table[rows])
+            for table in (self.X, self.y)
+        )
+        return replace(self, X=X, y=y)
+
+    def dataset(self) -> core.Dataset:
+        return make_dataset(self.X, self.targets.view(self.y), self.index.weights)
+
+    def index_for(self, targets: Targets) -> core.SampleIndex:
+        sources = targets.sources(self.targets)
+        return self.index if sources is None else self.index.rearranged(sources.tolist())
+
+    def recoded(self, targets: Targets) -> "Sample":
+        y = renumbered(self.y, self.targets, targets)
+        return Sample(self.index_for(targets), targets, self.X, y)
+
+    def add(self, other: "Sample") -> "Sample":
+        targets = self.targets.union(other.targets)
+        a, b = self.recoded(targets), other.recoded(targets)
+        index = core.add_samples(a.index, b.index, capacity_for(a.X, a.y))
+        return Sample(index, targets, _stack(a.X, b.X), _stack(a.y, b.y)).taken(index.rows)

@@ -1,0 +1,79 @@
+"""What training asks of rows, wherever they are: a summary, a bounded sample, and moments."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from randnet._data.inputs import Columns, FloatArray
+from randnet._data.sample import Sample
+from randnet._data.splits import Split
+from randnet._data.targets import Targets, add_totals
+from randnet._runtime import core
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """All that the rules for "auto" need to know. Summaries add."""
+
+    columns: Columns
+    targets: Targets
+    totals: FloatArray  # the weight of each class
+    rows: int
+    lightest: float  # of the rows' weights
+    heaviest: float
+    statistics: core.ColumnStatistics
+
+    @property
+    def inputs(self) -> int:
+        return int(self.columns["n_features_in_"])
+
+    @property
+    def has_equal_weights(self) -> bool:
+        return self.lightest == self.heaviest
+
+    def add(self, other: "Summary") -> "Summary":
+        a, b = ([np.asarray(v).tolist() for v in side.columns.values()] for side in (self, other))
+        if a != b:
+            raise ValueError(f"The partitions of X differ in their columns: {a[-1]} and {b[-1]}.")
+        return Summary(
+            self.columns,
+            *add_totals((self.targets, self.totals), (other.targets, other.totals)),
+            self.rows + other.rows,
+            min(self.lightest, other.lightest),
+            max(self.heaviest, other.heaviest),
+            self.statistics + other.statistics,
+        )
+
+    def matches(self, other: "Summary") -> bool:
+        """Whether they may be of the same rows."""
+        return (
+            self.rows == other.rows
+            and np.array_equal(self.targets.names, other.targets.names)
+            and np.allclose(self.totals, other.totals, rtol=1e-9, atol=0)
+            and self.statistics.matches(other.statistics)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """`like` and `onto` are what a result will be added to, which may save a source work."""
+
+    summary: Summary
+    is_whole: bool  # or else a part of a stream
+
+    def sample(self, context: core.Context, like: Sample | None = None) -> Sample:
+        raise NotImplementedError
+
+    def moments(
+        self, context: core.Context, features: core.Features, onto: core.Moments | None = None
+    ) -> core.Moments:
+        raise NotImplementedError
+
+    def dataset(self) -> core.Dataset | None:
+        """Every row, if they are at hand."""
+        return None
+
+    def splits(self, cv: Any) -> list[Split]:
+        """Of `dataset()`. Without any, the plan holds out rows of the sample."""
+        return []

@@ -1,0 +1,227 @@
+"""The kinds of target. Each turns y into the columns of T, and scores back into predictions."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import expit, softmax
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d
+
+from randnet._data.inputs import FloatArray, IndexArray, Table, readable
+from randnet._runtime import core
+
+# Log-odds within this leave a float64 probability strictly between 0 and 1.
+LARGEST_LOG_ODDS = 34.0
+
+Line: TypeAlias = tuple[FloatArray, FloatArray]  # the slopes and offsets of a calibration
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """Outputs that stay in their columns. Only classes come and go, and have weights."""
+
+    names: NDArray[Any]  # the classes, sorted, or else the column numbers
+    is_flat: bool = field(default=False, kw_only=True)  # whether y was one vector of values
+
+    @property
+    def outputs(self) -> int:
+        return len(self.names)
+
+    @property
+    def is_binary(self) -> bool:
+        return False
+
+    def __str__(self) -> str:
+        return f"{self.outputs} target column(s)"
+
+    def view(self, y: Table) -> core.Rows:
+        return core.Rows(y, "y")
+
+    def union(self, other: "Targets") -> "Targets":
+        if type(other) is not type(self) or other.outputs != self.outputs:
+            raise ValueError(f"y has {other}, but the model has {self}.")
+        return self
+
+    def sources(self, old: "Targets") -> IndexArray | None:
+        """Where each output stands among the old ones, or -1. None if nothing has moved."""
+        return None
+
+    def rearranged(self, old: "Targets", values: FloatArray) -> FloatArray:
+        """`values` have one column for each old output. A new output gets zeros."""
+        sources = self.sources(old)
+        return values if sources is None else np.where(sources >= 0, values[..., sources], 0)
+
+    def totals(self, y: Table, weights: FloatArray | None) -> FloatArray:
+        """The weight of each class."""
+        return np.zeros(0)
+
+    def class_factors(self, totals: FloatArray, class_weight: Any, is_whole: bool) -> FloatArray:
+        raise ValueError("class_weight needs one class a row; for labels, use sample_weight.")
+
+    def require_contrast(self) -> None:
+        """Refuse targets that leave nothing to tell apart."""
+
+    def line(self, calibration: Line | None) -> Line:
+        """What takes scores to yes-or-no decisions."""
+        return calibration or (np.ones(1), np.zeros(1))
+
+    def decide(self, scores: FloatArray, calibration: Line | None = None) -> FloatArray:
+        slopes, offsets = self.line(calibration)
+        return scores * slopes + offsets
+
+    def decode(self, decisions: FloatArray) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def probabilities(self, decisions: FloatArray, calibration: Line) -> FloatArray:
+        return np.asarray(expit(np.clip(decisions, -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)))
+
+
+class Values(Targets):
+    """Regression targets."""
+
+    def decide(self, scores: FloatArray, calibration: Line | None = None) -> FloatArray:
+        return scores
+
+    def decode(self, decisions: FloatArray) -> FloatArray:
+        return decisions[:, 0] if self.is_flat else decisions
+
+
+@dataclass(frozen=True, eq=False)
+class Labels(Targets):
+    """A 0/1 matrix of independent labels."""
+
+    dtype: str  # which predictions repeat
+
+    def line(self, calibration: Line | None) -> Line:
+        return calibration or (np.ones(1), np.full(1, -0.5))
+
+    def decode(self, decisions: FloatArray) -> NDArray[Any]:
+        return (decisions > 0).astype(self.dtype)
+
+
+class Classes(Targets):
+    """One class a row, encoded as its number, which the core reads as a 0/1 column for each."""
+
+    @property
+    def is_binary(self) -> bool:
+        return self.outputs == 2
+
+    def __str__(self) -> str:
+        return "one class a row"
+
+    def view(self, y: Table) -> core.Rows:
+        return core.Rows.labels(y, self.outputs)
+
+    def union(self, other: Targets) -> Targets:
+        if not isinstance(other, Classes):
+            return super().union(other)
+        a, b = self.names, other.names
+        if isinstance(a[0], str) != isinstance(b[0], str):
+            raise ValueError(f"Class labels mix strings and numbers: {a[0]!r} and {b[0]!r}.")
+        joined = np.union1d(a, b)
+        if set(joined.tolist()) != {*a.tolist(), *b.tolist()}:
+            raise ValueError(
+                f"Class labels of {a.dtype} and {b.dtype} cannot be joined without changing some. "
+                "Give every y the same dtype."
+            )
+        return Classes(joined)
+
+    def sources(self, old: Targets) -> IndexArray | None:
+        places = {name: place for place, name in enumerate(old.names.tolist())}
+        sources = [places.get(name, -1) for name in self.names.tolist()]
+        return None if sources == list(range(old.outputs)) else np.array(sources, dtype=np.intp)
+
+    def totals(self, y: Table, weights: FloatArray | None) -> FloatArray:
+        if weights is None:
+            return np.bincount(y, minlength=self.outputs).astype(np.float64)
+        totals = np.zeros(self.outputs)
+        for first in range(0, len(y), 4096):  # one long sum would round too much to cancel later
+            totals += np.bincount(
+                y[first : first + 4096], weights[first : first + 4096], len(totals)
+            )
+        return totals
+
+    def class_factors(self, totals: FloatArray, class_weight: Any, is_whole: bool) -> FloatArray:
+        """What each class's rows are multiplied by. Unless `is_whole`, more classes may arrive."""
+        if class_weight == "balanced":
+            shares = np.count_nonzero(totals) * totals
+            return np.asarray(totals.sum() / np.where(totals > 0, shares, np.inf))
+        classes = self.names.tolist()
+        unknown = [name for name in class_weight if name not in classes]
+        if is_whole and unknown and any(name not in class_weight for name in classes):
+            raise ValueError(f"class_weight names {unknown}, but the classes are {classes}.")
+        return np.array([class_weight.get(name, 1) for name in classes], dtype=np.float64)
+
+    def require_contrast(self) -> None:
+        if self.outputs < 2:
+            raise ValueError(
+                "A classifier needs at least two classes with weight, but has seen one class: "
+                f"{self.names.tolist()[0]!r}."
+            )
+
+    def decide(self, scores: FloatArray, calibration: Line | None = None) -> FloatArray:
+        """Two classes may have one column of scores, which is positive for the second."""
+        return scores if scores.shape[1] > 1 else super().decide(scores, calibration)[:, 0]
+
+    def decode(self, decisions: FloatArray) -> NDArray[Any]:
+        is_flat = decisions.ndim == 1
+        return self.names.take((decisions > 0).astype(np.intp) if is_flat else decisions.argmax(1))
+
+    def probabilities(self, decisions: FloatArray, calibration: Line) -> FloatArray:
+        if self.is_binary:
+            return super().probabilities(np.column_stack([-decisions, decisions]), calibration)
+        log_odds = calibration[0] * (decisions - decisions.max(axis=1, keepdims=True))
+        return np.asarray(softmax(np.maximum(log_odds, -LARGEST_LOG_ODDS), axis=1))
+
+
+def renumbered(y: Table, old: Targets, new: Targets) -> Table:
+    """Encoded targets under the new classes. Rows of a class that is gone must have no weight."""
+    places = old.sources(new)
+    return y if places is None else np.maximum(places, 0)[y]
+
+
+def add_totals(
+    a: tuple[Targets, FloatArray], b: tuple[Targets, FloatArray]
+) -> tuple[Targets, FloatArray]:
+    """The classes of two sets of rows together, and their weights."""
+    targets = a[0].union(b[0])
+    return targets, targets.rearranged(*a) + targets.rearranged(*b)
+
+
+def _as_array(y: Any, dtype: str | None) -> Table:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
+        raise ValueError("y has masked values. Drop those rows first.")
+    if hasattr(y, "isna") and np.any(y.isna()):
+        raise ValueError("Input y contains NaN or missing values. Drop those rows first.")
+    return check_array(y, accept_sparse="csr", ensure_2d=False, dtype=dtype, input_name="y")
+
+
+def encode_values(y: Any) -> tuple[Targets, Table]:
+    values = readable(_as_array(y, "numeric"))
+    columns = values[:, None] if values.ndim == 1 else values
+    return Values(np.arange(columns.shape[1]), is_flat=values.ndim == 1), columns
+
+
+def encode_classes(y: Any) -> tuple[Targets, Table]:
+    labels = _as_array(y, None)
+    if labels.ndim == 2 and labels.shape[1] > 1:
+        entries = labels.data if sparse.issparse(labels) else labels
+        if entries.dtype.kind not in "biuf" or np.any((entries != 0) & (entries != 1)):
+            raise ValueError(
+                "Unknown label type: a 2-D y must hold only 0 and 1, one column for each label. "
+                "For several multi-class targets use MultiOutputClassifier."
+            )
+        return Labels(np.arange(labels.shape[1]), labels.dtype.name), readable(labels)
+    labels = column_or_1d(labels.toarray() if sparse.issparse(labels) else labels, warn=True)
+    if labels.dtype.kind == "O" and len({isinstance(label, str) for label in set(labels)}) > 1:
+        raise ValueError("y mixes strings with numbers or missing values.")
+    classes = np.unique(labels)
+    check_classification_targets(classes.repeat(3))  # repeats spare a warning meant for all of y
+    if hasattr(y, "dtype") and getattr(y.dtype, "kind", "") in "iub" and classes.dtype.kind == "f":
+        classes = classes.astype(getattr(y.dtype, "numpy_dtype", classes.dtype))  # pandas' Int64
+    return Classes(classes), np.searchsorted(classes, labels)

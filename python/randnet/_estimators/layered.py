@@ -1,0 +1,63 @@
+"""What estimators on a hidden layer share: their own layer, or one that is given."""
+
+import copy
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from randnet._layers.layer import Layer
+from randnet._layers.random import RandomLayer, RandomParameters
+from randnet._runtime import warn
+from randnet._runtime.parameters import parameters_of, takes_parameters
+
+
+def _of_layer(name: str) -> Any:
+    def read(model: Any) -> Any:
+        check_is_fitted(model)
+        return getattr(model.layer_, name)
+
+    return property(read)
+
+
+@takes_parameters
+class Layered(RandomParameters):
+    """Takes the parameters of RandomLayer, or else this one.
+
+    layer : RandomLayer, default=None
+        A layer in place of the parameters above. An unfitted one is cloned and fitted with the
+        model, and takes the model's `random_state` if it has none; so a search can vary
+        `layer__n_hidden`. A fitted one is used as it is. Cloning the model unfits it, unless it
+        is wrapped in `sklearn.frozen.FrozenEstimator`.
+    """
+
+    layer: Any = field(default=None, kw_only=True)
+
+    n_hidden_ = _of_layer("n_hidden_")
+    weight_scale_ = _of_layer("weight_scale_")
+    input_scaling_ = _of_layer("input_scaling_")
+
+    def _new_layer(self) -> Layer:
+        own = parameters_of(self, RandomParameters)
+        is_frozen = isinstance(self.layer, FrozenEstimator)
+        given = self.layer.estimator if is_frozen else self.layer
+        if given is None and not is_frozen:
+            layer = RandomLayer(**own)
+        elif not isinstance(given, Layer):
+            raise ValueError(f"layer must be None or a layer such as RandomLayer; got {given!r}.")
+        elif given.__sklearn_is_fitted__():
+            return copy.copy(given)  # so that refitting the original changes nothing
+        elif is_frozen:
+            raise ValueError("layer is frozen but not fitted. Fit it, or pass it unfrozen.")
+        else:
+            layer, seed = clone(given), own.pop("random_state")
+            if getattr(layer, "random_state", 0) is None:
+                layer.set_params(random_state=seed)
+            for name, value in own.items():
+                if not np.array_equal(value, getattr(RandomParameters, name)):
+                    warn(f"{name} has no effect beside layer=. Set layer__{name} instead.")
+        layer._check_parameters()
+        return layer

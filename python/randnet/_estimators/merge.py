@@ -1,0 +1,112 @@
+"""Combines models that were trained apart."""
+
+import copy
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from randnet._estimators.model import Model
+from randnet._runtime import core
+from randnet._runtime.parameters import parameters_of
+from randnet._runtime.threads import computing
+from randnet._training.settings import Settings
+from randnet._training.train import require_room_to_add
+
+_Model = TypeVar("_Model", bound=Model)
+
+_PART_NAMES = {
+    "offset": "input scaling (offsets)",
+    "scale": "input scaling (scales)",
+    "weights": "weights",
+    "signs": "weights",
+    "bias": "bias",
+}
+
+
+def _layer_differences(a: core.FeatureMap, b: core.FeatureMap) -> list[str]:
+    ours, theirs = a.parts | {"kind": a.kind}, b.parts | {"kind": b.kind}
+    differing = [
+        name
+        for name in _PART_NAMES | ours
+        if not np.array_equal(ours.get(name, ()), theirs.get(name, ()))
+    ]
+    if a.width != b.width and "direct_link" not in differing:
+        return [f"n_hidden ({a.width} against {b.width})"]
+    return list(dict.fromkeys(_PART_NAMES.get(name, name) for name in differing))
+
+
+def _check_alike(first: Any, other: Any, position: int) -> None:
+    def refuse(difference: str, remedy: str = "") -> None:
+        raise ValueError(f"Models 0 and {position} differ in {difference}.{remedy}")
+
+    if type(other) is not type(first):
+        refuse(f"type: {type(first).__name__} and {type(other).__name__}")
+    check_is_fitted(other)
+    if first.n_features_in_ != other.n_features_in_:
+        refuse(f"their number of features: {first.n_features_in_} and {other.n_features_in_}")
+    for name, value in parameters_of(first, Settings).items():
+        if name not in ("n_jobs", "verbose") and not np.array_equal(value, getattr(other, name)):
+            refuse(f"{name}: {value!r} and {getattr(other, name)!r}")
+    if parts := _layer_differences(*(m._training.latest.features.map for m in (first, other))):
+        remedy = " Fit one RandomLayer, and give it to every model as layer=."
+        refuse(f"their hidden layers' {', '.join(parts)}", remedy)
+
+
+def merge(models: Iterable[_Model]) -> _Model:
+    """Combine models that learned different rows into the model of all their rows.
+
+    Parameters
+    ----------
+    models : iterable of fitted ELM or readout estimators
+        Of one type, with the same readout parameters and hidden layer (see `layer=`). Their
+        classes may differ. They are left unchanged.
+
+    Returns
+    -------
+    estimator
+        A new model, whose readout is solved when a result is first asked for.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from randnet import ELMClassifier, RandomLayer, merge
+    >>> X, y = load_iris(return_X_y=True)
+    >>> layer = RandomLayer(random_state=0).fit(X)
+    >>> parts = [ELMClassifier(layer=layer).partial_fit(X[y == k], y[y == k]) for k in range(3)]
+    >>> merge(parts).classes_
+    array([0, 1, 2])
+    """
+    if isinstance(models, Model):
+        raise ValueError("merge takes a list of models, as in merge([a, b]).")
+    remaining = iter(models)
+    first = next(remaining, None)
+    if not isinstance(first, Model):
+        raise ValueError(f"merge needs one or more ELM or readout estimators; got {first!r}.")
+    check_is_fitted(first)
+    settings = Settings.of(first)
+    learned = first._training.resumed(settings, "merge")
+    merged = copy.copy(first)
+    named = 0  # the first model that has feature names
+    for position, other in enumerate(remaining, start=1):
+        _check_alike(first, other, position)
+        more = other._training.resumed(settings, "merge")
+        if hasattr(other, "feature_names_in_"):
+            if not hasattr(merged, "feature_names_in_"):
+                merged.feature_names_in_, named = other.feature_names_in_, position
+            names = list(merged.feature_names_in_), list(other.feature_names_in_)
+            if names[0] != names[1]:
+                raise ValueError(
+                    f"Models {named} and {position} differ in their feature names: {names[0]} and "
+                    f"{names[1]}."
+                )
+        try:
+            learned.targets.union(more.targets)
+        except ValueError as error:
+            raise ValueError(f"Models 0 and {position} differ in their targets: {error}") from None
+        require_room_to_add(settings, learned, more.rows)
+        with computing(settings.n_jobs) as context:
+            learned = learned.add(context, more)
+    merged._keep(first._training.succeeded_by(settings, learned))
+    return merged

@@ -1,0 +1,151 @@
+"""What the four ELM and readout estimators share: fitting, streaming and the fitted attributes."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Bunch
+from sklearn.utils.validation import check_is_fitted
+
+from randnet._data.batch import Reader
+from randnet._data.inputs import FloatArray, Table, check_inputs, set_columns
+from randnet._data.source import Source
+from randnet._data.targets import Targets, encode_classes, encode_values
+from randnet._layers.layer import IdentityLayer, Layer
+from randnet._runtime.estimator import Estimator, unchanged_on_failure
+from randnet._runtime.threads import computing
+from randnet._training.settings import ReadoutParameters, Settings
+from randnet._training.solution import Solution
+from randnet._training.train import train
+from randnet._training.training import Training
+
+
+def solved(read: Callable[[Solution], Any]) -> Any:
+    """A read-only attribute of a model. Reading it solves the readout, if that was put off."""
+    return property(lambda model: read(model._solution))
+
+
+class Model(ReadoutParameters, Estimator):
+    """A readout, with these fitted attributes.
+
+    alpha_ : float
+        The alpha of the solution.
+    rank_ : int
+        The rank of the readout's `coef_`.
+    dual_gap_ : float
+        A bound on how far the objective is above its minimum, as a share of the objective.
+    n_iter_ : int
+        The solver's iterations; 1 for a direct solve.
+    path_ : Bunch or None
+        The search for alpha, if there was one: `alphas`, `scores` (minus the held-out mean squared
+        error), `ranks`, `residual_norms`, `nuclear_norms`, `singular_values` (a row for each
+        alpha), and the `method` of validation.
+    precision_ : str
+        The arithmetic that was used.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+    """
+
+    _training: Training
+    alpha_: float = solved(lambda solution: solution.alpha)
+    rank_: int = solved(lambda solution: len(solution.singular_values))
+    dual_gap_: float = solved(lambda solution: solution.gap)
+    n_iter_: int = solved(lambda solution: len(solution.gaps))
+    path_: Bunch | None = solved(lambda solution: solution.path)
+
+    def fit(
+        self, X: Table, y: Any, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Self:
+        """Fit the model from scratch.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
+            Read block by block, so it may be memory-mapped.
+        y : array of shape (n_samples,) or (n_samples, n_outputs)
+            Class labels, a 0/1 matrix of labels, or regression targets.
+        sample_weight : array of shape (n_samples,), default=None
+            A weight of 2 is the same as a repeated row, and 0 the same as no row.
+        groups : array of shape (n_samples,), default=None
+            Rows of one group are held out together. It is passed to the splitter in `cv`.
+        """
+        settings = Settings.of(self)
+        with unchanged_on_failure(self):
+            batch = self._reader(settings).read(self, X, y, sample_weight, groups)
+            self._train(batch, self._new_layer(), settings)
+        return self
+
+    def forget(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Remove rows that were learned, given with the targets and weights that they had.
+
+        It refuses rows that the model can tell it has not learned; it cannot always tell. The
+        hidden layer and its scaling stay as they are.
+        """
+        check_is_fitted(self)
+        settings = Settings.of(self)
+        learned = self._training.resumed(settings, "forget")
+        batch = self._reader(settings, is_whole=False).read(self, X, y, sample_weight, reset=False)
+        settings.check_weights(batch.summary)
+        with computing(settings.n_jobs, settings.verbose) as context:
+            self._keep(self._training.succeeded_by(settings, learned.subtract(context, batch)))
+        return self
+
+    def predict(self, X: Table) -> NDArray[Any]:
+        """For each row its class, its 0/1 labels, or as many values as y had."""
+        solution, decisions = self._decisions(X)
+        return solution.targets.decode(decisions)
+
+    def _partial_fit(self, X: Table, y: Any, weights: Any, declared: Targets | None) -> Self:
+        settings = Settings.of(self)
+        settings.refuse_for_stream("partial_fit")
+        is_first = not self.__sklearn_is_fitted__()
+        with unchanged_on_failure(self):
+            batch = self._reader(settings, is_whole=False).read(self, X, y, weights, reset=is_first)
+            if is_first:
+                self._train(batch, self._new_layer(), settings)
+            else:
+                layer: Any = getattr(self, "layer_", IdentityLayer())
+                self._training = train(batch, layer, settings, self._training)
+            self._keep(self._training.declare(declared))
+        return self
+
+    def _reader(self, settings: Settings, is_whole: bool = True) -> Reader:
+        encode = encode_classes if isinstance(self, ClassifierMixin) else encode_values
+        return Reader(encode, settings.n_jobs, settings.class_weight, is_whole)
+
+    def _new_layer(self) -> Layer:
+        """One that the model may keep: unfitted, or a copy of a fitted one."""
+        return IdentityLayer()
+
+    def _train(self, source: Source, layer: Layer, settings: Settings) -> None:
+        self._keep(train(source, layer, settings))
+        set_columns(self, source.summary.columns)
+        if not isinstance(layer, IdentityLayer):
+            self.layer_ = layer
+
+    def _keep(self, training: Training) -> None:
+        self._training = training
+        if isinstance(self, ClassifierMixin):
+            self.classes_ = training.latest.targets.names
+
+    def _decisions(self, X: Table) -> tuple[Solution, FloatArray]:
+        solution = self._solution
+        scores = solution.scores(check_inputs(self, X, reset=False), self.n_jobs)
+        return solution, solution.targets.decide(scores, solution.calibration)
+
+    @property
+    def _solution(self) -> Solution:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._training.solved()
+
+    @property
+    def precision_(self) -> str:
+        check_is_fitted(self)
+        return self._training.latest.features.precision
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_training" in vars(self)

@@ -1,0 +1,1 @@
+"""Fitted models on their way out and in: files, pickles, ONNX and C."""

@@ -1,0 +1,112 @@
+"""Fitted models for other runtimes: ONNX, and C."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from sklearn.base import BaseEstimator
+
+from randnet._data.inputs import Table
+from randnet._io.atomic import PathLike, replacing
+from randnet._io.export import c_header
+from randnet._io.export.network import network_of
+
+if TYPE_CHECKING:
+    import onnx
+
+__all__ = ["to_c", "to_onnx"]
+
+
+def to_onnx(
+    model: BaseEstimator,
+    path: PathLike | None = None,
+    *,
+    precision: str = "float64",
+    check_on: Table | None = None,
+) -> "onnx.ModelProto":
+    """Convert a fitted model to ONNX, with its input scaling, labels and probabilities.
+
+    It needs the `onnx` extra.
+
+    Parameters
+    ----------
+    model : fitted ELM estimator, readout estimator or RandomLayer
+        The model to convert.
+    path : str or Path, default=None
+        A file to write the result to.
+    precision : {"float64", "float32"}, default="float64"
+        The type of the input, the weights and the arithmetic.
+    check_on : array, DataFrame or sparse matrix, default=None
+        Typical rows of X, which "float32" requires. The export is refused if float32 moves the
+        outputs on them by more than 0.001 of their range.
+
+    Returns
+    -------
+    onnx.ModelProto
+        Its input is "X". Its outputs are "label", "probabilities" (if the model has them) and
+        "decision" for a classifier, "prediction" for a regressor, and "features" for a layer.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from randnet import ELMClassifier, to_onnx
+    >>> model = ELMClassifier(random_state=0).fit(*load_iris(return_X_y=True))
+    >>> [output.name for output in to_onnx(model).graph.output]
+    ['label', 'probabilities', 'decision']
+    """
+    if find_spec("onnx") is None:
+        raise ImportError("to_onnx needs the onnx package: pip install 'randnet[onnx]'.")
+    from randnet._io.export import onnx_graph
+
+    converted = onnx_graph.build(network_of(model, "to_onnx", precision, check_on))
+    if path is not None:
+        with replacing(path) as file:
+            file.write(converted.SerializeToString())
+    return converted
+
+
+def to_c(
+    model: BaseEstimator,
+    path: PathLike | None = None,
+    *,
+    name: str = "model",
+    precision: str = "float64",
+    check_on: Table | None = None,
+) -> str:
+    """Convert a fitted model to one C99 header, with its input scaling, labels and probabilities.
+
+    The header needs only the standard maths library. It keeps the weights in constant arrays, and
+    allocates nothing.
+
+    Parameters
+    ----------
+    model : fitted ELM estimator, readout estimator or RandomLayer
+        The model to convert.
+    path : str or Path, default=None
+        A file to write the result to.
+    name : str, default="model"
+        The prefix of every identifier, so that one program can hold several models.
+    precision : {"float64", "float32"}, default="float64"
+        Whether the inputs, the weights and the arithmetic are `double` or `float`.
+    check_on : array, DataFrame or sparse matrix, default=None
+        Typical rows of X, which "float32" requires. The export is refused if float32 moves the
+        outputs on them by more than 0.001 of their range.
+
+    Returns
+    -------
+    str
+        The header. It has a function for each of the model's `predict`, `predict_proba`,
+        `decision_function` and `transform`, which takes one row.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from randnet import ELMClassifier, to_c
+    >>> model = ELMClassifier(n_hidden=20, random_state=0).fit(*load_iris(return_X_y=True))
+    >>> "long iris_predict(const iris_real *x)" in to_c(model, name="iris")
+    True
+    """
+    header = c_header.build(network_of(model, "to_c", precision, check_on), name)
+    if path is not None:
+        with replacing(path) as file:
+            file.write(header.encode("ascii"))
+    return header

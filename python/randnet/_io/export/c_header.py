@@ -1,0 +1,148 @@
+"""A network as one C99 header."""
+
+import re
+import string
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from randnet._data.targets import Classes, Labels, Values
+from randnet._io.export import c_templates as templates
+from randnet._io.export.c_layer import CLayer
+from randnet._io.export.network import Head, Network, Reals, class_texts
+from randnet._runtime.config import __version__
+
+# Without the quote and the backslash; "?", which starts trigraphs; and "*", for comment scanners.
+_PLAIN_BYTES = frozenset(
+    (string.ascii_letters + string.digits + " !#%&'()+,-./:;<=>[]^_|").encode()
+)
+_A_LINE = 4
+
+
+def string_literal(text: str) -> str:
+    """An octal escape ends after three digits, so unlike a hex one it cannot swallow the next."""
+    if "\0" in text:
+        raise ValueError(f"{text!r} has a NUL character, at which a C string would end.")
+    escaped = (chr(byte) if byte in _PLAIN_BYTES else f"\\{byte:03o}" for byte in text.encode())
+    return f'"{"".join(escaped)}"'
+
+
+def _lines(items: Sequence[str], each: int = _A_LINE) -> str:
+    rows = (", ".join(items[first : first + each]) for first in range(0, len(items), each))
+    return ",\n".join(f"    {row}" for row in rows)
+
+
+class _Header:
+    def __init__(self, network: Network, name: str) -> None:
+        self._network, self._name = network, name
+        self._is_single = network.dtype == np.float32
+        self._suffix = "f" if self._is_single else ""
+
+    def parts(self) -> Iterator[str]:
+        network, head = self._network, self._network.head
+        yield self._fill(
+            templates.OPENING,
+            estimator=re.sub(r"[^A-Za-z0-9_]", "_", network.estimator),
+            version=__version__,
+            real="float" if self._is_single else "double",
+            digits="FLT_MANT_DIG < 24" if self._is_single else "DBL_MANT_DIG < 53",
+        )
+        yield self._define("N_INPUTS", network.inputs)
+        if network.feature_names is not None:
+            yield self._names("feature", "N_INPUTS", network.feature_names)
+        layer = CLayer(network.layer, self._fill, self._array)
+        yield from layer.definitions()
+        features = {"preparation": layer.preparation(), "feature": layer.feature()}
+        if head is not None:
+            yield from self._scores(head, features)
+            yield from self._predictions(head)
+        else:
+            yield self._define("N_OUTPUTS", network.layer.width)
+            yield self._fill(templates.TRANSFORM, **features)
+        yield self._fill(templates.CLOSING)
+
+    def _fill(self, template: str, **values: Any) -> str:
+        common = {"name": self._name, "NAME": self._name.upper(), "f": self._suffix}
+        return string.Template(template).substitute(common, **values)
+
+    def _define(self, macro: str, value: int) -> str:
+        return f"#define {self._name.upper()}_{macro} {value}\n"
+
+    def _names(self, what: str, count: str, texts: list[str]) -> str:
+        literals = _lines([string_literal(text) for text in texts], 1)
+        macro = f"{self._name.upper()}_{count}"
+        return self._fill(templates.TEXT, what=what, count=macro, texts=literals)
+
+    def _numbers(self, values: Reals) -> str:
+        # As many digits as bring back the same bits.
+        if self._is_single:
+            return _lines([f"{value:.8e}f" for value in values.tolist()])
+        return _lines([repr(value) for value in values.tolist()])
+
+    def _array(self, key: str, array: Reals) -> str:
+        with np.errstate(over="ignore"):
+            array = array.astype(self._network.dtype, copy=False)
+        if not np.isfinite(array).all():
+            raise ValueError(f"The model's {key} would overflow float32. Use precision='float64'.")
+        if array.ndim == 1:
+            body = self._numbers(array)
+        else:
+            body = ",\n".join(f"   {{{self._numbers(row).lstrip()}}}" for row in array)
+        shape = "".join(f"[{size}]" for size in array.shape)
+        return f"static const {self._name}_real {self._name}_{key}_{shape} = {{\n{body}\n}};\n"
+
+    def _scores(self, head: Head, features: dict[str, str]) -> Iterator[str]:
+        yield self._define("N_OUTPUTS", len(head.intercept))
+        yield self._array("readout", head.left)
+        if head.right is not None:
+            yield self._array("right", head.right.T)
+        yield self._array("intercept", head.intercept)
+        width, rank = head.left.shape
+        score = templates.WHOLE_SCORE if head.right is None else templates.FACTORED_SCORE
+        yield self._fill(
+            templates.SCORES,
+            width=width,
+            rank=rank,
+            score=self._fill(score, rank=rank),
+            **features,
+        )
+
+    def _predictions(self, head: Head) -> Iterator[str]:
+        targets = head.targets
+        if isinstance(targets, Values):
+            yield self._fill(templates.PREDICT_VALUES)
+            return
+        is_yes_or_no = targets.is_binary or isinstance(targets, Labels)
+        if isinstance(targets, Classes):
+            yield from self._classes(targets.names)
+        if is_yes_or_no or head.has_probabilities:
+            yield self._array("slopes", head.slopes)
+        if is_yes_or_no:
+            yield self._array("shifts", head.offsets)
+            yield self._fill(templates.DECIDE_YES_OR_NO)
+        if targets.is_binary:
+            predict, probabilities = templates.PREDICT_BINARY, templates.PROBABILITIES_OF_BINARY
+        elif is_yes_or_no:
+            predict, probabilities = templates.PREDICT_LABELS, templates.PROBABILITIES_OF_LABELS
+        else:
+            predict, probabilities = templates.DECIDE_CLASSES, templates.PROBABILITIES_OF_CLASSES
+        yield self._fill(predict)
+        if head.has_probabilities:
+            yield self._fill(probabilities, bound=f"{self._network.largest_log_odds}{self._suffix}")
+
+    def _classes(self, classes: NDArray[Any]) -> Iterator[str]:
+        yield self._define("N_CLASSES", len(classes))
+        yield self._names("class", "N_CLASSES", class_texts(classes))
+        if classes.dtype.kind in "biuf":
+            values = [int(value) for value in classes]  # a float class is a whole number
+            if all(abs(value) < 2**63 for value in values):
+                literals = _lines([f"{value}LL" for value in values])
+                yield self._fill(templates.CLASS_VALUE, values=literals)
+
+
+def build(network: Network, name: str) -> str:
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+        raise ValueError(f"name must be a C identifier that starts with a letter; got {name!r}.")
+    return "\n".join(_Header(network, name).parts())

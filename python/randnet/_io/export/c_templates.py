@@ -1,0 +1,216 @@
+"""The functions of a C header. `$name` is the user's prefix, and `$NAME` the same in capitals."""
+
+OPENING = """\
+/* A fitted $estimator, written by randnet $version.
+ *
+ * C99 or C++. It needs only <math.h> (link with -lm), allocates nothing and keeps no state.
+ * Each function takes one row x of ${NAME}_N_INPUTS values, unscaled, in the order of training.
+ * It returns -1 if x has a NaN or an infinity, or if the arithmetic overflows. */
+#ifndef ${NAME}_RANDNET_H
+#define ${NAME}_RANDNET_H
+
+#include <float.h>
+#include <math.h>
+
+#if $digits
+#error "This model needs a more precise $real than this compiler has."
+#endif
+
+typedef $real ${name}_real;
+"""
+
+CLOSING = "#endif /* ${NAME}_RANDNET_H */\n"
+
+TEXT = """\
+/* In UTF-8, or a null pointer if there is no such $what. */
+static inline const char *${name}_${what}_name(long index) {
+  static const char *const names[$count] = {
+$texts
+  };
+  return index >= 0 && index < $count ? names[index] : 0;
+}
+"""
+
+CLASS_VALUE = """\
+/* The label of a class, for an index from 0 to ${NAME}_N_CLASSES - 1. */
+static inline long long ${name}_class_value(long index) {
+  static const long long values[${NAME}_N_CLASSES] = {
+$values
+  };
+  return values[index];
+}
+"""
+
+STEP = """\
+static inline ${name}_real ${name}_step${number}_(
+    const ${name}_real *x, const ${name}_real *held, long j) {
+  (void)x, (void)held;
+$body\
+}
+"""
+
+CALL = "${name}_step${number}_(x, held, $index)"
+HELD = "  ${name}_real held[$size] = {0};\n"
+HOLD = "  for (long j = 0; j < $width; ++j) held[$place + j] = $value;\n"
+
+_ACTIVATE = """\
+  const ${name}_real z = $entry;
+  if (!isfinite(z)) return z; /* which a bounded activation would hide */
+"""
+
+# The bodies of steps. An offset is never folded into a bias, where it would cancel.
+OPERATIONS = {
+    "rescale": "  return ($entry - ${name}_offset${number}_[j]) * ${name}_scale${number}_[j];\n",
+    "project": """\
+  ${name}_real z = 0;
+  for (long i = 0; i < $width; ++i) z += $entry_i * ${name}_weights${number}_[j][i];
+  return z + ${name}_bias${number}_[j];
+""",
+    "join": "  return j < $width ? $entry : $later_entry;\n",
+    "tanh": _ACTIVATE + "  return tanh$f(z);\n",
+    "sigmoid": _ACTIVATE + "  return 1 / (1 + exp$f(-z));\n",
+    "relu": _ACTIVATE + "  return z > 0 ? z : 0;\n",
+    "sin": _ACTIVATE + "  return sin$f(z);\n",
+}
+
+TRANSFORM = """\
+/* Writes the ${NAME}_N_OUTPUTS hidden features, and returns 0. */
+static inline int ${name}_transform(const ${name}_real *x, ${name}_real *features) {
+$preparation\
+  for (long j = 0; j < ${NAME}_N_OUTPUTS; ++j) {
+    features[j] = $feature;
+    if (!isfinite(features[j])) return -1;
+  }
+  return 0;
+}
+"""
+
+# One feature at a time, so that the hidden layer takes no RAM.
+SCORES = """\
+static inline int ${name}_scores_(const ${name}_real *x, ${name}_real *scores) {
+  ${name}_real sums[$rank] = {0};
+$preparation\
+  for (long j = 0; j < $width; ++j) {
+    const ${name}_real feature = $feature;
+    for (long r = 0; r < $rank; ++r) sums[r] += feature * ${name}_readout_[j][r];
+  }
+  for (long k = 0; k < ${NAME}_N_OUTPUTS; ++k) {
+$score\
+    scores[k] = score + ${name}_intercept_[k];
+    if (!isfinite(scores[k])) return -1;
+  }
+  return 0;
+}
+"""
+
+WHOLE_SCORE = "    const ${name}_real score = sums[k];\n"
+
+FACTORED_SCORE = """\
+    ${name}_real score = 0;
+    for (long r = 0; r < $rank; ++r) score += sums[r] * ${name}_right_[k][r];
+"""
+
+PREDICT_VALUES = """\
+/* Writes the ${NAME}_N_OUTPUTS predictions, and returns 0. */
+static inline int ${name}_predict(const ${name}_real *x, ${name}_real *y) {
+  return ${name}_scores_(x, y);
+}
+"""
+
+DECIDE_CLASSES = """\
+/* Writes a score for each class, and returns 0. The largest wins. */
+static inline int ${name}_decision_function(const ${name}_real *x, ${name}_real *decisions) {
+  return ${name}_scores_(x, decisions);
+}
+
+static inline long ${name}_largest_(const ${name}_real *scores) {
+  long best = 0;
+  for (long k = 1; k < ${NAME}_N_CLASSES; ++k) {
+    if (scores[k] > scores[best]) best = k;
+  }
+  return best;
+}
+
+/* Returns the index of the class. */
+static inline long ${name}_predict(const ${name}_real *x) {
+  ${name}_real scores[${NAME}_N_CLASSES];
+  return ${name}_scores_(x, scores) == 0 ? ${name}_largest_(scores) : -1;
+}
+"""
+
+DECIDE_YES_OR_NO = """\
+/* Writes ${NAME}_N_OUTPUTS decisions, and returns 0. A positive one says yes. */
+static inline int ${name}_decision_function(const ${name}_real *x, ${name}_real *decisions) {
+  if (${name}_scores_(x, decisions) != 0) return -1;
+  for (long k = 0; k < ${NAME}_N_OUTPUTS; ++k) {
+    decisions[k] = decisions[k] * ${name}_slopes_[k] + ${name}_shifts_[k];
+  }
+  return 0;
+}
+"""
+
+PREDICT_BINARY = """\
+/* Returns the index of the class. */
+static inline long ${name}_predict(const ${name}_real *x) {
+  ${name}_real decision;
+  return ${name}_decision_function(x, &decision) == 0 ? decision > 0 : -1;
+}
+"""
+
+PREDICT_LABELS = """\
+/* Writes 0 or 1 for each of the ${NAME}_N_OUTPUTS labels, and returns 0. */
+static inline int ${name}_predict(const ${name}_real *x, unsigned char *labels) {
+  ${name}_real decisions[${NAME}_N_OUTPUTS];
+  if (${name}_decision_function(x, decisions) != 0) return -1;
+  for (long k = 0; k < ${NAME}_N_OUTPUTS; ++k) labels[k] = decisions[k] > 0;
+  return 0;
+}
+"""
+
+_CHANCE = """\
+static inline ${name}_real ${name}_chance_(${name}_real log_odds) {
+  return 1 / (1 + exp$f(-fmin$f(fmax$f(log_odds, -$bound), $bound)));
+}
+
+"""
+
+PROBABILITIES_OF_CLASSES = """\
+/* Writes the probability of each class, and returns 0. */
+static inline int ${name}_predict_proba(const ${name}_real *x, ${name}_real *p) {
+  if (${name}_scores_(x, p) != 0) return -1;
+  const ${name}_real best = p[${name}_largest_(p)];
+  ${name}_real total = 0;
+  for (long k = 0; k < ${NAME}_N_CLASSES; ++k) {
+    p[k] = exp$f(fmax$f(${name}_slopes_[0] * (p[k] - best), -$bound));
+    total += p[k];
+  }
+  for (long k = 0; k < ${NAME}_N_CLASSES; ++k) p[k] /= total;
+  return 0;
+}
+"""
+
+PROBABILITIES_OF_BINARY = (
+    _CHANCE
+    + """\
+/* Writes the probabilities of the two classes, and returns 0. */
+static inline int ${name}_predict_proba(const ${name}_real *x, ${name}_real *p) {
+  ${name}_real decision;
+  if (${name}_decision_function(x, &decision) != 0) return -1;
+  p[0] = ${name}_chance_(-decision);
+  p[1] = ${name}_chance_(decision);
+  return 0;
+}
+"""
+)
+
+PROBABILITIES_OF_LABELS = (
+    _CHANCE
+    + """\
+/* Writes the probability of each label, and returns 0. */
+static inline int ${name}_predict_proba(const ${name}_real *x, ${name}_real *p) {
+  if (${name}_decision_function(x, p) != 0) return -1;
+  for (long k = 0; k < ${NAME}_N_OUTPUTS; ++k) p[k] = ${name}_chance_(p[k]);
+  return 0;
+}
+"""
+)

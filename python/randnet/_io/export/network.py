@@ -1,0 +1,159 @@
+"""A fitted model as the plain arrays that both exporters write out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn.utils.validation import check_is_fitted
+
+from randnet._data.inputs import FloatArray, Table, check_inputs
+from randnet._data.targets import LARGEST_LOG_ODDS, Labels, Targets, Values
+from randnet._estimators.model import Model
+from randnet._layers.layer import Layer
+from randnet._layers.operations import Operation
+from randnet._runtime import core
+from randnet._runtime.memory import require_memory
+from randnet._runtime.parameters import check_parameter
+
+Reals = NDArray[np.floating[Any]]
+
+# How far float32 may move an output, as a share of that output's range.
+_FLOAT32_TOLERANCE = 1e-3
+_CHECKED_AT_ONCE = 512
+_OPERATIONS: dict[str, Any] = {
+    "rescale": lambda rows, offset, scale: (rows - offset) * scale,
+    "project": lambda rows, weights, bias: rows @ weights + bias,
+    "join": lambda *parts: np.hstack(parts),
+    "tanh": np.tanh,
+    "sigmoid": expit,
+    "relu": lambda z: np.maximum(z, 0),
+    "sin": np.sin,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """scores = features @ left @ right + intercept, and what they stand for."""
+
+    targets: Targets
+    left: Reals
+    right: Reals | None
+    intercept: Reals
+    # For two classes and for labels, the decisions are slopes * scores + offsets. For more classes
+    # they are the scores, and the one slope is the inverse temperature.
+    slopes: Reals
+    offsets: Reals
+    has_probabilities: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    estimator: str
+    dtype: np.dtype[Any]
+    inputs: int
+    feature_names: list[str] | None
+    layer: Operation  # without one, just the inputs
+    head: Head | None
+
+    @property
+    def largest_log_odds(self) -> float:
+        """Log-odds within this leave a probability strictly between 0 and 1."""
+        return LARGEST_LOG_ODDS if self.dtype == np.float64 else 15.0
+
+    def outputs(self, X: FloatArray) -> Reals:
+        """The scores or, without a head, the features, in the arithmetic of the exported code."""
+        results: dict[Operation, Reals] = {}
+        for step in self.layer.steps():
+            if step.sources:
+                arrays = {key: a.astype(self.dtype, copy=False) for key, a in step.arrays.items()}
+                results[step] = _OPERATIONS[step.name](*map(results.get, step.sources), **arrays)
+            else:
+                results[step] = X.astype(self.dtype)
+        values = results[self.layer]
+        if head := self.head:
+            values = values @ head.left
+            values = (values if head.right is None else values @ head.right) + head.intercept
+        return values
+
+
+def network_of(model: Any, action: str, precision: str, check_on: Table | None) -> Network:
+    if not isinstance(model, Model | Layer):
+        raise TypeError(
+            f"{action} takes an ELMClassifier, ELMRegressor, ReadoutClassifier, ReadoutRegressor "
+            f"or RandomLayer, but got a {type(model).__name__}."
+        )
+    check_is_fitted(model)
+    check_parameter("precision", precision, "float64", "float32")
+    exact = _network(model, np.dtype(np.float64))
+    if precision == "float64":
+        return exact
+    if check_on is None:
+        raise ValueError(
+            "precision='float32' needs check_on=X, some typical rows: whether float32 is enough "
+            "depends on the data."
+        )
+    with np.errstate(all="ignore"):  # an overflow fails the check
+        narrow = _network(model, np.dtype(np.float32))
+        _check_rounding(exact, narrow, check_inputs(model, check_on, reset=False))
+    return narrow
+
+
+def _network(model: Model | Layer, dtype: np.dtype[Any]) -> Network:
+    head = _head(model, dtype) if isinstance(model, Model) else None
+    layer = model if isinstance(model, Layer) else getattr(model, "layer_", None)
+    features = Operation(model.n_features_in_)
+    if layer is not None:
+        cells = layer._map.multiply_adds
+        require_memory(64 * cells, f"Exporting {cells:,.0f} hidden weights", "Use a smaller model.")
+        features = layer._operations(features)
+    names = getattr(model, "feature_names_in_", None)
+    listed = None if names is None else names.tolist()
+    return Network(type(model).__name__, dtype, model.n_features_in_, listed, features, head)
+
+
+def _head(model: Model, dtype: np.dtype[Any]) -> Head:
+    solution = model._solution
+    targets, is_factored = solution.targets, solution.right.size > 0
+    lines = targets.outputs if isinstance(targets, Labels) else 1
+    slopes, offsets = targets.line(solution.calibration)
+    return Head(
+        targets=targets,
+        left=(solution.left if is_factored else solution.weights).astype(dtype),
+        right=solution.right.astype(dtype) if is_factored else None,
+        intercept=solution.intercept.astype(dtype),
+        slopes=np.broadcast_to(slopes, lines).astype(dtype),
+        offsets=np.broadcast_to(offsets, lines).astype(dtype),
+        has_probabilities=solution.calibration is not None and hasattr(model, "predict_proba"),
+    )
+
+
+def _check_rounding(exact: Network, narrow: Network, X: Table) -> None:
+    if X.shape[0] < 2:
+        raise ValueError("check_on needs at least two rows, to show how much the outputs vary.")
+    errors, lows, highs = [], [], []
+    for first in range(0, X.shape[0], _CHECKED_AT_ONCE):
+        rows = core.Rows(X[first : first + _CHECKED_AT_ONCE]).read()
+        wanted = exact.outputs(rows)
+        errors.append(np.abs(narrow.outputs(rows) - wanted).max(axis=0))
+        lows.append(wanted.min(axis=0))
+        highs.append(wanted.max(axis=0))
+    high = np.max(highs, axis=0)
+    ranges = high - np.min(lows, axis=0)
+    if exact.head is None or not isinstance(exact.head.targets, Values):
+        ranges[:] = ranges.max()  # only regression targets have units of their own
+    ranges = np.where(ranges > 0, ranges, np.maximum(np.abs(high), np.finfo(np.float32).tiny))
+    worst = np.max(np.max(errors, axis=0) / ranges)
+    if not worst <= _FLOAT32_TOLERANCE:
+        effect = f"move by {worst:.2g} of their range" if np.isfinite(worst) else "overflow"
+        raise ValueError(
+            f"float32 is not enough for this model: on check_on its outputs {effect}, where "
+            f"{_FLOAT32_TOLERANCE:g} is allowed. Use precision='float64'; or subtract large "
+            "offsets from X and y, and fit with a larger alpha, which keeps the weights small."
+        )
+
+
+def class_texts(classes: NDArray[Any]) -> list[str]:
+    # str.__str__ gives the text of a string enumeration, not the name of its member.
+    return [str.__str__(name) if isinstance(name, str) else str(name) for name in classes]

@@ -1,0 +1,166 @@
+"""A network as an ONNX graph of standard operators."""
+
+import json
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+from randnet._data.targets import Classes, Values
+from randnet._io.export.network import Head, Network, class_texts
+from randnet._layers.operations import Operation
+from randnet._runtime.config import __version__
+
+# Both date from 2022, so that runtimes in long service can read the graph.
+_OPSET = 17
+_IR_VERSION = 8
+_LARGEST_MESSAGE = 2**31 - 2**20  # Protocol Buffers' limit, less room for the nodes
+
+
+class _Graph:
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self.dtype = dtype
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: dict[str, NDArray[Any]] = {}
+        self.outputs: list[onnx.ValueInfoProto] = []
+
+    def constant(self, name: str, value: NDArray[Any] | float) -> str:
+        self.constants[name] = np.array(value, self.dtype) if isinstance(value, float) else value
+        return name
+
+    def apply(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        name = f"{operator.lower()}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
+        return name
+
+    def flatten(self, column: str) -> str:
+        return self.apply("Squeeze", column, self.constant("column_axis", np.ones(1, np.int64)))
+
+    def output(self, name: str, value: str, *columns: int, dtype: Any = None) -> None:
+        self.nodes.append(helper.make_node("Identity", [value], [name], name))
+        self.outputs.append(_rows_of(name, self.dtype if dtype is None else dtype, *columns))
+
+
+def _rows_of(name: str, dtype: Any, *columns: int) -> onnx.ValueInfoProto:
+    element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return helper.make_tensor_value_info(name, element, ["rows", *columns])
+
+
+def build(network: Network) -> onnx.ModelProto:
+    graph = _Graph(network.dtype)
+    features = _features(graph, network.layer)
+    if network.head is not None:
+        _predictions(graph, network.head, features, network.largest_log_odds)
+    else:
+        graph.output("features", features, network.layer.width)
+    size = sum(array.nbytes for array in graph.constants.values())
+    if size > _LARGEST_MESSAGE:
+        raise ValueError(f"The weights take {size / 2**30:.1f} GiB, but an ONNX file holds 2 GiB.")
+    model = helper.make_model(
+        helper.make_graph(
+            graph.nodes,
+            network.estimator,
+            [_rows_of("X", network.dtype, network.inputs)],
+            graph.outputs,
+            [numpy_helper.from_array(array, name) for name, array in graph.constants.items()],
+        ),
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="randnet",
+        producer_version=__version__,
+    )
+    names = {"feature_names": network.feature_names}
+    if network.head is not None and isinstance(network.head.targets, Classes):
+        names["classes"] = class_texts(network.head.targets.names)
+    helper.set_model_props(model, {key: json.dumps(texts) for key, texts in names.items() if texts})
+    return model
+
+
+def _features(graph: _Graph, layer: Operation) -> str:
+    results: dict[Operation, str] = {}
+    for number, step in enumerate(layer.steps()):
+        sources = [results[source] for source in step.sources]
+        arrays = {
+            key: graph.constant(f"{key}_{number}", array.astype(graph.dtype, copy=False))
+            for key, array in step.arrays.items()
+        }
+        match step.name:
+            case "inputs":
+                result = "X"
+            case "rescale":
+                centred = graph.apply("Sub", *sources, arrays["offset"])
+                result = graph.apply("Mul", centred, arrays["scale"])
+            case "project":
+                # Gemm throughout: onnxruntime folds a single factor beside a MatMul into a float32
+                # attribute.
+                result = graph.apply("Gemm", *sources, arrays["weights"], arrays["bias"])
+            case "join":
+                result = graph.apply("Concat", *sources, axis=1)
+            case activation:
+                result = graph.apply(activation.capitalize(), *sources)
+        results[step] = result
+    return results[layer]
+
+
+def _scores(graph: _Graph, head: Head, features: str) -> str:
+    weights = graph.constant("readout", head.left)
+    if head.right is not None:
+        features = graph.apply("Gemm", features, weights)
+        weights = graph.constant("readout_right", head.right)
+    # Added last: a large intercept at the start of the sum would round every term.
+    product = graph.apply("Gemm", features, weights)
+    return graph.apply("Add", product, graph.constant("intercept", head.intercept))
+
+
+def _predictions(graph: _Graph, head: Head, features: str, bound: float) -> None:
+    scores, outputs = _scores(graph, head, features), len(head.intercept)
+    if head.targets.is_flat:
+        graph.output("prediction", graph.flatten(scores))
+    elif isinstance(head.targets, Values):
+        graph.output("prediction", scores, outputs)
+    elif isinstance(head.targets, Classes) and not head.targets.is_binary:
+        _class_label(graph, head, graph.apply("ArgMax", scores, axis=1, keepdims=0))
+        if head.has_probabilities:
+            behind = graph.apply("Sub", scores, graph.apply("ReduceMax", scores, axes=[1]))
+            log_odds = graph.apply("Mul", behind, graph.constant("slopes", head.slopes))
+            bounded = graph.apply("Clip", log_odds, graph.constant("least", -bound))
+            graph.output("probabilities", graph.apply("Softmax", bounded, axis=1), outputs)
+        graph.output("decision", scores, outputs)
+    else:
+        _yes_or_no(graph, head, scores, bound)
+
+
+def _yes_or_no(graph: _Graph, head: Head, scores: str, bound: float) -> None:
+    sloped = graph.apply("Mul", scores, graph.constant("slopes", head.slopes))
+    decisions = graph.apply("Add", sloped, graph.constant("offsets", head.offsets))
+    is_yes = graph.apply("Greater", decisions, graph.constant("zero", 0.0))
+    answers = graph.apply("Cast", is_yes, to=onnx.TensorProto.INT64)
+    is_binary, columns = head.targets.is_binary, head.targets.outputs
+    if is_binary:
+        _class_label(graph, head, graph.flatten(answers))
+    else:
+        graph.output("label", answers, columns, dtype=np.int64)
+    if head.has_probabilities:
+        limits = graph.constant("least", -bound), graph.constant("most", bound)
+        against = graph.apply("Neg", bounded := graph.apply("Clip", decisions, *limits))
+        if is_binary:
+            against = graph.apply("Concat", bounded, against, axis=1)
+        # Not Sigmoid, which onnxruntime approximates in float32, down to exactly 0.
+        total = graph.apply("Add", graph.apply("Exp", against), graph.constant("one", 1.0))
+        graph.output("probabilities", graph.apply("Div", "one", total), columns)
+    if is_binary:
+        graph.output("decision", graph.flatten(decisions))
+    else:
+        graph.output("decision", decisions, columns)
+
+
+def _class_label(graph: _Graph, head: Head, position: str) -> None:
+    classes = head.targets.names
+    if classes.dtype.kind in "biuf" and classes.itemsize <= 8:
+        classes = classes.astype(classes.dtype.newbyteorder("="))
+    else:
+        classes = np.array(class_texts(classes), dtype=object)
+    label = graph.apply("Gather", graph.constant("classes", classes), position)
+    graph.output("label", label, dtype=classes.dtype)

@@ -1,0 +1,231 @@
+"""Which sections each estimator has, and how it is put together from them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.frozen import FrozenEstimator
+
+from randnet import _layers
+from randnet._estimators.elm import ELMClassifier, ELMRegressor
+from randnet._estimators.layered import Layered
+from randnet._estimators.model import Model
+from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
+from randnet._estimators.sparse_elm import SparseELMClassifier
+from randnet._estimators.src import SRCClassifier
+from randnet._io.storage import layers, rivals, stages
+from randnet._io.storage.parameters import UnsavedSplitter, read_value, write_value
+from randnet._io.storage.sections import Section, Writer
+from randnet._io.storage.tables import read_strings
+from randnet._layers.layer import Layer, identity_map
+from randnet._runtime import core, warn
+from randnet._runtime.parameters import parameters_of
+from randnet._training.settings import Settings
+from randnet._training.training import Training
+
+_ESTIMATORS = (
+    ELMClassifier,
+    ELMRegressor,
+    ReadoutClassifier,
+    ReadoutRegressor,
+    SparseELMClassifier,
+    SRCClassifier,
+)
+
+
+@dataclass(frozen=True)
+class _Schema:
+    write: Callable[[Writer, Any, bool | None], dict[str, Any]]
+    read: Callable[[Section, Any], None]
+    attributes: tuple[str, ...]  # that it stands for; a fitted estimator always has the first
+
+
+def _layer_kinds() -> dict[str, type]:
+    return {name: getattr(_layers, name) for name in _layers.__all__}
+
+
+def _kinds() -> dict[str, type]:
+    return _layer_kinds() | {kind.__name__: kind for kind in _ESTIMATORS}
+
+
+def check_type(model: Any) -> None:
+    # Not a subclass either: it would come back without its own behaviour.
+    if type(model) not in _kinds().values():
+        raise TypeError(
+            f"save takes one of {', '.join(_kinds())}, but got a {type(model).__name__}. For a "
+            "Pipeline, a search or a subclass, use joblib.dump."
+        )
+
+
+def _schema_of(model: Any) -> _Schema:
+    return next(_SCHEMAS[base] for base in type(model).__mro__ if base in _SCHEMAS)
+
+
+def fitted_attributes(model: Any) -> tuple[str, ...]:
+    """Those that `write_fitted` describes."""
+    own = (name for name, *_ in getattr(model, "_stored_attributes", ()))
+    return (*_schema_of(model).attributes, *own, "n_features_in_", "feature_names_in_")
+
+
+def write_fitted(out: Writer, model: Any, resumable: bool | None) -> dict[str, Any]:
+    """All but the parameters and `layer_`. With `resumable=None`, as much as the model has."""
+    inputs: dict[str, Any] = {"count": int(model.n_features_in_)}
+    if hasattr(model, "feature_names_in_"):
+        inputs["names"] = list(model.feature_names_in_)
+    return {"inputs": inputs} | _schema_of(model).write(out, model, resumable)
+
+
+def read_fitted(section: Section, model: Any) -> None:
+    """Into a model that has its parameters and its `layer_`."""
+    inputs = section.section("inputs")
+    model.n_features_in_ = inputs.integer("count", 1, 2**31 - 1)
+    if "names" in inputs:
+        model.feature_names_in_ = read_strings(inputs, "names")
+        is_complete = len(model.feature_names_in_) == model.n_features_in_
+        inputs.require(is_complete, "names", "do not match the number of columns")
+    if hasattr(model, "layer_"):
+        fits = model.layer_.n_features_in_ == model.n_features_in_
+        section.require(fits, "layer", "takes another number of columns")
+    _schema_of(model).read(section, model)
+
+
+def write_estimator(out: Writer, model: Any, resumable: bool = False) -> dict[str, Any]:
+    check_type(model)
+    stored: dict[str, Any] = {"estimator": type(model).__name__}
+    if hasattr(model, "n_features_in_"):  # only a layer given as a parameter may be unfitted
+        if hasattr(model, "layer_"):
+            stored["layer"] = write_estimator(out / "layer", model.layer_)
+        stored |= write_fitted(out, model, resumable)
+    if output := getattr(model, "_sklearn_output_config", {}).get("transform"):
+        stored["transform_output"] = output
+    stored["parameters"] = _write_parameters(out / "parameters", model.get_params(deep=False))
+    return stored
+
+
+def read_estimator(section: Section, is_layer: bool = False, may_be_unfitted: bool = False) -> Any:
+    kinds = _layer_kinds() if is_layer else _kinds()
+    kind = kinds[section.choice("estimator", *kinds)]
+    known = kind().get_params(deep=False)
+    model = kind(**_read_parameters(section.section("parameters"), known))
+    if "transform_output" in section and isinstance(model, Layer):
+        model.set_output(transform=section.get("transform_output", str))
+    if may_be_unfitted and "inputs" not in section:
+        return model
+    if isinstance(model, Layered):
+        vars(model)["layer_"] = read_estimator(section.section("layer"), is_layer=True)
+    read_fitted(section, model)
+    return model
+
+
+def _write_parameters(out: Writer, parameters: dict[str, Any]) -> dict[str, Any]:
+    return {name: _write_parameter(out / name, name, value) for name, value in parameters.items()}
+
+
+def _write_parameter(out: Writer, name: str, value: Any) -> Any:
+    if out.holds_objects:
+        return {"type": "array", "value": out.object(value)}
+    is_frozen = isinstance(value, FrozenEstimator)
+    layer = value.estimator if is_frozen else value
+    if name == "layer" and type(layer) in _layer_kinds().values():
+        return {"type": "layer", "frozen": is_frozen, "value": write_estimator(out, layer)}
+    try:
+        return write_value(out, value)
+    except TypeError as error:
+        if name != "cv":
+            raise TypeError(f"Cannot save the parameter {name}: {error}.") from None
+        warn(
+            f"cv is not saved: {error}. The loaded model will predict as this one does, but will "
+            "need set_params(cv=...) before it is fitted again."
+        )
+        return write_value(out, UnsavedSplitter(type(value).__name__))
+
+
+def _read_parameters(section: Section, known: dict[str, Any]) -> dict[str, Any]:
+    parameters = {}
+    for name, stored in section.fields.items():
+        section.require(name in known, name, "is not a parameter in this release of randnet")
+        if name == "layer" and isinstance(stored, dict) and stored.get("type") == "layer":
+            given = section.section(name)
+            layer = read_estimator(given.section("value"), is_layer=True, may_be_unfitted=True)
+            parameters[name] = FrozenEstimator(layer) if given.get("frozen", bool) else layer
+        else:
+            parameters[name] = read_value(section, name)
+    return parameters
+
+
+def _write_model(out: Writer, model: Model, resumable: bool | None) -> dict[str, Any]:
+    training = model._training
+    if resumable and training.learned is None:
+        raise ValueError(
+            "resumable=True needs the model's moments, which it lacks: it was loaded from a file "
+            "without them, or is the readout_ of another model."
+        )
+    # A checkpoint does not pay for a solve, and may have too few classes for one.
+    learned = None if resumable is False else training.learned
+    solution = training.solution if learned else training.solved()
+    stored: dict[str, Any] = {
+        "precision": training.latest.features.precision,
+        "targets": stages.write_targets(out / "targets", training.latest.targets),
+    }
+    if solution is not None:
+        stored["readout"] = stages.write_readout(out / "readout", solution)
+    if learned is not None:
+        stored["training"] = stages.write_training(out / "training", learned)
+    # A copy in memory must solve as its original will. A file should keep no forgotten row's trace.
+    if out.holds_objects and (start := training.first_weights()) is not None:
+        stored |= out.named(start=start)
+    changed = {
+        name: then
+        for name, then in parameters_of(training.settings, Settings).items()
+        if hasattr(model, name) and not _is_same(then, getattr(model, name))
+    }
+    if changed:
+        stored["fitted_with"] = _write_parameters(out / "fitted_with", changed)
+    return stored
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    """Settings hold copies of flat lists, arrays and dicts. A list in `cv` is not copied."""
+    if a is b or type(a) is not type(b):
+        return a is b
+    if isinstance(a, list | np.ndarray):
+        return len(a) == len(b) and all(map(_is_same, a, b))
+    return isinstance(a, Number | str | dict) and bool(a == b)
+
+
+def _read_model(section: Section, model: Model) -> None:
+    changed = {}
+    if "fitted_with" in section:
+        changed = _read_parameters(section.section("fitted_with"), parameters_of(model, Settings))
+    try:
+        settings = Settings.of(model, **changed)
+    except (TypeError, ValueError, OverflowError) as error:
+        section.refuse("parameters", f"are not valid ({str(error).rstrip('.'):.300})")
+    inputs = model.n_features_in_
+    features = core.Features(
+        model.layer_._map if isinstance(model, Layered) else identity_map(inputs),
+        section.choice("precision", *core.PRECISIONS),
+    )
+    kinds = ("classes", "labels") if is_classifier(model) else ("value", "values")
+    targets = stages.read_targets(section.section("targets"), *kinds)
+    learned = solution = start = None
+    if "training" in section:
+        learned = stages.read_training(section.section("training"), features, targets, inputs)
+    if "readout" in section or learned is None:
+        solution = stages.read_readout(section.section("readout"), features, targets)
+    if "start" in section:
+        start = targets, section.floats("start", features.width, targets.outputs)
+    model._keep(Training(settings, learned, solution, start))
+
+
+_SCHEMAS: dict[type, _Schema] = {
+    Layer: _Schema(layers.write_layer, layers.read_layer, ("_map",)),
+    Model: _Schema(_write_model, _read_model, ("_training", "classes_")),
+    SparseELMClassifier: _Schema(
+        rivals.write_sparse_elm, rivals.read_sparse_elm, rivals.OF_SPARSE_ELM
+    ),
+    SRCClassifier: _Schema(rivals.write_src, rivals.read_src, rivals.OF_SRC),
+}

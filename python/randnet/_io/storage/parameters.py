@@ -1,0 +1,164 @@
+"""Constructor parameters as JSON. What JSON lacks is an object with a "type".
+
+A file chooses among the classes that are listed here, and can never name one to import.
+"""
+
+import datetime
+import inspect
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, NoReturn
+
+import numpy as np
+from sklearn import model_selection
+
+from randnet._io.storage.container import can_hold
+from randnet._io.storage.sections import Section, Writer, write_number
+from randnet._io.storage.tables import read_labels, write_labels
+
+_SPLITTERS: dict[str, type] = {
+    name: getattr(model_selection, name)
+    for name in (
+        "GroupKFold",
+        "GroupShuffleSplit",
+        "KFold",
+        "LeaveOneGroupOut",
+        "LeaveOneOut",
+        "LeavePGroupsOut",
+        "LeavePOut",
+        "PredefinedSplit",
+        "RepeatedKFold",
+        "RepeatedStratifiedKFold",
+        "ShuffleSplit",
+        "StratifiedGroupKFold",
+        "StratifiedKFold",
+        "StratifiedShuffleSplit",
+        "TimeSeriesSplit",
+    )
+}
+_BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+_MICROSECOND = datetime.timedelta(microseconds=1)
+_DEEPEST = 8
+
+
+@dataclass(frozen=True)
+class UnsavedSplitter:
+    """Stands for a `cv` that is code, so that a new fit cannot quietly split in another way."""
+
+    name: str
+
+    def split(self, X: Any = None, y: Any = None, groups: Any = None) -> NoReturn:
+        raise ValueError(
+            f"This model's cv was a {self.name}, which its file could not hold. Give it again "
+            "with set_params(cv=...) before fitting."
+        )
+
+    get_n_splits = split
+
+
+def write_value(out: Writer, value: Any) -> Any:
+    """Raises a TypeError for a value that the format cannot hold."""
+    if value is None or isinstance(value, bool | str):
+        return value
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return {"type": "time", "value": write_labels(out, np.array([value]))}
+    if isinstance(value, np.bool_):
+        return bool(value)
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, float | np.floating):
+        finite = math.isfinite(value)
+        return float(value) if finite else {"type": "float", "value": write_number(float(value))}
+    if isinstance(value, list | tuple | range):
+        items = [write_value(out / position, item) for position, item in enumerate(value)]
+        return {"type": "tuple", "value": items} if isinstance(value, tuple) else items
+    if isinstance(value, Mapping):
+        return {"type": "dict", "value": write_value(out, [list(pair) for pair in value.items()])}
+    return _write_object(out, value)
+
+
+def _write_object(out: Writer, value: Any) -> dict[str, Any]:
+    name = type(value).__name__
+    if hasattr(value, "__array__"):
+        array = np.asarray(value)
+        if can_hold(array.dtype) and array.ndim <= 2:
+            return {"type": "array", "value": out.array(array)}
+    elif isinstance(value, datetime.date):
+        kind = "datetime" if isinstance(value, datetime.datetime) else "date"
+        if getattr(datetime, kind).fromisoformat(value.isoformat()) == value:
+            return {"type": kind, "value": value.isoformat()}
+    elif isinstance(value, datetime.timedelta) and not value % _MICROSECOND:
+        return {"type": "timedelta", "value": value // _MICROSECOND}
+    elif type(value) in (np.random.RandomState, np.random.Generator):
+        state = value.bit_generator.state if name == "Generator" else value.get_state(legacy=False)
+        if state["bit_generator"] in _BIT_GENERATORS:
+            return {"type": name, "value": write_value(out, state)}
+    elif type(value) is _SPLITTERS.get(name):
+        held = {**vars(value), **getattr(value, "cvargs", {})}  # where the Repeated ones keep some
+        arguments = {key: held[key] for key in inspect.signature(type(value)).parameters}
+        return {"type": "splitter", "name": name, "value": write_value(out, arguments)}
+    elif isinstance(value, UnsavedSplitter):
+        return {"type": "unsaved", "value": value.name}
+    raise TypeError(f"a file cannot hold this {name}")
+
+
+def read_value(section: Section, key: str) -> Any:
+    try:
+        return _read(section.fields[key], section, 0)
+    except (TypeError, ValueError, LookupError, OverflowError) as error:
+        # NumPy and scikit-learn check their own arguments, with errors of all these types.
+        section.refuse(key, f"is not a valid value ({str(error).rstrip('.'):.200})")
+
+
+def _read(stored: Any, parent: Section, depth: int) -> Any:
+    if depth > _DEEPEST:
+        raise ValueError("it is nested too deeply")
+    if isinstance(stored, list):
+        return [_read(item, parent, depth + 1) for item in stored]
+    if not isinstance(stored, dict):
+        return stored
+    section = Section(stored, parent.arrays)
+    match section.get("type", str):
+        case "float":
+            return section.number("value")
+        case "tuple":
+            return tuple(_read(section.get("value", list), parent, depth))
+        case "dict":
+            return dict(_read(section.get("value", list), parent, depth))
+        case "array":
+            return section.any_array("value")
+        case "time":
+            return read_labels(section.section("value"))[0]
+        case "date" | "datetime" as kind:
+            return getattr(datetime, kind).fromisoformat(section.get("value", str))
+        case "timedelta":
+            return section.get("value", int) * _MICROSECOND
+        case "RandomState" | "Generator" as kind:
+            return _random_source(kind, _read(section.get("value", dict), parent, depth + 1))
+        case "splitter":
+            splitter = _SPLITTERS[section.choice("name", *_SPLITTERS)]
+            return splitter(**_read(section.get("value", dict), parent, depth + 1))
+        case "unsaved":
+            return UnsavedSplitter(section.get("value", str))
+        case unknown:
+            raise ValueError(f"there is no type {unknown!r}")
+
+
+def _random_source(kind: str, state: Any) -> np.random.RandomState | np.random.Generator:
+    if not isinstance(state, dict) or state["bit_generator"] not in _BIT_GENERATORS:
+        raise ValueError("the bit generator is unknown")
+    name = state["bit_generator"]
+    # NumPy takes these positions in its buffers on trust.
+    if (name == "MT19937" and state["state"]["pos"] not in range(625)) or (
+        name == "Philox" and state["buffer_pos"] not in range(5)
+    ):
+        raise ValueError("the generator's position is outside its state")
+    bits = getattr(np.random, name)(0)
+    if kind == "Generator":
+        bits.state = state
+        return np.random.Generator(bits)
+    source = np.random.RandomState(bits)
+    source.set_state(state)
+    return source

@@ -1,0 +1,231 @@
+"""The fitted state of each stage, as sections of a file. docs/file-format.md is the specification.
+
+The names in quotes are the format, and stay as they are when the classes behind them change.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from randnet._data.inputs import FloatArray, Table
+from randnet._data.sample import Sample
+from randnet._data.targets import Classes, Labels, Targets, Values
+from randnet._io.storage.sections import Section, Writer, write_number
+from randnet._io.storage.tables import read_labels, read_table, write_labels, write_table
+from randnet._runtime import core
+from randnet._training.learned import Learned
+from randnet._training.solution import Solution
+
+_NOTHING = np.zeros((0, 0))
+_LABEL_DTYPES = sorted({np.dtype(code).name for code in "?bBhHiIqQefdg"})
+_MOMENT_SCALARS = ("weight", "rounding", "residue")
+_PATH_CURVES = ("alphas", "scores", "residual_norms", "nuclear_norms")
+
+
+def read_classes(section: Section, key: str) -> Targets:
+    names = read_labels(section.section(key))
+    is_sorted = len(names) > 0 and np.all(names[:-1] < names[1:])
+    section.require(is_sorted, key, "should be distinct and sorted")
+    return Classes(names)
+
+
+def write_targets(out: Writer, targets: Targets) -> dict[str, Any]:
+    if isinstance(targets, Classes):
+        return {"kind": "classes", "classes": write_labels(out / "classes", targets.names)}
+    if isinstance(targets, Labels):
+        return {"kind": "labels", "count": targets.outputs, "dtype": targets.dtype}
+    return {"kind": "value" if targets.is_flat else "values", "count": targets.outputs}
+
+
+def read_targets(section: Section, *kinds: str) -> Targets:
+    kind = section.choice("kind", *kinds)
+    if kind == "classes":
+        return read_classes(section, "classes")
+    # Some array has a number for each output, which bounds what may be allocated here.
+    sizes = (array.size for array in section.arrays.values() if isinstance(array, np.ndarray))
+    most = 1 if kind == "value" else max(sizes, default=0)
+    names = np.arange(section.integer("count", 1, most))
+    if kind == "labels":
+        return Labels(names, section.choice("dtype", *_LABEL_DTYPES))
+    return Values(names, is_flat=kind == "value")
+
+
+def write_readout(out: Writer, solution: Solution) -> dict[str, Any]:
+    stored = out.named(
+        weights=solution.weights,
+        intercept=solution.intercept,
+        singular_values=solution.singular_values,
+        dual_gaps=solution.gaps,
+    )
+    stored["alpha"] = write_number(solution.alpha)
+    stored["alpha_max"] = write_number(solution.alpha_max)
+    stored["dual_gap"] = write_number(solution.gap)
+    if solution.right.size:
+        stored["factors"] = (out / "factors").named(left=solution.left, right=solution.right)
+    if solution.calibration is not None:
+        slopes, offsets = solution.calibration
+        stored["calibration"] = (out / "calibration").named(slopes=slopes, offsets=offsets)
+    if solution.path is not None:
+        arrays = {key: solution.path[key] for key in (*_PATH_CURVES, "ranks", "singular_values")}
+        stored["path"] = {"method": solution.path.method, **(out / "path").named(**arrays)}
+    return stored
+
+
+def read_readout(section: Section, features: core.Features, targets: Targets) -> Solution:
+    section.require(
+        not isinstance(targets, Classes) or targets.outputs > 1, "weights", "need two classes"
+    )
+    outputs = 1 if targets.is_binary else targets.outputs
+    weights = section.floats("weights", features.width, outputs)
+    singular_values = section.floats("singular_values", None)
+    rank = len(singular_values)
+    section.require(rank <= min(weights.shape), "singular_values", "are too many")
+    left = right = _NOTHING
+    if "factors" in section:
+        factors = section.section("factors")
+        left = factors.floats("left", features.width, rank)
+        right = factors.floats("right", rank, outputs)
+    calibration = None
+    if "calibration" in section:
+        section.require(not isinstance(targets, Values), "calibration", "needs a classifier")
+        lines = section.section("calibration")
+        slopes = lines.floats("slopes", None)
+        counts = (1, outputs) if isinstance(targets, Labels) else (1,)
+        is_sound = len(slopes) in counts and np.all(slopes >= 0)
+        lines.require(is_sound, "slopes", "are negative, or do not match the outputs")
+        calibration = slopes, lines.floats("offsets", len(slopes))
+    return Solution(
+        features=features,
+        targets=targets,
+        # In the core's order, or every prediction would copy them.
+        weights=np.asfortranarray(weights),
+        left=np.asfortranarray(left),
+        right=np.asfortranarray(right),
+        intercept=section.floats("intercept", outputs),
+        singular_values=singular_values,
+        calibration=calibration,
+        alpha=section.number("alpha"),
+        alpha_max=section.number("alpha_max"),
+        gap=section.number("dual_gap"),
+        gaps=section.floats("dual_gaps", None, finite=False),
+        path=_read_path(section.section("path")) if "path" in section else None,
+    )
+
+
+def _read_path(section: Section) -> Bunch:
+    ranks = section.array("ranks", np.int64, None)
+    return Bunch(
+        **{key: section.floats(key, len(ranks), finite=False) for key in _PATH_CURVES},
+        ranks=ranks,
+        singular_values=section.floats("singular_values", len(ranks), None, finite=False),
+        method=section.get("method", str),
+    )
+
+
+def write_training(out: Writer, learned: Learned) -> dict[str, Any]:
+    stored: dict[str, Any] = {
+        "rows": int(learned.rows),
+        "moments": _write_moments(out / "moments", learned.moments),
+        **out.named(class_weights=learned.totals),
+    }
+    if learned.declared is not None:
+        stored["declared_classes"] = write_labels(out / "declared_classes", learned.declared.names)
+    if (sample := learned.sample) is not None:
+        place, index = out / "sample", sample.index
+        own_limits = np.array(index.own_limits, np.uint64)
+        stored["sample"] = {
+            "limit": index.limit,
+            **place.named(own_limits=own_limits, keys=index.keys, weights=index.weights),
+            "X": write_table(place / "X", sample.X),
+            "y": write_table(place / "y", sample.y),
+        }
+    return stored
+
+
+def read_training(
+    section: Section, features: core.Features, targets: Targets, inputs: int
+) -> Learned:
+    totals = section.floats("class_weights", targets.outputs if isinstance(targets, Classes) else 0)
+    section.require(np.all(totals >= 0), "class_weights", "are negative")
+    declared = None
+    if "declared_classes" in section:
+        declared = read_classes(section, "declared_classes")
+        is_known = isinstance(targets, Classes) and {*declared.names.tolist()} <= {
+            *targets.names.tolist()
+        }
+        section.require(is_known, "declared_classes", "are not among the classes")
+    return Learned(
+        features=features,
+        targets=targets,
+        moments=_read_moments(section.section("moments"), features.width, targets.outputs),
+        rows=section.integer("rows"),
+        totals=totals,
+        sample=_read_sample(section.section("sample"), targets, inputs)
+        if "sample" in section
+        else None,
+        declared=declared,
+    )
+
+
+def _write_moments(out: Writer, moments: core.Moments) -> dict[str, Any]:
+    parts = moments.to_arrays()
+    body = ("gram", "cross") if "gram" in parts else ("features", "targets", "weights", "keys")
+    names = ("feature_mean", "target_mean", "target_squares", *body)
+    arrays = out.named(**{name: parts[name] for name in names})
+    return {name: parts[name] for name in _MOMENT_SCALARS} | arrays
+
+
+def _read_moments(section: Section, width: int, outputs: int) -> core.Moments:
+    parts: dict[str, Any] = {
+        **{name: section.size(name) for name in _MOMENT_SCALARS},
+        "feature_mean": section.floats("feature_mean", width),
+        "target_mean": section.floats("target_mean", outputs),
+        "target_squares": section.floats("target_squares", outputs),
+    }
+    if "gram" in section:
+        parts["gram"] = section.floats("gram", width * (width + 1) // 2)
+        parts["cross"] = section.floats("cross", width, outputs)
+    else:
+        parts["keys"] = keys = section.array("keys", np.uint64, None)
+        parts["features"] = section.floats("features", len(keys), width)
+        parts["targets"] = section.floats("targets", len(keys), outputs)
+        parts["weights"] = section.floats("weights", len(keys))
+    return core.Moments(parts)
+
+
+def _read_sample(section: Section, targets: Targets, inputs: int) -> Sample:
+    keys, limit = section.array("keys", np.uint64, None), section.integer("limit", 0, 2**64 - 1)
+    own = None
+    if "own_limits" in section:
+        own = section.array("own_limits", np.uint64, _count_strata(targets))
+    weights = section.floats("weights", len(keys))
+    section.require(np.all(weights > 0), "weights", "should be positive")
+    if isinstance(targets, Classes):
+        y = read_class_numbers(section, "y", len(keys), targets.outputs)
+    else:
+        y = read_table(section, "y", len(keys), targets.outputs)
+    X = read_table(section, "X", len(keys), inputs)
+    try:
+        return sample_from(targets, X, y, keys, weights, limit, own)
+    except ValueError:
+        section.refuse("keys", "should ascend, up to the limit")
+
+
+def _count_strata(targets: Targets) -> int:
+    return targets.outputs if isinstance(targets, Classes) else 1
+
+
+def sample_from(
+    targets: Targets, X: Table, y: Table, keys: Any, weights: FloatArray, limit: int, own: Any
+) -> Sample:
+    """Format 1 sampled all rows alike, and has no `own` limits."""
+    own = [limit] * _count_strata(targets) if own is None else own
+    index = core.SampleIndex(keys, core.strata_of(targets.view(y)), weights, limit, own)
+    return Sample(index, targets, X, y)
+
+
+def read_class_numbers(section: Section, key: str, rows: int, classes: int) -> Any:
+    numbers = section.array(key, np.int64, rows)
+    section.require(np.all((numbers >= 0) & (numbers < classes)), key, "names an unknown class")
+    return numbers.astype(np.intp, copy=False)

@@ -1,0 +1,5 @@
+"""The table of the kinds of layer: the package exports these, and files may name them."""
+
+from randnet._layers.random import RandomLayer
+
+__all__ = ["RandomLayer"]

@@ -1,0 +1,144 @@
+"""What every hidden layer shares: a transformer around a feature map of the core."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted
+
+from randnet._data.batch import Reader
+from randnet._data.inputs import Table, check_inputs, set_columns
+from randnet._data.sample import Sample
+from randnet._data.source import Summary
+from randnet._data.targets import encode_classes, encode_values
+from randnet._layers.operations import Operation
+from randnet._runtime import core
+from randnet._runtime.estimator import Estimator, unchanged_on_failure
+from randnet._runtime.memory import require_memory
+from randnet._runtime.parameters import Allowed, check_parameters
+from randnet._runtime.threads import computing
+
+
+class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """A kind of layer names its maps, and has `_planned_width`, `_draw` and `_operations`."""
+
+    _maps: ClassVar[tuple[str, ...]]  # the kinds of feature map that it makes
+    # Fitted numbers and texts that the map does not need, each with what it may be.
+    _stored_attributes: ClassVar[tuple[tuple[str, *tuple[Allowed, ...]], ...]] = ()
+    _map: core.FeatureMap
+
+    def _planned_width(self, summary: Summary) -> int:
+        """The number of features, before any work is spent on drawing them."""
+        raise NotImplementedError
+
+    def _draw(
+        self, context: core.Context, summary: Summary, sample: Sample | None
+    ) -> core.FeatureMap:
+        """There is a sample at least if `_uses_targets`."""
+        raise NotImplementedError
+
+    def _operations(self, inputs: Operation) -> Operation:
+        """What the map computes."""
+        raise NotImplementedError
+
+    @property
+    def _uses_targets(self) -> bool:
+        return False
+
+    def _check_parameters(self) -> None:
+        check_parameters(self, *type(self).__mro__)
+
+    def _check_scale(self, summary: Summary) -> None:
+        """Warn of rows that the fitted layer does not suit."""
+
+    def fit(self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Draw the layer to suit X. Only a layer that is drawn from the targets uses y."""
+        with unchanged_on_failure(self), computing() as context:
+            self._check_parameters()
+            encode = None
+            if self._uses_targets:
+                is_classes = y is None or type_of_target(y) in ("binary", "multiclass")
+                encode = encode_classes if is_classes else encode_values
+            batch = Reader(encode).read(self, X, y, sample_weight)
+            sample = batch.sample(context) if self._uses_targets else None
+            self._map = self._draw(context, batch.summary, sample)
+        return self
+
+    def transform(self, X: Table) -> NDArray[np.floating[Any]]:
+        """The hidden activations: float32 for float32 input, and float64 for any other."""
+        fitted, X = self._fitted_map, check_inputs(self, X, reset=False)
+        single = X.dtype == np.float32
+        size = X.shape[0] * fitted.width * (4 if single else 8)
+        require_memory(size, "The result", "Transform fewer rows at once.")
+        features = core.Features(fitted, "float32" if single else "float64")
+        with computing(work=X.shape[0] * fitted.multiply_adds) as context:
+            transform = features.transform_single if single else features.transform
+            return transform(context, core.Rows(X))
+
+    @property
+    def _needs_sample(self) -> bool:
+        return self._uses_targets and not self.__sklearn_is_fitted__()
+
+    def _width_for(self, summary: Summary) -> int:
+        return self._map.width if self.__sklearn_is_fitted__() else self._planned_width(summary)
+
+    def _map_for(
+        self, context: core.Context, summary: Summary, sample: Sample | None
+    ) -> core.FeatureMap:
+        """Draws the layer for a model's rows or, if it is fitted, checks it against them."""
+        if not self.__sklearn_is_fitted__():
+            self._map = self._draw(context, summary, sample)
+            set_columns(self, summary.columns)
+            return self._map
+        if summary.inputs != self._map.inputs:
+            raise ValueError(
+                f"X has {summary.inputs} features, but layer takes {self._map.inputs}."
+            )
+        given, own = (list(of.get("feature_names_in_", [])) for of in (summary.columns, vars(self)))
+        if given and own and given != own:
+            raise ValueError(f"X has the columns {given}, but layer was fitted on {own}.")
+        self._check_scale(summary)
+        return self._map
+
+    @property
+    def _fitted_map(self) -> core.FeatureMap:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._map
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._fitted_map.width
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_map" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self._uses_targets
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def map_part(name: str) -> Any:
+    """A read-only attribute of a layer, for one of the parts of its map."""
+    return property(lambda layer: layer._fitted_map.parts[name])
+
+
+def identity_map(width: int) -> core.FeatureMap:
+    return core.FeatureMap("identity", {"width": int(width)})
+
+
+class IdentityLayer(Layer):
+    """Stands for no layer, in a readout on the user's own features."""
+
+    def _planned_width(self, summary: Summary) -> int:
+        return summary.inputs
+
+    def _draw(
+        self, context: core.Context, summary: Summary, sample: Sample | None
+    ) -> core.FeatureMap:
+        return identity_map(summary.inputs)

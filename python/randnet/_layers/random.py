@@ -1,0 +1,204 @@
+"""The plain layer: a random projection and an activation."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_array
+
+from randnet._data.inputs import FloatArray
+from randnet._data.sample import Sample
+from randnet._data.source import Summary
+from randnet._layers.layer import Layer, map_part
+from randnet._layers.operations import Operation
+from randnet._runtime import core, warn
+from randnet._runtime.memory import require_memory
+from randnet._runtime.parameters import (
+    BOOLEAN,
+    COUNT,
+    NON_NEGATIVE,
+    POSITIVE,
+    SEED,
+    Kind,
+    RandomSource,
+    parameter,
+    seed_from,
+    takes_parameters,
+)
+
+_INDEPENDENT = ("gaussian", "uniform", "sparse")
+_MATRIX = Kind("a 2-D array", lambda value: np.ndim(value) == 2)
+_SHAPE = Kind(
+    "a (height, width) pair",
+    lambda value: np.shape(value) == (2,) and all(COUNT.accepts(side) for side in value),
+)
+_DRAWS = (*_INDEPENDENT, "orthogonal", "hadamard", "pairs")
+_SCALINGS = ("standard", "global", "mixed", "minmax", None)
+# Rows this many times longer than those that fixed the scaling saturate most units.
+_FAR_OUT_OF_SCALE = 5
+
+
+@takes_parameters
+class RandomParameters:
+    """Of RandomLayer, and of the estimators that draw one.
+
+    n_hidden : int or "auto", default="auto"
+        The number of hidden units. "auto" is from 512 to 4,096, by the total sample weight and the
+        number of inputs.
+    activation : {"tanh", "sigmoid", "relu", "sin"}, default="tanh"
+        The hidden units' function.
+    weights : str or array of shape (n_features, n_hidden), default="gaussian"
+        How the hidden weights are drawn: "gaussian", "uniform", "sparse" (ternary), "orthogonal",
+        "hadamard" (orthogonal, and much faster with many inputs) or "pairs" (from the differences
+        of training rows with different targets). An array is used as it is.
+    weight_scale : float or "auto", default="auto"
+        Multiplies the weights. "auto" is about 1 / sqrt(n_features); larger values fit finer
+        detail. For "pairs" it is a unit's input at either row of its pair.
+    bias : bool, default=True
+        Whether the units have biases. Without them, tanh can fit only odd functions.
+    input_scaling : {"auto", "standard", "global", "mixed", "minmax"} or None, default="auto"
+        "standard" standardises each column. "global" centres the columns and gives them one scale,
+        which suits pixels. "mixed" does that for the columns that share a range, if most do, and
+        standardises the rest. "minmax" maps each column to -1..1. "auto" is "mixed", reported under
+        the simpler name where it comes to the same.
+    direct_link : bool, default=False
+        Whether the scaled inputs are appended to the hidden units.
+    image_shape : (int, int), default=None
+        The height and width of the images in X's rows. Confines each unit to a random patch.
+    random_state : int, RandomState or Generator, default=None
+        Seeds the layer. None takes fresh entropy, and leaves NumPy's global state alone.
+    """
+
+    n_hidden: int | str = parameter("auto", COUNT, default="auto", kw_only=False)
+    activation: str = parameter(*core.ACTIVATIONS, default="tanh")
+    weights: str | ArrayLike = parameter(*_DRAWS, _MATRIX, default="gaussian")
+    weight_scale: float | str = parameter("auto", POSITIVE, default="auto")
+    bias: bool = parameter(BOOLEAN, default=True)
+    input_scaling: str | None = parameter("auto", *_SCALINGS, default="auto")
+    direct_link: bool = parameter(BOOLEAN, default=False)
+    image_shape: tuple[int, int] | None = parameter(None, _SHAPE, default=None)
+    random_state: RandomSource = parameter(None, SEED, default=None)
+
+
+class RandomLayer(RandomParameters, Layer):
+    """A random hidden layer that is never trained.
+
+    `transform(X)` is `activation((X - input_offset_) * input_scale_ @ weights_ + bias_)`. In the
+    independent draws and "pairs", a unit depends only on the seed, the data and its position, so a
+    wider layer begins with the narrower one.
+
+    Parameters
+    ----------
+    {RandomParameters}
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_features, n_hidden)
+        The hidden weights, read-only like the three below.
+    bias_ : ndarray of shape (n_hidden,)
+        The hidden biases.
+    input_offset_, input_scale_ : ndarray of shape (n_features,)
+        What is subtracted from each column, and what it is then multiplied by.
+    n_hidden_, weight_scale_, input_scaling_
+        The settings, with "auto" resolved.
+
+    Examples
+    --------
+    >>> from randnet import RandomLayer
+    >>> RandomLayer(n_hidden=5, random_state=0).fit_transform([[0, 1], [2, 3], [4, 4]]).shape
+    (3, 5)
+    """
+
+    _maps = ("dense", "hadamard")
+    _stored_attributes = (
+        ("weight_scale_", NON_NEGATIVE),
+        ("input_scaling_", *_SCALINGS),
+        ("_row_length", NON_NEGATIVE),
+    )
+
+    bias_: FloatArray = map_part("bias")
+    input_offset_: FloatArray = map_part("offset")
+    input_scale_: FloatArray = map_part("scale")
+
+    @property
+    def weights_(self) -> FloatArray:
+        parts = self._fitted_map.parts
+        if "weights" in parts:
+            return np.asarray(parts["weights"])
+        weights = core.hadamard_weights(parts["signs"], self._map.inputs, self.n_hidden_)
+        weights.flags.writeable = False
+        return weights
+
+    @property
+    def n_hidden_(self) -> int:
+        return len(self.bias_)
+
+    @property
+    def _draw_name(self) -> str:
+        return self.weights if isinstance(self.weights, str) else "given"
+
+    @property
+    def _uses_targets(self) -> bool:
+        return self._draw_name == "pairs"
+
+    def _operations(self, inputs: Operation) -> Operation:
+        parts = self._map.parts
+        scaled = inputs.rescaled(self.input_offset_, self.input_scale_)
+        units = scaled.projected(self.weights_, self.bias_).activated(parts["activation"])
+        return units.joined(scaled) if parts["direct_link"] else units
+
+    def _check_scale(self, summary: Summary) -> None:
+        length = core.scaled_length(summary.statistics, self.input_offset_, self.input_scale_)
+        if length > _FAR_OUT_OF_SCALE * self._row_length:
+            warn(
+                f"These rows are far outside the scale of the rows that fixed the hidden layer: "
+                f"{length / self._row_length:.3g} times as far from their centre. Fit a "
+                "RandomLayer on rows that span all the data, and pass it as layer=."
+            )
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.image_shape is not None and self._draw_name not in (*_INDEPENDENT, "pairs"):
+            raise ValueError(
+                "image_shape needs weights='gaussian', 'uniform', 'sparse' or 'pairs', whose "
+                "units are drawn one by one."
+            )
+
+    def _planned_width(self, summary: Summary) -> int:
+        return self._count_units(summary) + (summary.inputs if self.direct_link else 0)
+
+    def _count_units(self, summary: Summary) -> int:
+        inputs = summary.inputs
+        if self.image_shape is not None and math.prod(self.image_shape) != inputs:
+            raise ValueError(f"image_shape is {self.image_shape}, but X has {inputs} features.")
+        if self._draw_name == "given":
+            shape = np.shape(self.weights)
+            if shape[0] != inputs or self.n_hidden not in ("auto", shape[1]):
+                raise ValueError(
+                    f"weights has shape {shape}, but X has {inputs} features and n_hidden is "
+                    f"{self.n_hidden!r}."
+                )
+            return int(shape[1])
+        if self.n_hidden == "auto":
+            return core.automatic_units(summary.statistics)
+        return int(self.n_hidden)
+
+    def _draw(
+        self, context: core.Context, summary: Summary, sample: Sample | None
+    ) -> core.FeatureMap:
+        inputs, units = summary.inputs, self._count_units(summary)
+        require_memory(
+            core.bytes_to_draw(self._draw_name, inputs, units, sample.X.shape[0] if sample else 0),
+            f"A layer of {inputs:,} x {units:,} weights",
+            "Lower n_hidden, or use weights='hadamard'.",
+        )
+        weights: Any = self.weights
+        if self._draw_name == "given":
+            weights = check_array(weights, dtype=np.float64, input_name="weights")
+        seed, pool = seed_from(self.random_state), sample.dataset() if sample else None
+        drawn = core.draw_random_layer(
+            context, self, weights, units, seed, summary.statistics, pool
+        )
+        feature_map, self.weight_scale_, self.input_scaling_, self._row_length = drawn
+        return feature_map

@@ -1,0 +1,30 @@
+"""The extension module, and what every later stage needs to run."""
+
+import inspect
+import os
+import warnings
+
+from randnet import _core as core
+
+
+def usable_isas() -> list[str]:
+    """The instruction sets whose kernels this CPU runs, slowest first."""
+    return [usable.name for usable in core.usable_instruction_sets()]
+
+
+if (_asked := os.environ.get("RANDNET_ISA")) and not core.use_instruction_set(_asked):
+    raise ImportError(
+        f"randnet has no kernels {_asked!r} that this CPU runs; RANDNET_ISA may be one of "
+        f"{usable_isas()}."
+    )
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """At the user's own line, however deep in the package the cause lies."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("randnet."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+__all__ = ["core", "usable_isas", "warn"]

@@ -1,0 +1,1 @@
+"""From a source of rows, a layer and settings to a readout."""

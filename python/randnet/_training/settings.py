@@ -1,0 +1,177 @@
+"""The readout's parameters, and a checked copy of them as they stood when rows were last given."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from randnet._data.source import Summary
+from randnet._runtime import core
+from randnet._runtime.parameters import (
+    BOOLEAN,
+    COUNT,
+    JOBS,
+    NON_NEGATIVE,
+    POSITIVE,
+    VERBOSITY,
+    Kind,
+    check_parameters,
+    is_integer,
+    is_number,
+    parameter,
+    parameters_of,
+    takes_parameters,
+)
+
+THRESHOLDS = core.Thresholds()
+
+_ALPHAS = Kind(
+    "a list of non-negative numbers",
+    lambda value: (
+        isinstance(value, list | tuple | range | np.ndarray)
+        and np.ndim(value) == 1
+        and len(value) > 0
+        and all(map(NON_NEGATIVE.accepts, value))
+    ),
+)
+_SPLITS = Kind(
+    "an integer of 2 or more, a splitter or an iterable of (train, test) indices",
+    lambda value: (
+        value >= 2 if is_integer(value) else hasattr(value, "split") or isinstance(value, Iterable)
+    ),
+)
+_CLASS_WEIGHTS = Kind(
+    "a dict of non-negative numbers",
+    lambda value: isinstance(value, Mapping) and all(map(NON_NEGATIVE.accepts, value.values())),
+)
+
+
+@takes_parameters
+class ReadoutParameters:
+    """Of every ELM and readout estimator.
+
+    penalty : {"nuclear", "ridge", "rank"} or None, default="nuclear"
+        What is added to the weighted sum of squared errors: alpha times the sum of the readout's
+        singular values, alpha times the sum of its squares, that with a limit on its rank, or
+        nothing, which gives the pseudoinverse.
+    alpha : float, list of float, "auto" or "lcurve", default="auto"
+        The strength of the penalty. "auto" searches for the least held-out squared error, a list
+        gives the candidates, and "lcurve" takes the corner of the L-curve.
+    rank : int or "auto", default="auto"
+        The largest rank, for penalty="rank".
+    radius : float, default=None
+        A limit on the nuclear norm, in place of alpha.
+    cv : int, splitter or iterable of (train, test) indices, default=None
+        How rows are held out, to choose alpha or the rank and to calibrate probabilities. None
+        takes the cheapest sound way, and treats the rows as exchangeable.
+    solver : {"auto", "newton", "admm", "cholesky", "svd"}, default="auto"
+        "newton" and "admm" are for the nuclear norm, "cholesky" and "svd" for the rest.
+    mu : float or "auto", default="auto"
+        ADMM's step parameter. 1.0 is the published algorithm; "auto" adapts it, and converges.
+    tol : float, default=1e-6
+        The relative duality gap at which a solver stops.
+    max_iter : int, default=200
+        The most iterations of a solver.
+    fit_intercept : bool, default=True
+        Whether there is an intercept, which is never penalised.
+    precision : {"auto", "float64", "float32", "int16", "int8"}, default="auto"
+        The arithmetic of the features and their Gram matrix. "auto" is float64 unless the job is
+        large. `fit` then starts at the fastest for this CPU, and steps up if rounding turns out to
+        matter.
+    n_jobs : int, default=None
+        The number of threads. None obeys OpenMP's limit, which is normally all cores.
+    verbose : bool, default=False
+        Whether to show progress bars.
+    """
+
+    penalty: str | None = parameter("nuclear", "ridge", "rank", None, default="nuclear")
+    alpha: float | str | ArrayLike = parameter(
+        "auto", "lcurve", NON_NEGATIVE, _ALPHAS, default="auto"
+    )
+    rank: int | str = parameter("auto", COUNT, default="auto")
+    radius: float | None = parameter(None, NON_NEGATIVE, default=None)
+    cv: Any = parameter(None, _SPLITS, default=None)
+    solver: str = parameter("auto", "newton", "admm", "cholesky", "svd", default="auto")
+    mu: float | str = parameter("auto", POSITIVE, default="auto")
+    tol: float = parameter(NON_NEGATIVE, default=1e-6)
+    max_iter: int = parameter(COUNT, default=200)
+    fit_intercept: bool = parameter(BOOLEAN, default=True)
+    precision: str = parameter("auto", *core.PRECISIONS, default="auto")
+    n_jobs: int | None = parameter(None, JOBS, default=None)
+    verbose: bool = parameter(VERBOSITY, default=False)
+
+
+@takes_parameters
+class ClassParameters:
+    """Of the classifiers among them.
+
+    class_weight : dict or "balanced", default=None
+        A weight for each class, which multiplies the sample weights.
+    probability : bool, default=True
+        Whether to calibrate `predict_proba` on held-out scores. False saves that work.
+    """
+
+    class_weight: dict[Any, float] | str | None = parameter(
+        None, "balanced", _CLASS_WEIGHTS, default=None
+    )
+    probability: bool = parameter(BOOLEAN, default=True)
+
+
+@takes_parameters
+class Settings(ClassParameters, ReadoutParameters):
+    @classmethod
+    def of(cls, source: object, **changes: Any) -> "Settings":
+        return cls(**{"probability": False, **parameters_of(source, cls), **changes})
+
+    def __post_init__(self) -> None:
+        check_parameters(self, ReadoutParameters, ClassParameters)
+        self._refuse_contradictions()
+        # A stream solves later, when the user may have changed these in place.
+        self.alpha = copy.copy(self.alpha)
+        if isinstance(self.class_weight, dict):
+            self.class_weight = self.class_weight.copy()
+
+    @property
+    def request(self) -> core.Request:
+        return core.Request(self, THRESHOLDS)
+
+    def _refuse_contradictions(self) -> None:
+        nuclear = self.penalty == "nuclear"
+        if self.solver not in ("auto", *(("newton", "admm") if nuclear else ("cholesky", "svd"))):
+            raise ValueError(
+                f"solver={self.solver!r} cannot solve penalty={self.penalty!r}: 'newton' and "
+                "'admm' are for 'nuclear', and 'cholesky' and 'svd' for the others."
+            )
+        if self.mu != "auto" and self.solver != "admm":
+            raise ValueError(f"mu={self.mu!r} needs solver='admm'.")
+        if self.rank != "auto" and self.penalty != "rank":
+            raise ValueError(f"rank={self.rank!r} needs penalty='rank', not {self.penalty!r}.")
+        alpha_is_default = isinstance(self.alpha, str) and self.alpha == "auto"
+        if self.radius is not None and not alpha_is_default:
+            raise ValueError("radius takes the place of alpha; give only one of them.")
+        if self.radius is not None and (not nuclear or self.solver == "admm"):
+            raise ValueError("radius needs penalty='nuclear' and the Newton solver.")
+        alpha_is_zero = is_number(self.alpha) and self.alpha == 0
+        if self.penalty is None and not (alpha_is_default or alpha_is_zero):
+            raise ValueError(f"alpha={self.alpha!r} needs a penalty, but penalty is None.")
+
+    def refuse_for_stream(self, action: str) -> None:
+        if self.cv is not None and not is_integer(self.cv):
+            raise ValueError(
+                f"{action} cannot use a splitter, which needs all rows at once. Set cv to None or "
+                "an integer."
+            )
+        if self.class_weight == "balanced":
+            raise ValueError(
+                f"{action} cannot use class_weight='balanced', which needs all rows at once. Pass "
+                "a dict, such as one from sklearn.utils.class_weight.compute_class_weight."
+            )
+
+    def check_weights(self, summary: Summary) -> None:
+        if self.precision.startswith("int") and not summary.has_equal_weights:
+            raise ValueError(
+                f"precision={self.precision!r} needs equal weights, but sample_weight or "
+                "class_weight varies. Use precision='float32' or 'auto'."
+            )

@@ -1,0 +1,119 @@
+"""A solved readout: how it is made from what was learned, and how it predicts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Bunch
+
+from randnet._data.inputs import FloatArray, Table
+from randnet._data.splits import Split
+from randnet._data.targets import Line, Targets
+from randnet._runtime import core, warn
+from randnet._runtime.threads import computing
+from randnet._training.learned import Learned
+from randnet._training.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    features: core.Features
+    targets: Targets
+    weights: FloatArray  # m x outputs; for two classes one column, the second's less the first's
+    intercept: FloatArray
+    left: FloatArray  # weights = left @ right, or both are empty
+    right: FloatArray
+    singular_values: FloatArray
+    calibration: Line | None  # log-odds = slopes * scores + offsets
+    alpha: float
+    alpha_max: float
+    gap: float
+    gaps: FloatArray
+    path: Bunch | None
+
+    def scores(self, X: Table, n_jobs: int | None) -> FloatArray:
+        left = self.left if self.right.size else self.weights
+        work = X.shape[0] * (self.features.map.multiply_adds + left.size)
+        with computing(n_jobs, work=work) as context:
+            rows = core.Rows(X)
+            return core.predict(context, self.features, rows, left, self.right, self.intercept)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    solution: Solution
+    concerns: list[Warning]
+    needs_more_digits: bool
+
+    def accept(self) -> Solution:
+        for concern in self.concerns:
+            warn(str(concern), type(concern))
+        return self.solution
+
+
+def solve(
+    context: core.Context,
+    settings: Settings,
+    learned: Learned,
+    all_rows: core.Dataset | None = None,
+    splits: Sequence[Split] = (),
+    start: FloatArray | None = None,
+) -> Outcome:
+    """`all_rows` are those that were learned, if they are at hand, and `splits` divide them."""
+    if learned.moments.weight == 0:
+        raise ValueError("The model has forgotten all of its rows; give it more with partial_fit.")
+    learned.targets.require_contrast()
+    evidence = learned.features, learned.rows, learned.totals, *learned.sampled(), all_rows, splits
+    fit = core.fit_readout(context, settings.request, learned.moments, *evidence, start)
+    path = fit.path()
+    solution = Solution(
+        learned.features, learned.targets, **fit.parts(), path=path and Bunch(**path)
+    )
+    return Outcome(solution, list(_concerns(settings, learned, fit)), fit.needs_more_digits)
+
+
+def _concerns(settings: Settings, learned: Learned, fit: core.Fit) -> Iterator[Warning]:
+    found, doubts, precision = fit.solution, fit.doubts, learned.features.precision
+    if found.gap > settings.tol:
+        if settings.mu != "auto":
+            remedy = "Set mu='auto' or solver='newton', or raise max_iter."
+        elif len(found.gaps) >= settings.max_iter:
+            remedy = "Raise max_iter or tol."
+        elif precision != "float64":
+            remedy = "Set precision='float64', or raise alpha or tol."
+        else:
+            remedy = "Rounding allows no more: raise alpha or tol."
+        yield ConvergenceWarning(
+            f"The solver stopped after {max(len(found.gaps), 1)} iterations at a relative "
+            f"duality gap of {found.gap:.1e}, above tol={settings.tol:g}. {remedy}"
+        )
+    if doubts.rounding_matters and precision == "float64":
+        yield UserWarning(
+            "The forgotten rows were so much larger or more numerous than the rest that removing "
+            "them may have cost accuracy. Fit the remaining rows afresh, or raise alpha."
+        )
+    elif doubts.rounding_matters:
+        yield UserWarning(
+            f"The rounding of {precision} may cost accuracy: the penalty, or the weakest that "
+            "was tried, does not cover it. Set precision='float64', or a larger alpha."
+        )
+    if doubts.imbalance is not None:
+        yield UserWarning(
+            f"One feature varies {doubts.imbalance:.0e} times as much as the typical one, so "
+            "the smaller ones may be lost. Standardise the features, or set input_scaling."
+        )
+    if doubts.lacks_corner:
+        yield UserWarning("The L-curve has no corner, so alpha was chosen as for alpha='auto'.")
+    if doubts.is_at_peak:
+        yield UserWarning(
+            f"With {learned.features.width} features for {learned.rows} rows and no penalty, the "
+            "fit is at the interpolation peak: it can only just pass through every row, with huge "
+            "weights, and its test error is at its worst. Use a penalty, or a much smaller or "
+            "larger width."
+        )
+    uncalibrated = "predict_proba is not calibrated."
+    if doubts.has_few_sampled_rows:
+        yield UserWarning(f"Too few sampled rows are left after forget: {uncalibrated}")
+    if doubts.class_not_held_out is not None:
+        name = learned.targets.names.tolist()[doubts.class_not_held_out]
+        yield UserWarning(f"No row of class {name!r} is held out: {uncalibrated}")

@@ -1,0 +1,69 @@
+"""The one pipeline: a source of rows, through a layer, into moments, to a readout."""
+
+from randnet._data.source import Source
+from randnet._layers.layer import Layer
+from randnet._runtime import core
+from randnet._runtime.memory import require_memory
+from randnet._runtime.threads import computing
+from randnet._training.learned import Learned
+from randnet._training.settings import Settings
+from randnet._training.solution import solve
+from randnet._training.training import Training
+
+
+def train(
+    source: Source, layer: Layer, settings: Settings, earlier: Training | None = None
+) -> Training:
+    """Draws `layer` unless it is fitted. A stream adds to `earlier`, and puts off the solve."""
+    summary, request = source.summary, settings.request
+    settings.check_weights(summary)
+    with computing(settings.n_jobs, settings.verbose) as context:
+        if earlier is not None:
+            learned = earlier.resumed(settings, "partial_fit")
+            layer._check_scale(summary)
+            return earlier.succeeded_by(settings, _extended(context, settings, learned, source))
+
+        if source.is_whole:
+            summary.targets.require_contrast()
+        splits = source.splits(settings.cv) if request.validates else []
+        plan = core.Plan(request, summary.rows, layer._width_for(summary), summary.targets.outputs)
+        _require_room(plan, plan.bytes_to_fit(len(splits)))
+        plan.require_feasible()
+        sample = source.sample(context) if request.validates or layer._needs_sample else None
+        feature_map = layer._map_for(context, summary, sample)
+        sample = sample if request.validates else None
+
+        precisions = plan.precisions(
+            feature_map, summary.statistics, summary.has_equal_weights, not source.is_whole
+        )
+        while True:
+            features = core.Features(feature_map, precisions.pop(0))
+            learned = Learned.of(source, features, source.moments(context, features), sample)
+            if not source.is_whole:
+                return Training(settings, learned)
+            outcome = solve(context, settings, learned, source.dataset(), splits)
+            if not (outcome.needs_more_digits and precisions):
+                return Training(settings, learned, outcome.accept())
+            del learned, outcome  # frees one Gram matrix before the next is made
+
+
+def require_room_to_add(settings: Settings, learned: Learned, rows: int) -> None:
+    shape = learned.rows + rows, learned.features.width, learned.targets.outputs
+    plan = core.Plan(settings.request, *shape)
+    _require_room(plan, plan.bytes_to_add())
+
+
+def _extended(
+    context: core.Context, settings: Settings, learned: Learned, source: Source
+) -> Learned:
+    learned.targets.union(source.summary.targets)  # refuses targets of another kind
+    require_room_to_add(settings, learned, source.summary.rows)
+    sample = learned.sample and source.sample(context, learned.sample)
+    moments = source.moments(context, learned.features, learned.moments)
+    return learned.add(context, Learned.of(source, learned.features, moments, sample))
+
+
+def _require_room(plan: core.Plan, needed: float) -> None:
+    side = plan.dimension
+    purpose = f"A fit with {plan.width:,} features and a {side:,} x {side:,} Gram matrix"
+    require_memory(needed, purpose, "Use fewer hidden units (n_hidden) or features.")
