@@ -12,18 +12,24 @@ constexpr Index kInputs = 784;
 constexpr Index kUnits = 2000;
 constexpr Index kRows = 2048;
 
+std::shared_ptr<FeatureMap> units_of(const std::string& kind, const RowMatrix& projection,
+                                     Index inputs, const std::string& activation) {
+  return make_map(kind, {{"offset", RowVector(RowVector::Zero(inputs))},
+                         {"scale", RowVector(RowVector::Ones(inputs))},
+                         {kind == "dense" ? "weights" : "signs", projection},
+                         {"bias", RowVector(RowVector::Zero(kUnits))},
+                         {"activation", activation},
+                         {"direct_link", false}});
+}
+
 // Scaling, projection and the cheapest activation.
 void projection(benchmark::State& state, Precision precision, bool hadamard, double density = 1) {
   const Draw draw{0, kInputs, kUnits, 0.03, std::nullopt};
-  Parts::Values parts{{"offset", RowVector(RowVector::Zero(kInputs))},
-                      {"scale", RowVector(RowVector::Ones(kInputs))},
-                      {"bias", RowVector(RowVector::Zero(kUnits))},
-                      {"activation", std::string("relu")},
-                      {"direct_link", false}};
-  parts[hadamard ? "signs" : "weights"] =
-      hadamard ? draw_hadamard(draw) : draw_independent(Context(1), draw, Distribution::gaussian);
-  const Features features(make_map(hadamard ? "hadamard" : "dense", std::move(parts)), precision,
-                          Purpose::moments);
+  const auto map =
+      hadamard ? units_of("hadamard", draw_hadamard(draw), kInputs, "relu")
+               : units_of("dense", draw_independent(Context(1), draw, Distribution::gaussian),
+                          kInputs, "relu");
+  const Features features(map, precision, Purpose::moments);
   const RowMatrix noise = RowMatrix::Random(kBlockRows, kInputs);
   const RowMatrix x = (noise.array().abs() <= density).select(noise, 0);
   RowMatrix wide(kBlockRows, kUnits);
@@ -74,12 +80,7 @@ void moments(benchmark::State& state, Precision precision) {
 // G alone, from a panel that is loaded, and what it replaces.
 void gram_integers(benchmark::State& state, Precision precision) {
   const RowMatrix x = RowMatrix::Random(kBlockRows, 8);
-  const Layer layer{RowVector::Zero(8),
-                    RowVector::Ones(8),
-                    RowMatrix::Random(8, kUnits),
-                    {},
-                    RowVector::Zero(kUnits)};
-  const Features features(std::make_shared<PackedLayer>(layer), precision);
+  const Features features(units_of("dense", RowMatrix::Random(8, kUnits), 8, "tanh"), precision);
   IntegerPanel panel(features, kRows / kBlockRows, kBlockRows, 1);
   for (Index block = 0; block < kRows / kBlockRows; ++block) {
     panel.load(block, 0, Rows::dense("X", x), Vector::Ones(kBlockRows), x.leftCols(1));

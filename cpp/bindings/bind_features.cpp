@@ -5,19 +5,18 @@
 namespace randnet {
 namespace {
 
-Parts::Value to_part(const std::string& name, const py::handle& value) {
+// Anything else becomes an empty value, which a map that wants it refuses.
+Parts::Value to_part(const py::handle& value) {
   if (py::isinstance<py::bool_>(value)) return value.cast<bool>();
   if (py::isinstance<py::float_>(value)) return value.cast<double>();
   if (py::isinstance<py::str>(value)) return std::string(py::str(value));
   if (py::isinstance<py::int_>(value) && value.attr("bit_length")().cast<int>() < 64) {
     return value.cast<Index>();
   }
-  if (!py::isinstance<py::array_t<double>>(value)) {
-    throw std::invalid_argument("'" + name + "' is not a number, a text or an array of float64.");
-  }
+  if (!py::isinstance<py::array_t<double>>(value)) return {};
   const auto array = value.cast<py::array_t<double, py::array::c_style>>();
   if (array.ndim() == 1) return RowVector(RowVector::Map(array.data(), array.size()));
-  require(array.ndim() == 2, "A layer's arrays have one or two dimensions.");
+  if (array.ndim() != 2) return {};
   RowMatrix matrix = large_matrix(array.shape(0), array.shape(1));
   std::copy_n(array.data(), array.size(), matrix.data());
   return matrix;
@@ -25,10 +24,7 @@ Parts::Value to_part(const std::string& name, const py::handle& value) {
 
 std::shared_ptr<FeatureMap> map_from(const std::string& kind, const py::dict& parts) {
   Parts::Values values;
-  for (const auto& [key, value] : parts) {
-    const std::string name = py::str(key);
-    values.emplace(name, to_part(name, value));
-  }
+  for (const auto& [key, value] : parts) values.emplace(py::str(key), to_part(value));
   return make_map(kind, std::move(values));
 }
 

@@ -65,8 +65,16 @@ void bind_moments(py::module_& module) {
       WithoutGil());
   module.def("accumulate_to_add", &accumulate_to_add, WithoutGil());
   module.def("as_sums", &as_sums, WithoutGil());
-  module.def("add", &add, WithoutGil());
-  module.def("with_rounding_of", &with_rounding_of, WithoutGil());
+  module.def("add", py::overload_cast<const Context&, const Moments&, const Moments&>(&add),
+             WithoutGil());
+  module.def(
+      "add_learned",
+      [](const Context& context, const Moments& a, const Features& of_a, const Moments& b,
+         const Features& of_b) {
+        return std::pair(add(context, a, of_a.precision(), b, of_b.precision()),
+                         of_a.precision() < of_b.precision() ? of_b : of_a);
+      },
+      WithoutGil());
   module.def(
       "forget",
       [](const Context& context, const Features& features, const Moments& moments,

@@ -18,6 +18,7 @@ void FeatureMap::fill_single(const Rows& x, Arithmetic /*arithmetic*/, RowBlock<
   RowMatrix full(out.rows(), out.cols());
   fill(x, full);
   out = full.cast<float>();
+  require(out.allFinite(), "X is too large for float32. Scale it, or use precision='float64'.");
 }
 
 Index FeatureMap::rows_at_once(const Rows& x, Arithmetic /*arithmetic*/) const {
@@ -34,7 +35,9 @@ bool register_maker(const char* kind, MapMaker maker) noexcept {
 
 std::shared_ptr<FeatureMap> make_map(const std::string& kind, Parts::Values parts) {
   require(map_makers().contains(kind), "There is no such kind of feature map.");
-  return map_makers().at(kind)(Parts(kind, std::move(parts)));
+  std::shared_ptr<FeatureMap> map = map_makers().at(kind)(Parts(kind, std::move(parts)));
+  map->parts_.drop_unread();
+  return map;
 }
 
 std::shared_ptr<FeatureMap> identity_map(Index width) {

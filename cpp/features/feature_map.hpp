@@ -63,6 +63,8 @@ class FeatureMap {
   static bool spans_floats(double span) { return 1e-9 < span && span < 1e9; }
 
  private:
+  friend std::shared_ptr<FeatureMap> make_map(const std::string& kind, Parts::Values parts);
+
   Parts parts_;
 };
 

@@ -29,10 +29,13 @@ void Features::compute(const Rows& x, RowBlock<T> out) const {
 
 template <class T>
 void Features::transform(const Context& context, const Rows& x, RowBlock<T> out) const {
-  const Index step = rows_per_task(context, x.rows(), width());
+  const bool rounds = purpose_ == Purpose::moments;
+  const Index task = rows_per_task(context, x.rows(), width());
+  const Index step = rounds ? std::min(task, rows_at_once(x)) : task;
   context.parallel_for(ceil_div(x.rows(), step), [&](Index index, int) {
     const Rows block = x.slice(index * step, step);
     compute<T>(block, out.middleRows(index * step, block.rows()));
+    if (rounds) round_to_levels<T>(out.middleRows(index * step, block.rows()));
   });
 }
 

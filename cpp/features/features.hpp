@@ -12,6 +12,7 @@ class Features {
            Purpose purpose = Purpose::prediction)
       : map_(std::move(map)),
         precision_(precision),
+        purpose_(purpose),
         arithmetic_(map_->arithmetic(precision, purpose)) {}
 
   // The features that moments are made of. Under int8 their projection may have 8 bits too, where
@@ -36,7 +37,7 @@ class Features {
   template <class T>
   void compute(const Rows& x, RowBlock<T> out) const;
 
-  // Any number of rows, on all threads.
+  // Any number of rows, on all threads. Features for moments are also rounded, as below.
   template <class T>
   void transform(const Context& context, const Rows& x, RowBlock<T> out) const;
 
@@ -51,6 +52,7 @@ class Features {
  private:
   std::shared_ptr<const FeatureMap> map_;
   Precision precision_;
+  Purpose purpose_;
   Arithmetic arithmetic_;
 };
 

@@ -17,6 +17,7 @@ const T& Parts::get(const std::string& name, const char* expected) const {
   require_of_part(found != values_.end(), name, "is missing");
   require_of_part(std::holds_alternative<T>(found->second), name,
                   std::string("should be ") + expected);
+  read_.insert(name);
   return std::get<T>(found->second);
 }
 
@@ -26,7 +27,8 @@ const Array& Parts::array(const std::string& name, Index rows, Index cols) const
   const bool is_text =
       values_.contains(name) && std::holds_alternative<std::string>(values_.at(name));
   require_of_part(!is_text, name, "names an array that is missing");
-  const auto& found = get<Array>(name, Array::IsVectorAtCompileTime ? "a vector" : "a matrix");
+  const auto& found =
+      get<Array>(name, Array::IsVectorAtCompileTime ? "a float64 vector" : "a float64 matrix");
   const auto fits = [](Index wanted, Index length) { return wanted == kAny || wanted == length; };
   require_of_part(found.size() > 0 && fits(rows, found.rows()) && fits(cols, found.cols()), name,
                   "has a shape that does not match the layer's other parts");

@@ -1,8 +1,9 @@
 // The named arrays and settings that make up a fitted feature map. Files hold them under the same
-// names, so every accessor checks what it returns.
+// names, so every accessor checks what it returns. They are for a map's constructor.
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <variant>
@@ -13,7 +14,8 @@ namespace randnet {
 
 class Parts {
  public:
-  using Value = std::variant<bool, Index, double, std::string, RowVector, RowMatrix>;
+  using Value =
+      std::variant<std::monostate, bool, Index, double, std::string, RowVector, RowMatrix>;
   using Values = std::map<std::string, Value>;
   static constexpr Index kAny = -1;  // as a length, any but zero
 
@@ -21,6 +23,11 @@ class Parts {
 
   [[nodiscard]] const std::string& kind() const { return kind_; }
   [[nodiscard]] const Values& values() const { return values_; }
+
+  // A file may have fields that this release does not know.
+  void drop_unread() {
+    std::erase_if(values_, [this](const auto& part) { return !read_.contains(part.first); });
+  }
 
   // Arrays are finite, and stay where they are for as long as the parts live.
   [[nodiscard]] const RowVector& vector(const std::string& name, Index size = kAny) const;
@@ -39,6 +46,7 @@ class Parts {
 
   std::string kind_;
   Values values_;
+  mutable std::set<std::string> read_;
 };
 
 }  // namespace randnet

@@ -23,14 +23,7 @@ struct FeatureRows {
 inline RowMatrix features_for_moments(const Context& context, const Features& features,
                                       const Rows& x) {
   RowMatrix out = large_matrix(x.rows(), features.width());
-  const Features coarse = features.for_moments();
-  const Index step =
-      std::min(rows_per_task(context, x.rows(), features.width()), coarse.rows_at_once(x));
-  context.parallel_for(ceil_div(x.rows(), step), [&](Index index, int) {
-    const Rows block = x.slice(index * step, step);
-    coarse.compute<double>(block, out.middleRows(index * step, block.rows()));
-    coarse.round_to_levels<double>(out.middleRows(index * step, block.rows()));
-  });
+  features.for_moments().transform<double>(context, x, out);
   return out;
 }
 

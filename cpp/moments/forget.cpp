@@ -143,11 +143,4 @@ Remainder forget(const Context& context, const Features& features, const Knowled
   return rest;
 }
 
-Moments with_rounding_of(Moments fine, const Moments& coarse) {
-  if (coarse.weight > 0) {
-    fine.rounding = std::max(fine.rounding, coarse.rounding * fine.weight / coarse.weight);
-  }
-  return fine;
-}
-
 }  // namespace randnet

@@ -36,8 +36,4 @@ struct Remainder {
 Remainder forget(const Context& context, const Features& features, const Knowledge& known,
                  const Dataset& data, const Tally& taken);
 
-// For adding `fine` to moments of a coarser precision. Any row may then be subtracted at that
-// precision, so all count its rounding.
-Moments with_rounding_of(Moments fine, const Moments& coarse);
-
 }  // namespace randnet

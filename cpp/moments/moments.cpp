@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <unordered_map>
 
 #include "data/column_statistics.hpp"
@@ -176,6 +177,17 @@ Moments add(const Context& context, const Moments& a, const Moments& b) {
   if (a.weight == 0 || b.weight == 0) return a.weight == 0 ? b : a;
   if (a.rows && b.rows && a.rows->size() + b.rows->size() < a.width()) return join_rows(a, b);
   return combine_sums(context, a, b, 1);
+}
+
+Moments add(const Context& context, const Moments& a, Precision of_a, const Moments& b,
+            Precision of_b) {
+  Moments sum = add(context, a, b);
+  const auto& [fine, coarse] = of_a < of_b ? std::tie(a, b) : std::tie(b, a);
+  if (of_a != of_b && coarse.weight > 0) {
+    const double rounding = coarse.rounding * fine.weight / coarse.weight;
+    sum.rounding = std::max(fine.rounding, rounding) + coarse.rounding;
+  }
+  return sum;
 }
 
 Moments subtract(const Context& context, const Moments& total, Moments part) {

@@ -45,6 +45,11 @@ Moments as_sums(const Context& context, const Moments& moments);
 
 Moments add(const Context& context, const Moments& a, const Moments& b);
 
+// Of features at two precisions. Any row may later be subtracted at the coarser, so all count its
+// rounding.
+Moments add(const Context& context, const Moments& a, Precision of_a, const Moments& b,
+            Precision of_b);
+
 // Throws if the moments show that `part` was not among the rows of `total`. The result takes over
 // the memory of `part`.
 Moments subtract(const Context& context, const Moments& total, Moments part);

@@ -94,7 +94,7 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
         reader = replace(
             reader, class_weight=dict(zip(classes.names.tolist(), factors, strict=True))
         )
-    survey = partial(_survey, reader, settings.request.validates or layer._needs_sample)
+    survey = partial(_survey, reader, settings.request.validates or layer._will_see_targets)
     summary, sample = _sum(survey, _add_surveys, partitions)
     model._train(_Cluster(summary, True, reader, partitions, sample), layer, settings)
     return model

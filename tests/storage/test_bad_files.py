@@ -102,6 +102,10 @@ def test_a_file_too_large_for_memory(load_bytes, monkeypatch):
         ("inputs/names", ["a"], "do not match the number of columns"),
         ("layer/units/activation", "gelu", "not one of"),
         ("layer/units/direct_link", True, r"has shape \(5,\), not \(9,\)"),
+        ("layer/units/map", "identity", "not one of"),
+        ("layer/units/scale", "layer/units/bias", "'scale' has a shape that does not match"),
+        ("layer/units/weights", "training/sample/keys", "should be a float64 matrix"),
+        ("layer/units/row_length", -1, "row_length must be"),
         ("layer/units/bias", "absent", "names an array that is missing"),
         ("targets", {"kind": "labels", "count": 10**12, "dtype": "int8"}, "'targets/count'"),
         ("targets/classes", {"type": "strings", "values": ["b", "a", "c"]}, "sorted"),
@@ -136,6 +140,14 @@ def test_an_inconsistent_array(name, change, cause, data, load_bytes):
     description, arrays = split(data)
     with pytest.raises(ValueError, match=f"inconsistent.*{cause}"):
         load_bytes(join(description, arrays | {name: change(arrays[name])}))
+
+
+def test_fields_from_a_later_release_are_ignored(data, load_bytes):
+    description, arrays = split(data)
+    expected = load_bytes(data)
+    for section in (description, description["layer"]["units"], description["readout"]):
+        section |= {"note": "new", "sizes": [1, 2], "counts": "training/sample/keys"}
+    assert_same(load_bytes(join(description, arrays)), expected)
 
 
 def test_sampled_rows_must_be_within_the_limits(data, load_bytes):

@@ -40,9 +40,7 @@ class Batch(Source):
 
     def sample(self, context: core.Context, like: Sample | None = None) -> Sample:
         targets = self.summary.targets
-        limits = (
-            like.index_for(targets) if like else core.SampleIndex(len(self.summary.totals) or 1)
-        )
+        limits = like.index_for(targets) if like else core.SampleIndex(targets.strata)
         index = core.draw_sample(context, self.dataset(), limits, capacity_for(self.X, self.y))
         return Sample(index, targets, self.X, self.y).taken(self.positions(index.rows))
 

@@ -34,6 +34,11 @@ class Targets:
     def is_binary(self) -> bool:
         return False
 
+    @property
+    def strata(self) -> int:
+        """Of a sample of the rows."""
+        return self.outputs if isinstance(self, Classes) else 1
+
     def __str__(self) -> str:
         return f"{self.outputs} target column(s)"
 

@@ -96,13 +96,13 @@ class SparseELMClassifier(Layered, Rival):
     """
 
     C: float = parameter(POSITIVE, default=1.0)
-    kernel: str = parameter("rbf", "linear", default="rbf")
-    gamma: float | str = parameter("scale", POSITIVE, default="scale")
+    kernel: str = parameter("linear", default="rbf")
+    gamma: float | str = parameter(POSITIVE, default="scale")
     tol: float = parameter(POSITIVE, default=1e-3)
     max_iter: int = parameter(COUNT, default=10_000)
     cache_size: float = parameter(POSITIVE, default=512)
-    precision: str = parameter("auto", "float64", "float32", default="auto")
-    n_jobs: int | None = parameter(None, JOBS, default=None)
+    precision: str = parameter("float64", "float32", default="auto")
+    n_jobs: int | None = parameter(JOBS, default=None)
 
     def fit(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. A row's weight multiplies its C, so a weight of 2 is a repeated row."""
@@ -153,19 +153,16 @@ class SparseELMClassifier(Layered, Rival):
 
     def _solve(self, context: core.Context, batch: Batch, width: int) -> core.rivals.HingeFit:
         rows, classes, cache = batch.summary.rows, len(self.classes_), 1e6 * self.cache_size
-        item, row_of_X = (
-            np.dtype(self.precision_).itemsize,
-            batch.X.dtype.itemsize * batch.X.shape[1],
-        )
+        item = np.dtype(self.precision_).itemsize
+        row_of_X = batch.X.dtype.itemsize * batch.X.shape[1]
         require_memory(
             core.rivals.hinge_bytes(context, rows, width, classes, item, cache) + rows * row_of_X,
             f"Sparse ELM on {rows:,} rows with {width:,} hidden units",
             "Lower n_hidden or cache_size, or use fewer rows.",
         )
-        sample = batch.sample(context) if self.layer_._needs_sample else None
         return core.rivals.fit_hinge(
             context,
-            core.Features(self.layer_._map_for(context, batch.summary, sample), self.precision_),
+            core.Features(self.layer_._map_for(context, batch), self.precision_),
             batch.dataset(),
             cost=self.C,
             linear=self.kernel == "linear",

@@ -70,7 +70,7 @@ class SRCClassifier(Rival):
 
     alpha: float = parameter(_FRACTION, default=0.01, kw_only=False)
     max_iter: int = parameter(COUNT, default=10_000)
-    n_jobs: int | None = parameter(None, JOBS, default=None)
+    n_jobs: int | None = parameter(JOBS, default=None)
 
     def fit(self, X: Table, y: Any) -> Self:
         """Store the training rows."""

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from randnet._data.batch import Reader
 from randnet._data.inputs import Table, check_inputs, set_columns
 from randnet._data.sample import Sample
-from randnet._data.source import Summary
+from randnet._data.source import Source, Summary
 from randnet._data.targets import encode_classes, encode_values
 from randnet._layers.operations import Operation
 from randnet._runtime import core
@@ -62,9 +62,8 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             if self._uses_targets:
                 is_classes = y is None or type_of_target(y) in ("binary", "multiclass")
                 encode = encode_classes if is_classes else encode_values
-            batch = Reader(encode).read(self, X, y, sample_weight)
-            sample = batch.sample(context) if self._uses_targets else None
-            self._map = self._draw(context, batch.summary, sample)
+            self.__dict__.pop("_map", None)
+            self._map_for(context, Reader(encode).read(self, X, y, sample_weight))
         return self
 
     def transform(self, X: Table) -> NDArray[np.floating[Any]]:
@@ -79,17 +78,19 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             return transform(context, core.Rows(X))
 
     @property
-    def _needs_sample(self) -> bool:
+    def _will_see_targets(self) -> bool:
         return self._uses_targets and not self.__sklearn_is_fitted__()
 
     def _width_for(self, summary: Summary) -> int:
         return self._map.width if self.__sklearn_is_fitted__() else self._planned_width(summary)
 
     def _map_for(
-        self, context: core.Context, summary: Summary, sample: Sample | None
+        self, context: core.Context, source: Source, sample: Sample | None = None
     ) -> core.FeatureMap:
-        """Draws the layer for a model's rows or, if it is fitted, checks it against them."""
+        """Draws the layer for these rows or, if it is fitted, checks it against them."""
+        summary = source.summary
         if not self.__sklearn_is_fitted__():
+            sample = sample or (source.sample(context) if self._uses_targets else None)
             self._map = self._draw(context, summary, sample)
             set_columns(self, summary.columns)
             return self._map

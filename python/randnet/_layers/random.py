@@ -70,15 +70,15 @@ class RandomParameters:
         Seeds the layer. None takes fresh entropy, and leaves NumPy's global state alone.
     """
 
-    n_hidden: int | str = parameter("auto", COUNT, default="auto", kw_only=False)
+    n_hidden: int | str = parameter(COUNT, default="auto", kw_only=False)
     activation: str = parameter(*core.ACTIVATIONS, default="tanh")
     weights: str | ArrayLike = parameter(*_DRAWS, _MATRIX, default="gaussian")
-    weight_scale: float | str = parameter("auto", POSITIVE, default="auto")
+    weight_scale: float | str = parameter(POSITIVE, default="auto")
     bias: bool = parameter(BOOLEAN, default=True)
-    input_scaling: str | None = parameter("auto", *_SCALINGS, default="auto")
+    input_scaling: str | None = parameter(*_SCALINGS, default="auto")
     direct_link: bool = parameter(BOOLEAN, default=False)
-    image_shape: tuple[int, int] | None = parameter(None, _SHAPE, default=None)
-    random_state: RandomSource = parameter(None, SEED, default=None)
+    image_shape: tuple[int, int] | None = parameter(_SHAPE, default=None)
+    random_state: RandomSource = parameter(SEED, default=None)
 
 
 class RandomLayer(RandomParameters, Layer):

@@ -69,6 +69,9 @@ def check_parameter(name: str, value: Any, *allowed: Allowed) -> None:
 
 
 def parameter(*allowed: Allowed, default: Any, kw_only: bool = True) -> Any:
+    """A default that is a word or None is allowed without being listed."""
+    if default is None or isinstance(default, str):
+        allowed = tuple(dict.fromkeys([default, *allowed]))
     return field(default=default, kw_only=kw_only, metadata={"allowed": allowed})
 
 

@@ -38,17 +38,11 @@ class Learned:
     def add(self, context: core.Context, other: "Learned") -> "Learned":
         targets = self.targets.union(other.targets)
         a, b = self._recoded(targets), other._recoded(targets)
-        coarser = max(a, b, key=lambda side: core.PRECISIONS.index(side.features.precision))
-        terms = (
-            side.moments
-            if side.features.precision == coarser.features.precision
-            else core.with_rounding_of(side.moments, coarser.moments)
-            for side in (a, b)
-        )
+        moments, coarser = core.add_learned(context, a.moments, a.features, b.moments, b.features)
         total = replace(
             a,
-            features=coarser.features,
-            moments=core.add(context, *terms),
+            features=coarser,
+            moments=moments,
             rows=a.rows + b.rows,
             totals=a.totals + b.totals,
             sample=a.sample and b.sample and a.sample.add(b.sample),
@@ -94,14 +88,8 @@ class Learned:
         return self if is_settled else self._recoded(Classes(self.targets.names[kept]))
 
     def _recoded(self, targets: Targets) -> "Learned":
-        sources = targets.sources(self.targets)
-        moments = self.moments
-        return replace(
-            self,
-            targets=targets,
-            moments=moments
-            if sources is None
-            else core.rearrange_outputs(moments, sources.tolist()),
-            totals=targets.rearranged(self.targets, self.totals),
-            sample=self.sample and self.sample.recoded(targets),
-        )
+        moments, totals = self.moments, targets.rearranged(self.targets, self.totals)
+        if (sources := targets.sources(self.targets)) is not None:
+            moments = core.rearrange_outputs(moments, sources.tolist())
+        sample = self.sample and self.sample.recoded(targets)
+        return replace(self, targets=targets, moments=moments, totals=totals, sample=sample)

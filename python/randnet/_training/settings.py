@@ -86,20 +86,18 @@ class ReadoutParameters:
         Whether to show progress bars.
     """
 
-    penalty: str | None = parameter("nuclear", "ridge", "rank", None, default="nuclear")
-    alpha: float | str | ArrayLike = parameter(
-        "auto", "lcurve", NON_NEGATIVE, _ALPHAS, default="auto"
-    )
-    rank: int | str = parameter("auto", COUNT, default="auto")
-    radius: float | None = parameter(None, NON_NEGATIVE, default=None)
-    cv: Any = parameter(None, _SPLITS, default=None)
-    solver: str = parameter("auto", "newton", "admm", "cholesky", "svd", default="auto")
-    mu: float | str = parameter("auto", POSITIVE, default="auto")
+    penalty: str | None = parameter("ridge", "rank", None, default="nuclear")
+    alpha: float | str | ArrayLike = parameter("lcurve", NON_NEGATIVE, _ALPHAS, default="auto")
+    rank: int | str = parameter(COUNT, default="auto")
+    radius: float | None = parameter(NON_NEGATIVE, default=None)
+    cv: Any = parameter(_SPLITS, default=None)
+    solver: str = parameter("newton", "admm", "cholesky", "svd", default="auto")
+    mu: float | str = parameter(POSITIVE, default="auto")
     tol: float = parameter(NON_NEGATIVE, default=1e-6)
     max_iter: int = parameter(COUNT, default=200)
     fit_intercept: bool = parameter(BOOLEAN, default=True)
-    precision: str = parameter("auto", *core.PRECISIONS, default="auto")
-    n_jobs: int | None = parameter(None, JOBS, default=None)
+    precision: str = parameter(*core.PRECISIONS, default="auto")
+    n_jobs: int | None = parameter(JOBS, default=None)
     verbose: bool = parameter(VERBOSITY, default=False)
 
 
@@ -114,7 +112,7 @@ class ClassParameters:
     """
 
     class_weight: dict[Any, float] | str | None = parameter(
-        None, "balanced", _CLASS_WEIGHTS, default=None
+        "balanced", _CLASS_WEIGHTS, default=None
     )
     probability: bool = parameter(BOOLEAN, default=True)
 

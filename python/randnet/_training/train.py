@@ -29,9 +29,8 @@ def train(
         plan = core.Plan(request, summary.rows, layer._width_for(summary), summary.targets.outputs)
         _require_room(plan, plan.bytes_to_fit(len(splits)))
         plan.require_feasible()
-        sample = source.sample(context) if request.validates or layer._needs_sample else None
-        feature_map = layer._map_for(context, summary, sample)
-        sample = sample if request.validates else None
+        sample = source.sample(context) if request.validates else None
+        feature_map = layer._map_for(context, source, sample)
 
         precisions = plan.precisions(
             feature_map, summary.statistics, summary.has_equal_weights, not source.is_whole

@@ -105,8 +105,7 @@ class _Draw:
     def __init__(
         self, context: core.Context, layer: RandomLayer, batch: Batch, settings: Settings
     ) -> None:
-        sample = batch.sample(context) if layer._needs_sample else None
-        self.features = core.Features(layer._map_for(context, batch.summary, sample), "float64")
+        self.features = core.Features(layer._map_for(context, batch), "float64")
         self.linked = self.features.width - layer.n_hidden_
         hidden = replace(batch, X=self.transform(context, batch.X))
         self.fits = core.study.NestedWidths(context, hidden.dataset(), settings.request)

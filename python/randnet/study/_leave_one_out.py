@@ -104,7 +104,7 @@ def leave_one_out(estimator: Any, X: Table, y: Any, *, verbose: bool = False) ->
             "sklearn.model_selection.cross_val_predict."
         )
     layer = model._new_layer()
-    if layer._needs_sample:
+    if layer._will_see_targets:
         raise ValueError(
             "weights='pairs' builds the layer from the targets, so a shared layer would have seen "
             "each row that is left out. Fit a RandomLayer on other rows, and pass it as "

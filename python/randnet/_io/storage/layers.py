@@ -27,11 +27,10 @@ def read_layer(section: Section, layer: Layer) -> None:
     parts = {
         name: units.arrays.get(value, value) if isinstance(value, str) else value
         for name, value in units.fields.items()
-        if name != "map" and value is not None
     }
     try:
         for name, *allowed in layer._stored_attributes:
-            value = parts.pop(name.strip("_"), None)
+            value = units.fields.get(name.strip("_"))
             check_parameter(name.strip("_"), value, *allowed)
             setattr(layer, name, value)
         layer._map = core.FeatureMap(kind, parts)

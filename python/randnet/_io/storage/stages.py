@@ -198,7 +198,7 @@ def _read_sample(section: Section, targets: Targets, inputs: int) -> Sample:
     keys, limit = section.array("keys", np.uint64, None), section.integer("limit", 0, 2**64 - 1)
     own = None
     if "own_limits" in section:
-        own = section.array("own_limits", np.uint64, _count_strata(targets))
+        own = section.array("own_limits", np.uint64, targets.strata)
     weights = section.floats("weights", len(keys))
     section.require(np.all(weights > 0), "weights", "should be positive")
     if isinstance(targets, Classes):
@@ -212,15 +212,11 @@ def _read_sample(section: Section, targets: Targets, inputs: int) -> Sample:
         section.refuse("keys", "should ascend, up to the limit")
 
 
-def _count_strata(targets: Targets) -> int:
-    return targets.outputs if isinstance(targets, Classes) else 1
-
-
 def sample_from(
     targets: Targets, X: Table, y: Table, keys: Any, weights: FloatArray, limit: int, own: Any
 ) -> Sample:
     """Format 1 sampled all rows alike, and has no `own` limits."""
-    own = [limit] * _count_strata(targets) if own is None else own
+    own = [limit] * targets.strata if own is None else own
     index = core.SampleIndex(keys, core.strata_of(targets.view(y)), weights, limit, own)
     return Sample(index, targets, X, y)
 
