@@ -101,3 +101,8 @@ set_optimisation(_core -O1 -O0)
 install(TARGETS _core DESTINATION randnet)
 file(GLOB eigen_licenses "${eigen_dir}/COPYING.*")
 install(FILES ${eigen_licenses} DESTINATION randnet/licenses/eigen)
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c
+          "from importlib.metadata import files; print(next(f for f in files('pybind11') if f.name == 'LICENSE').locate())"
+  OUTPUT_VARIABLE pybind11_license OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+install(FILES "${pybind11_license}" DESTINATION randnet/licenses/pybind11)

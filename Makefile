@@ -9,6 +9,7 @@ CPP := $(shell find cpp benchmarks/micro tests -name '*.?pp')
 SOURCES := CMakeLists.txt $(filter cpp/%,$(CPP)) $(shell find python -name '*.py' -o -name '*.pyi')
 CORE_TESTS ?= tests/kernels/test_integer_product.py tests/layer tests/moments tests/solver tests/selection \
 	tests/rivals tests/study tests/estimators/test_properties.py tests/estimators/test_refusals.py
+SANITIZED_EXAMPLES ?= 600
 
 .PHONY: demo test lint format docs examples benchmarks microbench sanitize wheel clean
 
@@ -57,7 +58,7 @@ microbench: .venv/tools
 sanitize: .venv/group-test
 	$(BUILD) --no-deps --upgrade --target build/sanitized -Cbuild-dir=build/sanitize \
 		-Cinstall.strip=false -Ccmake.define.RANDNET_SANITIZE=ON .
-	PYTHONPATH=build/sanitized ASAN_OPTIONS=detect_leaks=0 \
+	RANDNET_EXAMPLES=$(SANITIZED_EXAMPLES) PYTHONPATH=build/sanitized ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		$(BIN)/pytest --capture=sys -k 'not out_of_memory' $(CORE_TESTS)
 

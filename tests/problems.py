@@ -67,7 +67,9 @@ def held_out_rows(model):
     settings, learned = model._training.settings, model._training.learned
     shape = learned.rows, learned.features.width, learned.targets.outputs
     plan = _runtime.core.Plan(settings.request, *shape)
-    return _runtime.core.held_out_rows(plan, learned.moments, *learned.sampled())
+    return _runtime.core.held_out_rows(
+        plan, learned.features.map, learned.moments, *learned.sampled()
+    )
 
 
 def dense_map(core, offset, scale, weights, bias, activation, direct_link=False):

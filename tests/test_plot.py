@@ -100,6 +100,7 @@ def test_unusual_paths_are_drawn(draw, parameters, ax):
     assert np.isfinite(draw(model, ax=ax).lines[0].get_ydata()).any()
 
 
+@pytest.mark.filterwarnings("ignore:The readout is zero")
 def test_a_readout_that_is_zero_throughout(ax):
     model = ReadoutRegressor(alpha=[1e9, 1e10]).fit(*DIABETES)
     assert plot.alpha_path(model, ax=ax).get_yscale() == "linear"

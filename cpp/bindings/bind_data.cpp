@@ -16,7 +16,7 @@ Converter converter_for(const py::dtype& type) {
       {{'i', 4}, convert<std::int32_t>}, {{'u', 4}, convert<std::uint32_t>},
       {{'i', 8}, convert<std::int64_t>}, {{'u', 8}, convert<std::uint64_t>}};
   const auto found = converters.find({type.kind(), type.itemsize()});
-  require(found != converters.end() && (type.byteorder() == '=' || type.byteorder() == '|'),
+  require(found != converters.end() && type.attr("isnative").cast<bool>(),
           "The array must hold real numbers in the machine's byte order.");
   return found->second;
 }

@@ -73,6 +73,8 @@ void bind_features(py::module_& module) {
                              [](const Features& features) {
                                return std::const_pointer_cast<FeatureMap>(features.map());
                              })
+      .def_property_readonly(
+          "multiply_adds", [](const Features& features) { return features.map()->multiply_adds(); })
       .def_property_readonly("width", &Features::width)
       .def_property_readonly(
           "precision",

@@ -42,7 +42,20 @@ Request read_request(const py::object& settings, const Thresholds& thresholds) {
     request.precision = parse<Precision>(kPrecisions, word("precision"));
   }
   request.calibrates = settings.attr("probability").cast<bool>();
+  request.rescales = request.rule == AlphaRule::search && settings.attr("rescales").cast<bool>();
   request.thresholds = thresholds;
+  return request;
+}
+
+// With what an earlier fit chose, in place of whatever it would choose or calibrate.
+Request keeping(Request request, double alpha, Index rank, double link_scale) {
+  if (request.rule != AlphaRule::radius && request.candidates.size() != 1) {
+    request.rule = AlphaRule::candidates;
+    request.candidates = {alpha};
+  }
+  request.rank = request.rank.value_or(std::max(rank, Index{1}));
+  request.link_scale = link_scale;
+  request.calibrates = false;
   return request;
 }
 
@@ -56,6 +69,7 @@ void bind_plan(py::module_& module) {
       .def_readwrite("cheap_to_fold", &Thresholds::cheap_to_fold);
   py::class_<Request>(module, "Request")
       .def(py::init(&read_request))
+      .def("keeping", &keeping)
       .def_property_readonly("validates", &Request::validates);
   py::class_<Plan>(module, "Plan")
       .def(py::init<Request, Index, Index, Index>())

@@ -1,5 +1,6 @@
 #include "bindings/bindings.hpp"
 #include "features/hadamard_projection.hpp"
+#include "features/outliers.hpp"
 #include "features/projected_map.hpp"
 #include "features/random_layer.hpp"
 
@@ -29,7 +30,7 @@ py::tuple draw_for(const Context& context, const py::object& layer, const py::ob
       image ? std::optional(ImageShape{image->first, image->second}) : std::nullopt};
   RandomLayer drawn;
   {
-    const py::gil_scoped_release released;
+    const GilReleased released;
     drawn = draw_random_layer(context, options, inputs, sample);
   }
   const char* scaling =
@@ -45,6 +46,8 @@ void bind_random_layer(py::module_& module) {
   module.def("bytes_to_draw", [](const std::string& draw, Index inputs, Index units, Index rows) {
     return bytes_to_draw(parse<WeightDraw>(kDraws, draw), inputs, units, rows);
   });
+  module.def("is_too_large_to_store", &is_too_large_to_store);
+  module.def("suspect_columns", &suspect_columns);
   module.def("draw_random_layer", &draw_for);
   module.def("scaled_length", &scaled_length);
   module.def("hadamard_weights", &hadamard_weights, WithoutGil());

@@ -6,7 +6,8 @@ namespace randnet {
 namespace {
 
 constexpr std::array kRoutes{"zero", "cholesky", "eigen", "svd", "subspace", "admm"};
-constexpr std::array kSchemes{"gcv", "leave-one-out", "folds", "hold-out", "cv"};
+// Under the fixed rule only a list of alphas has a path, which GCV then scores.
+constexpr std::array kSchemes{"gcv", "gcv", "leave-one-out", "folds", "hold-out", "cv"};
 
 using SplitArrays = std::vector<std::pair<std::optional<IndexArray>, IndexArray>>;
 
@@ -53,6 +54,7 @@ void bind_results(py::module_& module) {
   py::class_<Doubts>(module, "Doubts")
       .def_readonly("lacks_corner", &Doubts::lacks_corner)
       .def_readonly("rounding_matters", &Doubts::rounding_matters)
+      .def_readonly("is_zero", &Doubts::is_zero)
       .def_readonly("is_at_peak", &Doubts::is_at_peak)
       .def_readonly("imbalance", &Doubts::imbalance)
       .def_readonly("has_few_sampled_rows", &Doubts::has_few_sampled_rows)
@@ -60,6 +62,7 @@ void bind_results(py::module_& module) {
   py::class_<Fit>(module, "Fit")
       .def_readonly("solution", &Fit::solution)
       .def_readonly("intercept", &Fit::intercept)
+      .def_readonly("link_scale", &Fit::link_scale)
       .def_readonly("doubts", &Fit::doubts)
       .def_readonly("needs_more_digits", &Fit::needs_more_digits)
       .def("parts", &solution_parts)
@@ -67,17 +70,18 @@ void bind_results(py::module_& module) {
 }
 
 Fit fit_from_arrays(const Context& context, const Request& request,
-                    std::shared_ptr<Moments> moments, const Features& features, Index rows,
+                    const std::shared_ptr<Moments>& moments, const Features& features, Index rows,
                     const Vector& class_weights, const SampleIndex* sample,
-                    const Dataset* sampled_rows, const Dataset* all_rows, const SplitArrays& splits,
+                    const std::optional<Dataset>& sampled_rows,
+                    const std::optional<Dataset>& all_rows, const SplitArrays& splits,
                     const std::optional<Matrix>& start) {
   Evidence evidence{features, rows, class_weights, sample, sampled_rows, all_rows, {}};
   for (const auto& [train, test] : splits) {
     evidence.given_splits.push_back(
         {to_indices(test), train ? std::optional(to_indices(*train)) : std::nullopt});
   }
-  const py::gil_scoped_release released;
-  return fit_readout(context, request, std::move(moments), evidence, start.value_or(Matrix()));
+  const GilReleased released;
+  return fit_readout(context, request, moments, evidence, start.value_or(Matrix()));
 }
 
 }  // namespace

@@ -3,6 +3,19 @@
 #include "rivals/sparse_elm.hpp"
 
 namespace randnet {
+namespace {
+
+template <class Atoms>
+std::pair<RowMatrix, Vector> residuals_of(const Context& context, const Atoms& atoms,
+                                          const IndexArray& labels, Index classes, const Rows& x,
+                                          double alpha, Index max_steps) {
+  const std::vector<Index> codes = to_indices(labels);
+  const GilReleased released;
+  ClassResiduals result = class_residuals(context, atoms, codes, classes, x, {alpha, max_steps});
+  return {std::move(result.lengths), std::move(result.reached)};
+}
+
+}  // namespace
 
 void bind_rivals(py::module_ module) {
   py::class_<HingeFit>(module, "HingeFit")
@@ -28,17 +41,8 @@ void bind_rivals(py::module_ module) {
 
   module.def("coding_bytes", &coding_bytes);
   module.def("unit_rows", &unit_rows, WithoutGil());
-  module.def(
-      "class_residuals",
-      [](const Context& context, const Atoms& atoms, const IndexArray& labels, Index classes,
-         const Rows& x, double alpha, Index max_steps) {
-        const std::vector<Index> codes = to_indices(labels);
-        const py::gil_scoped_release release;
-        ClassResiduals result =
-            class_residuals(context, atoms, codes, classes, x, {alpha, max_steps});
-        return std::pair(std::move(result.lengths), std::move(result.reached));
-      },
-      "context"_a, "atoms"_a, "labels"_a, "classes"_a, "x"_a, "alpha"_a, "max_steps"_a);
+  module.def("class_residuals", &residuals_of<DenseAtoms>);
+  module.def("class_residuals", &residuals_of<SparseAtoms>);
 }
 
 }  // namespace randnet

@@ -38,6 +38,7 @@ void bind_sample(py::module_& module) {
       .def_readonly("limit", &SampleIndex::limit)
       .def_readonly("own_limits", &SampleIndex::own_limits)
       .def_property_readonly("is_complete", &SampleIndex::is_complete)
+      .def("distinct_among", &SampleIndex::distinct_among)
       .def("rearranged", &SampleIndex::rearranged)
       .def("__reduce__", [](const SampleIndex& sample) {
         return reduced<SampleIndex>(

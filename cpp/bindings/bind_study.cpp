@@ -16,7 +16,7 @@ void bind_study(py::module_ module) {
       WithoutGil());
   py::class_<NestedWidths>(module, "NestedWidths")
       .def(py::init([](const Context& context, const Dataset& data, const Request& request) {
-        const py::gil_scoped_release release;
+        const GilReleased released;
         const SolverOptions& options = request.options;
         return NestedWidths(context, data, options.penalty, options.fit_intercept,
                             options.stopping);

@@ -29,6 +29,7 @@ std::unique_ptr<Context> make_context(int threads, const py::object& report,
   Host host;
   // Taking the GIL is slow while other Python threads run, so look only now and then.
   host.check_interrupt = [last = Clock::now()]() mutable {
+    if (GilReleased::is_abandoned()) throw std::runtime_error("Python is exiting.");
     if (Clock::now() - last < std::chrono::milliseconds(100)) return;
     const py::gil_scoped_acquire gil;
     last = Clock::now();
@@ -54,6 +55,9 @@ std::unique_ptr<Context> make_context(int threads, const py::object& report,
 void bind_support(py::module_& module) {
   load_blas(scipy_routine);
   make_fork_safe();
+  module.def("abandon_other_threads", &GilReleased::abandon_other_threads);
+  module.def("reset_after_fork", &GilReleased::reset_after_fork);
+  module.def("available_cores", &available_cores);
   py::class_<Context>(module, "Context")
       .def(py::init(&make_context), "threads"_a, "report"_a = py::none(),
            "allow_blas_threads"_a = py::none())

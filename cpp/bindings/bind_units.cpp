@@ -41,10 +41,10 @@ std::optional<Matrix> solve_shifted(const Context& context, const Matrix& a, dou
 
 void bind_units(py::module_& module) {
   module.def("integer_product", &multiply_integers, WithoutGil());
-  module.def("held_out_rows", [](const Plan& plan, const Moments& moments,
+  module.def("held_out_rows", [](const Plan& plan, const FeatureMap& map, const Moments& moments,
                                  const SampleIndex& sample, const Dataset& rows) {
     std::vector<std::vector<Index>> tests;
-    for (const Split& split : plan.validation(moments, sample, rows).splits)
+    for (const Split& split : plan.validation(Context(1), map, moments, sample, rows).splits)
       tests.push_back(split.test);
     return tests;
   });

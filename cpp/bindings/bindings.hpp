@@ -6,6 +6,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include "bindings/without_gil.hpp"
 #include "support/context.hpp"
 
 namespace randnet {
@@ -13,7 +14,6 @@ namespace randnet {
 namespace py = pybind11;
 using namespace py::literals;
 
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
 using IndexArray = py::array_t<Index, py::array::c_style | py::array::forcecast>;
 
 inline std::vector<Index> to_indices(const IndexArray& array) {

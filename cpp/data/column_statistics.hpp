@@ -8,6 +8,9 @@
 
 namespace randnet {
 
+// Of the mean. A column that varies less is constant but for the rounding of what made it.
+inline constexpr double kConstantDeviation = 1e-12;
+
 struct ColumnStatistics {
   double weight = 0;
   RowVector mean;

@@ -46,17 +46,23 @@ ColumnStatistics safe_to_square(ColumnStatistics statistics, const char* name) {
 
 Dataset Dataset::slice(Index first, Index count) const {
   return {inputs.slice(first, count), targets.slice(first, count),
-          weights ? std::optional(weights->slice(first, count)) : std::nullopt};
+          weights ? std::optional(weights->slice(first, count)) : std::nullopt, target_scales};
 }
 
 Dataset Dataset::select(const std::vector<Index>& rows) const {
   return {inputs.select(rows), targets.select(rows),
-          weights ? std::optional(weights->select(rows)) : std::nullopt};
+          weights ? std::optional(weights->select(rows)) : std::nullopt, target_scales};
 }
 
 Vector Dataset::read_weights() const {
   if (!weights) return Vector::Ones(rows());
   return weights->read();
+}
+
+RowMatrix Dataset::read_targets() const {
+  RowMatrix values = targets.read();
+  if (target_scales.size() > 0) values.array().rowwise() *= target_scales.array();
+  return values;
 }
 
 ColumnStatistics checked_statistics(const Context& context, const Dataset& data) {
@@ -81,6 +87,15 @@ std::vector<std::uint64_t> row_keys(const Context& context, const Dataset& data)
     }
   });
   return keys;
+}
+
+std::vector<bool> reserved_rows(const Context& context, const Rows& inputs) {
+  // Labels are not part of a key, so these are never read.
+  const Rows unread = Rows::labels({nullptr, 0, inputs.rows(), nullptr}, 1);
+  std::vector<bool> reserved;
+  for (const std::uint64_t key : row_keys(context, {inputs, unread}))
+    reserved.push_back(key % 3 == 0);
+  return reserved;
 }
 
 }  // namespace randnet

@@ -13,11 +13,13 @@ struct Dataset {
   Rows inputs;
   Rows targets;
   std::optional<Rows> weights;  // one column; none means that every row weighs 1
+  RowVector target_scales;      // empty, or what read_targets multiplies by; keys ignore it
 
   [[nodiscard]] Index rows() const { return inputs.rows(); }
   [[nodiscard]] Dataset slice(Index first, Index count) const;
   [[nodiscard]] Dataset select(const std::vector<Index>& rows) const;
   [[nodiscard]] Vector read_weights() const;
+  [[nodiscard]] RowMatrix read_targets() const;
 };
 
 // Beyond this, sums of squares and of their products overflow.
@@ -30,5 +32,9 @@ ColumnStatistics checked_statistics(const Context& context, const Dataset& data)
 // key are copies, and are held out together. Class labels stay out of it: holding out one label of
 // an input while training on its others would predict the wrong class every time.
 std::vector<std::uint64_t> row_keys(const Context& context, const Dataset& data);
+
+// A third of all rows, by a hash of their inputs. A layer that is drawn from targets never sees
+// these, so that they can still choose alpha and calibrate.
+std::vector<bool> reserved_rows(const Context& context, const Rows& inputs);
 
 }  // namespace randnet

@@ -96,6 +96,14 @@ double SampleIndex::rate_of(const Entry& entry) const {
   return (static_cast<double>(limit_of(entry.stratum)) + 1) / 0x1p64;
 }
 
+double SampleIndex::distinct_among(Index rows) const {
+  double distinct = 0;
+  for (const Entry& entry : entries) distinct += 1 / rate_of(entry);
+  // The estimate is good to a few per cent, and most data has no copies at all.
+  return is_complete() || distinct < 0.9 * static_cast<double>(rows) ? distinct
+                                                                     : static_cast<double>(rows);
+}
+
 void SampleIndex::validate() const {
   const auto is_within = [this](const Entry& entry) {
     return entry.key <= limit_of(entry.stratum);

@@ -39,6 +39,8 @@ struct SampleIndex {
   [[nodiscard]] std::uint64_t limit_of(Index stratum) const;
   // The chance that an entry had of being sampled.
   [[nodiscard]] double rate_of(const Entry& entry) const;
+  // Of the `rows` that it was drawn from: exact if it is complete, and else an estimate.
+  [[nodiscard]] double distinct_among(Index rows) const;
   // Throws unless the parts fit together.
   void validate() const;
   // Stratum j becomes stratum sources[j] of this one, or a new one where that is negative.

@@ -38,6 +38,11 @@ class FeatureMap {
   // On the calling thread. A row's features must not depend on the rows around it.
   virtual void fill(const Rows& x, RowBlock<double> out) const = 0;
 
+  // If so, only the rows of reserved_rows() may choose alpha and calibrate.
+  [[nodiscard]] virtual bool has_seen_targets() const { return false; }
+  // How many of the last features are the inputs themselves. They may get a scale of their own.
+  [[nodiscard]] virtual Index links() const { return 0; }
+
   // The rest only make a map faster, or the plan's choice of precision better.
 
   [[nodiscard]] virtual Bounds bounds() const { return {}; }

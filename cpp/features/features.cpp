@@ -25,6 +25,7 @@ void Features::compute(const Rows& x, RowBlock<T> out) const {
   } else {
     map_->fill(x, out);
   }
+  if (link_scale_ != 1) out.rightCols(map_->links()) *= static_cast<T>(link_scale_);
 }
 
 template <class T>

@@ -17,7 +17,15 @@ class Features {
 
   // The features that moments are made of. Under int8 their projection may have 8 bits too, where
   // that of predictions keeps 16.
-  [[nodiscard]] Features for_moments() const { return {map_, precision_, Purpose::moments}; }
+  [[nodiscard]] Features for_moments() const {
+    return Features(map_, precision_, Purpose::moments).with_link_scale(link_scale_);
+  }
+  // Multiplies the map's links by `scale`.
+  [[nodiscard]] Features with_link_scale(double scale) const {
+    Features scaled = *this;
+    scaled.link_scale_ = scale;
+    return scaled;
+  }
 
   [[nodiscard]] const std::shared_ptr<const FeatureMap>& map() const { return map_; }
   [[nodiscard]] Precision precision() const { return precision_; }
@@ -54,6 +62,7 @@ class Features {
   Precision precision_;
   Purpose purpose_;
   Arithmetic arithmetic_;
+  double link_scale_ = 1;
 };
 
 // A block length that gives every thread work, up to kBlockRows.

@@ -33,6 +33,7 @@ class Parts {
   [[nodiscard]] const RowVector& vector(const std::string& name, Index size = kAny) const;
   [[nodiscard]] const RowMatrix& matrix(const std::string& name, Index rows = kAny,
                                         Index cols = kAny) const;
+  [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
   [[nodiscard]] bool flag(const std::string& name) const;
   [[nodiscard]] Index count(const std::string& name) const;  // positive
   // The position of a text among `options`.

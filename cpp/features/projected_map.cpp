@@ -9,7 +9,8 @@ ProjectedMap::ProjectedMap(Parts given)
       direct_link_(parts().flag("direct_link")),
       bias_(parts().vector("bias")),
       single_bias_(bias_.cast<float>()),
-      activation_(static_cast<Activation>(parts().choice("activation", kActivations))) {}
+      activation_(static_cast<Activation>(parts().choice("activation", kActivations))),
+      has_seen_targets_(parts().has("saw_targets") && parts().flag("saw_targets")) {}
 
 Bounds ProjectedMap::bounds() const {
   return {activation_ == Activation::relu ? 0 : units(), activation_ != Activation::sigmoid};

@@ -18,6 +18,8 @@ class ProjectedMap : public FeatureMap {
   [[nodiscard]] Index inputs() const final { return offset_.size(); }
   [[nodiscard]] Index units() const { return bias_.size(); }
   [[nodiscard]] Index width() const final { return units() + (direct_link_ ? inputs() : 0); }
+  [[nodiscard]] bool has_seen_targets() const final { return has_seen_targets_; }
+  [[nodiscard]] Index links() const final { return width() - units(); }
   [[nodiscard]] Bounds bounds() const final;
   [[nodiscard]] double multiply_adds() const final;
   [[nodiscard]] bool suits_floats(const ColumnStatistics& inputs) const final;
@@ -56,6 +58,7 @@ class ProjectedMap : public FeatureMap {
   const RowVector& bias_;
   RowVectorOf<float> single_bias_;
   Activation activation_;
+  bool has_seen_targets_;
 };
 
 }  // namespace randnet

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "data/sample_index.hpp"
+#include "features/outliers.hpp"
 #include "features/projected_map.hpp"
 
 namespace randnet {
@@ -46,13 +47,26 @@ std::vector<Index> target_groups(const Rows& targets) {
   return groups;
 }
 
+// The rows that are not reserved, or all if those are too few to have two different targets.
+Dataset pool_for_pairs(const Context& context, const Dataset& sample) {
+  const std::vector<bool> reserved = reserved_rows(context, sample.inputs);
+  const std::vector<Index> groups = target_groups(sample.targets);
+  std::vector<Index> rows;
+  for (Index row = 0; row < sample.rows(); ++row) {
+    if (!reserved[row]) rows.push_back(row);
+  }
+  const auto differs = [&](Index row) { return groups[row] != groups[rows.front()]; };
+  return std::ranges::any_of(rows, differs) ? sample.select(rows) : sample;
+}
+
 }  // namespace
 
-Index automatic_units(const ColumnStatistics& inputs) {
-  const double wanted =
-      std::max(11 * std::sqrt(inputs.weight), 8 * static_cast<double>(inputs.mean.size()));
+Index automatic_units(double distinct_rows, Index inputs) {
+  const double wanted = std::max(11 * std::sqrt(distinct_rows), 8 * static_cast<double>(inputs));
   return 64 * std::lrint(std::clamp(wanted, 512.0, 4096.0) / 64);
 }
+
+bool is_too_large_to_store(Index inputs, Index units) { return inputs * units > 100'000'000; }
 
 double bytes_to_draw(WeightDraw draw, Index inputs, Index units, Index sampled_rows) {
   if (draw == WeightDraw::hadamard) return 64 * static_cast<double>(units);
@@ -65,10 +79,16 @@ RandomLayer draw_random_layer(const Context& context, const RandomLayerOptions& 
                               const ColumnStatistics& inputs, const Dataset* sample) {
   const Index columns = inputs.mean.size();
   require(columns > 0 && options.units > 0, "A layer needs at least one input and one unit.");
-  const Scaling scaling = resolve_scaling(options.scaling, inputs);
-  double length = scaled_length(inputs, scaling.offset, scaling.scale);
-  // One row, or copies of one, has no scale to measure.
-  if (length < 1e-100) length = std::sqrt(static_cast<double>(columns));
+  require(sample == nullptr || sample->inputs.cols() == columns, "The sample has other columns.");
+  const bool trims = options.scaling == ScalingRule::automatic && sample != nullptr;
+  const ColumnStatistics ordinary = trims ? without_outliers(inputs, *sample) : inputs;
+  const Scaling scaling = resolve_scaling(options.scaling, ordinary);
+  const auto length_of = [&](const ColumnStatistics& rows) {
+    const double length = scaled_length(rows, scaling.offset, scaling.scale);
+    // One row, or copies of one, has no scale to measure.
+    return length < 1e-100 ? std::sqrt(static_cast<double>(columns)) : length;
+  };
+  const double length = length_of(ordinary);
   const double gain = gain_of(options.activation, inputs);
   const double scale = options.weight_scale.value_or(automatic_weight_scale(options, gain, length));
   const Draw draw{options.seed, columns, options.units, scale, options.image};
@@ -83,10 +103,11 @@ RandomLayer draw_random_layer(const Context& context, const RandomLayerOptions& 
     case WeightDraw::orthogonal: weights = draw_orthogonal(context, draw); break;
     case WeightDraw::hadamard: weights = draw_hadamard(draw); break;
     case WeightDraw::pairs: {
-      require(sample != nullptr && sample->inputs.cols() == columns, "Pairs need a sample.");
-      RowMatrix rows(sample->rows(), columns);
-      sample->inputs.read<double>(rows, scaling.offset, scaling.scale);
-      PairedUnits units = draw_pairs(context, draw, rows, target_groups(sample->targets));
+      require(sample != nullptr, "Pairs need a sample.");
+      const Dataset pool = pool_for_pairs(context, *sample);
+      RowMatrix rows(pool.rows(), columns);
+      pool.inputs.read<double>(rows, scaling.offset, scaling.scale);
+      PairedUnits units = draw_pairs(context, draw, rows, target_groups(pool.targets));
       weights = std::move(units.weights);
       bias = std::move(units.bias);
       break;
@@ -101,9 +122,10 @@ RandomLayer draw_random_layer(const Context& context, const RandomLayerOptions& 
                       {"bias", std::move(bias)},
                       {"activation", kActivations.at(static_cast<std::size_t>(options.activation))},
                       {"direct_link", options.direct_link}};
+  if (options.draw == WeightDraw::pairs) parts.emplace("saw_targets", true);
   parts.emplace(is_hadamard ? "signs" : "weights", std::move(weights));
   return {make_map(is_hadamard ? "hadamard" : "dense", std::move(parts)), scale, scaling.rule,
-          length};
+          length_of(inputs)};
 }
 
 }  // namespace randnet

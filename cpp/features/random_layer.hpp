@@ -32,12 +32,16 @@ struct RandomLayer {
 };
 
 // More rows and more inputs support more units; the limits keep the cost in proportion.
-Index automatic_units(const ColumnStatistics& inputs);
+Index automatic_units(double distinct_rows, Index inputs);
+
+// Whether Gaussian weights for an automatic width would take about a gigabyte. Hadamard blocks,
+// which are as good and take next to nothing, then stand in for them.
+bool is_too_large_to_store(Index inputs, Index units);
 
 // At the peak of a draw.
 double bytes_to_draw(WeightDraw draw, Index inputs, Index units, Index sampled_rows);
 
-// Only pairs need a `sample`.
+// Pairs need a `sample`, and the automatic scaling finds outliers in it if there is one.
 RandomLayer draw_random_layer(const Context& context, const RandomLayerOptions& options,
                               const ColumnStatistics& inputs, const Dataset* sample);
 

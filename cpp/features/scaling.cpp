@@ -1,4 +1,4 @@
-// A seed and some rows must give the same layer in every release, so the order of these sums stays.
+// The order of these sums is fixed, so that a seed and some rows keep giving the same layer.
 #include "features/scaling.hpp"
 
 #include <algorithm>
@@ -8,7 +8,6 @@ namespace randnet {
 namespace {
 
 using ColumnValues = Eigen::Array<double, 1, Eigen::Dynamic>;
-using ColumnFlags = Eigen::Array<bool, 1, Eigen::Dynamic>;
 
 std::vector<double> values_where(const ColumnFlags& chosen, const ColumnValues& values) {
   std::vector<double> found;
@@ -56,43 +55,70 @@ ColumnValues deviations_of(const ColumnStatistics& inputs) {
   return (inputs.squares.array() / inputs.weight).sqrt();
 }
 
-// The columns that look like pixels or indicators, if most do: they span one common range.
-std::optional<ColumnFlags> columns_in_one_unit(const ColumnValues& ranges,
-                                               const ColumnValues& deviations) {
-  const ColumnFlags varying = deviations > 0;
-  std::vector<double> sorted = values_where(varying, ranges);
-  if (sorted.size() < 8) return std::nullopt;
-  std::sort(sorted.begin(), sorted.end());
-  const double common = sorted[sorted.size() / 2];
-  if (2 * ((ranges - common).abs() <= 0.05 * common).count() <= std::ssize(sorted)) {
-    return std::nullopt;
+// Zero where a column varies only by the rounding of what made it.
+ColumnValues real_deviations(const ColumnStatistics& inputs) {
+  ColumnValues deviations = deviations_of(inputs);
+  for (Index j = 0; j < deviations.size(); ++j) {
+    const auto both = [&](auto holds) {
+      return holds(inputs.minimum[j]) && holds(inputs.maximum[j]);
+    };
+    // Told from the values and not from their type, which must not matter.
+    const bool is_whole = both([](double value) { return value == std::round(value); });
+    const bool is_single = both([](double value) { return value == static_cast<float>(value); });
+    const double of_fractions =
+        is_single ? 8 * std::numeric_limits<float>::epsilon() : kConstantDeviation;
+    const double rounding = (is_whole ? 4 * kEpsilon : of_fractions) * std::abs(inputs.mean[j]);
+    if (deviations[j] <= std::max(rounding, 1e-150)) deviations[j] = 0;
   }
-  // A short range with a still smaller deviation is a pixel that is seldom lit, not another unit.
-  const ColumnFlags seldom = deviations <= 0.1 * ranges;
-  const ColumnFlags plausible = ranges >= common / 2 || (seldom && ranges >= common / 1000);
-  return ColumnFlags(ranges <= 1.5 * common && (plausible || !varying));
+  return deviations;
 }
 
 }  // namespace
+
+std::optional<ColumnFlags> columns_in_one_unit(const ColumnStatistics& inputs) {
+  const ColumnValues ranges = inputs.maximum - inputs.minimum;
+  const ColumnValues deviations = real_deviations(inputs);
+  const ColumnFlags varying = deviations > 0;
+  std::vector<double> sorted = values_where(varying, ranges);
+  const Index count = std::ssize(sorted);
+  if (count < 8) return std::nullopt;
+  std::sort(sorted.begin(), sorted.end());
+  const double common = sorted[count / 2];
+  // A short range with a still smaller deviation is a pixel that is seldom lit, not another unit.
+  const ColumnFlags seldom = deviations <= 0.1 * ranges;
+  const ColumnFlags plausible = ranges >= common / 2 || (seldom && ranges >= common / 1000);
+  const ColumnFlags pixels = ranges <= 1.5 * common && (plausible || !varying);
+  // Counts of words have no common range, but nearly all of them are mostly zero.
+  const ColumnFlags counts = varying && inputs.minimum.array() == 0 &&
+                             inputs.mean.array() <= 0.05 * ranges && ranges <= 100 * common;
+  if (count >= 64 && 4 * counts.count() > 3 * count) return ColumnFlags(pixels || counts);
+  if (2 * ((ranges - common).abs() <= 0.05 * common).count() > count) return pixels;
+  // In a few images most pixels stay short of white, but many reach exactly it, and most reach
+  // black.
+  const Index bright = (varying && inputs.maximum.array() == inputs.maximum.maxCoeff()).count();
+  const Index dark = (varying && inputs.minimum.array() == inputs.minimum.minCoeff()).count();
+  if (count >= 32 && 4 * bright >= count && 2 * dark >= count) {
+    return ColumnFlags::Constant(ranges.size(), true);
+  }
+  return std::nullopt;
+}
 
 Scaling resolve_scaling(ScalingRule rule, const ColumnStatistics& inputs) {
   using enum ScalingRule;
   const Index size = inputs.mean.size();
   if (rule == none) return {none, RowVector::Zero(size), RowVector::Ones(size)};
   const ColumnValues ranges = inputs.maximum - inputs.minimum;
-  const ColumnValues magnitudes = inputs.mean.cwiseAbs();
-  // Variation in the last bits of a value is rounding.
-  const ColumnFlags constant = deviations_of(inputs) <= (4 * kEpsilon * magnitudes).max(1e-150);
-  const ColumnValues deviations = constant.select(0, deviations_of(inputs));
+  const ColumnValues deviations = real_deviations(inputs);
+  const ColumnFlags constant = deviations == 0;
   // If a constant column changes later, a change of its own size counts as one deviation.
-  const ColumnValues fallback = magnitudes.max(1);
+  const ColumnValues fallback = inputs.mean.array().abs().max(1);
   if (rule == minmax) {
     return {minmax, inputs.minimum.array() + ranges / 2, 1 / constant.select(fallback, ranges / 2)};
   }
 
   std::optional<ColumnFlags> shared;
   if (rule == global) shared = ColumnFlags::Constant(size, true);
-  if (rule == automatic || rule == mixed) shared = columns_in_one_unit(ranges, deviations);
+  if (rule == automatic || rule == mixed) shared = columns_in_one_unit(inputs);
   const ColumnValues divisors = constant.select(fallback, deviations);
   if (!shared || constant.all()) {
     return {rule == automatic ? standard : rule, inputs.mean, 1 / divisors};

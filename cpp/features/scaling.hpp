@@ -14,6 +14,11 @@ struct Scaling {
   RowVector scale;
 };
 
+using ColumnFlags = Eigen::Array<bool, 1, Eigen::Dynamic>;
+
+// The columns that look like pixels, indicators or counts, if most do.
+std::optional<ColumnFlags> columns_in_one_unit(const ColumnStatistics& inputs);
+
 // Standardising blows up rare pixels, and one global scale loses columns in small units. So the
 // automatic rule scales the columns that share a unit together, and standardises any others.
 Scaling resolve_scaling(ScalingRule rule, const ColumnStatistics& inputs);

@@ -29,7 +29,7 @@ RowVector take_in(RowVector& mean, double weight, const RowVector& block_mean,
 template <class Panel>
 LoadedBlock load_block(Panel& panel, Index block, int worker, const Dataset& data) {
   const Vector weights = data.read_weights();
-  RowMatrix targets = data.targets.read();
+  RowMatrix targets = data.read_targets();
   LoadedBlock loaded{weights.sum(), centre<double>(targets, weights), {}, {}};
   loaded.target_squares = column_squares(targets, weights);
   targets = weights.cwiseSqrt().asDiagonal() * targets;

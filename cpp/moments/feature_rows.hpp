@@ -29,7 +29,7 @@ inline RowMatrix features_for_moments(const Context& context, const Features& fe
 
 // The rows as they are, relative to zero.
 inline FeatureRows gather(const Context& context, const Features& features, const Dataset& data) {
-  return {features_for_moments(context, features, data.inputs), data.targets.read(),
+  return {features_for_moments(context, features, data.inputs), data.read_targets(),
           data.read_weights(), row_keys(context, data)};
 }
 

@@ -8,15 +8,9 @@
 namespace randnet {
 namespace {
 
-// The diagonal of G.
-RowVector feature_squares(const Moments& moments) {
-  if (!moments.rows) return moments.gram.diagonal();
-  return column_squares(moments.rows->features, moments.rows->weights);
-}
-
 // The root mean square length of a row of features.
 double row_length(const Moments& moments) {
-  return std::sqrt(std::abs(feature_squares(moments).sum()) / moments.weight +
+  return std::sqrt(std::abs(moments.feature_squares().sum()) / moments.weight +
                    moments.feature_mean.squaredNorm());
 }
 
@@ -43,7 +37,7 @@ bool is_swamped(const Moments& before, const Moments& after, bool is_exact, bool
   // Held rows are not squared, and lose half as many digits.
   const double for_features = before.rows ? 1e20 : (is_exact ? 1e10 : 1e4);
   const double for_targets = std::max(for_features, 1e8);
-  return shrank(feature_squares(before), feature_squares(after), for_features) ||
+  return shrank(before.feature_squares(), after.feature_squares(), for_features) ||
          (check_targets && shrank(before.target_squares, after.target_squares, for_targets));
 }
 

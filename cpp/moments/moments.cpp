@@ -109,6 +109,10 @@ void require_same_shape(const Moments& a, const Moments& b) {
 
 }  // namespace
 
+RowVector Moments::feature_squares() const {
+  return rows ? column_squares(rows->features, rows->weights) : RowVector(gram.diagonal());
+}
+
 void Moments::validate() const {
   const auto shaped = [](const auto& matrix, Index height, Index length) {
     return matrix.rows() == height && matrix.cols() == length && matrix.allFinite();

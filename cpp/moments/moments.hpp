@@ -29,6 +29,9 @@ struct Moments {
   [[nodiscard]] Index width() const { return feature_mean.size(); }
   [[nodiscard]] Index outputs() const { return target_mean.size(); }
 
+  // The diagonal of G.
+  [[nodiscard]] RowVector feature_squares() const;
+
   // Throws unless the parts fit together.
   void validate() const;
 };

@@ -15,6 +15,7 @@ constexpr double kParallelRate = 1e-10;
 
 // The homotopy of Osborne et al.: the code is piecewise linear in alpha, so follow it down from
 // zero. Active atoms keep a correlation of +-alpha with the residual, and the others stay within.
+template <class Atoms>
 class Homotopy {
  public:
   Homotopy(const Atoms& atoms, const Matrix& gram, const RowVector& x, Index max_steps)
@@ -119,21 +120,22 @@ class Homotopy {
   std::vector<char> barred_;  // active, or in the span of the active atoms
 };
 
-double gram_bytes(const Atoms& atoms) { return 8 * std::pow(static_cast<double>(atoms.rows()), 2); }
+double gram_bytes(Index atoms) { return 8 * std::pow(static_cast<double>(atoms), 2); }
 
 // Whether DD' is worth computing once, in place of a row of it at every step.
-bool shares_gram(const Atoms& atoms, Index rows) {
+bool shares_gram(Index atoms, Index rows) {
   constexpr double kLargestGram = 512e6;
   constexpr Index kAtomsPerRow = 200;
-  return gram_bytes(atoms) <= kLargestGram && atoms.rows() <= kAtomsPerRow * rows;
+  return gram_bytes(atoms) <= kLargestGram && atoms <= kAtomsPerRow * rows;
 }
 
 }  // namespace
 
-double coding_bytes(const Context& context, const Atoms& atoms, Index rows, Index max_steps) {
-  const auto longest = static_cast<double>(std::min({atoms.rows(), atoms.cols(), max_steps}));
+double coding_bytes(const Context& context, Index atoms, Index columns, Index rows,
+                    Index max_steps) {
+  const auto longest = static_cast<double>(std::min({atoms, columns, max_steps}));
   const auto paths = static_cast<double>(std::min<Index>(context.threads(), rows));
-  return 8 * paths * longest * (static_cast<double>(atoms.rows()) + longest) +
+  return 8 * paths * longest * (static_cast<double>(atoms) + longest) +
          (shares_gram(atoms, rows) ? gram_bytes(atoms) : 0);
 }
 
@@ -148,22 +150,25 @@ RowMatrix unit_rows(const Rows& x) {
   return rows;
 }
 
+template <class Atoms>
 ClassResiduals class_residuals(const Context& context, const Atoms& atoms,
                                const std::vector<Index>& labels, Index classes, const Rows& x,
                                const CodingOptions& options) {
   require(x.cols() == atoms.cols(), "X has the wrong number of features.");
-  require(atoms.size() > 0 && std::ssize(labels) == atoms.rows() &&
+  require(atoms.rows() > 0 && std::ssize(labels) == atoms.rows() &&
               std::all_of(labels.begin(), labels.end(),
                           [&](Index label) { return 0 <= label && label < classes; }),
           "Every training row needs a class.");
-  const Matrix products =
-      shares_gram(atoms, x.rows()) ? gram(context, atoms.transpose()) : Matrix();
+  Matrix products;
+  if constexpr (std::is_same_v<Atoms, DenseAtoms>) {
+    if (shares_gram(atoms.rows(), x.rows())) products = gram(context, atoms.transpose());
+  }
   ClassResiduals result{RowMatrix(x.rows(), classes), Vector(x.rows())};
   const Index step = std::clamp(x.rows() / 8 / context.threads(), Index{1}, Index{16});
   context.parallel_for(ceil_div(x.rows(), step), [&](Index index, int) {
     const RowMatrix block = unit_rows(x.slice(index * step, step));
     for (Index i = 0; i < block.rows(); ++i) {
-      Homotopy path(atoms, products, block.row(i), options.max_steps);
+      Homotopy<Atoms> path(atoms, products, block.row(i), options.max_steps);
       for (Index steps = 0; steps < options.max_steps && path.alpha() > options.alpha; ++steps) {
         if (steps % 16 == 0) context.check_interrupt();
         path.step(options.alpha);
@@ -176,5 +181,12 @@ ClassResiduals class_residuals(const Context& context, const Atoms& atoms,
   });
   return result;
 }
+
+template ClassResiduals class_residuals(const Context&, const DenseAtoms&,
+                                        const std::vector<Index>&, Index, const Rows&,
+                                        const CodingOptions&);
+template ClassResiduals class_residuals(const Context&, const SparseAtoms&,
+                                        const std::vector<Index>&, Index, const Rows&,
+                                        const CodingOptions&);
 
 }  // namespace randnet

@@ -6,6 +6,7 @@
 // and a class's residual is |x - D'c| with only that class's entries of c kept.
 #pragma once
 
+#include <Eigen/SparseCore>
 #include <vector>
 
 #include "data/rows.hpp"
@@ -13,7 +14,8 @@
 
 namespace randnet {
 
-using Atoms = Eigen::Ref<const RowMatrix>;
+using DenseAtoms = Eigen::Ref<const RowMatrix>;
+using SparseAtoms = Eigen::SparseMatrix<double, Eigen::RowMajor>;
 
 // A row of zeros stays as it is.
 RowMatrix unit_rows(const Rows& x);
@@ -29,8 +31,10 @@ struct ClassResiduals {
 };
 
 // At the peak of class_residuals on this many rows.
-double coding_bytes(const Context& context, const Atoms& atoms, Index rows, Index max_steps);
+double coding_bytes(const Context& context, Index atoms, Index columns, Index rows,
+                    Index max_steps);
 
+template <class Atoms>
 ClassResiduals class_residuals(const Context& context, const Atoms& atoms,
                                const std::vector<Index>& labels, Index classes, const Rows& x,
                                const CodingOptions& options);

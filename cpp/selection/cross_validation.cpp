@@ -153,7 +153,8 @@ Fold CrossValidation::build(const Context& context, const Split& split) const {
     const RowMatrix weights = test_rows.read_weights().cwiseProduct(emphasis_(split.test));
     test = {};  // frees its G before the next is made
     test = accumulate(context, features_,
-                      {test_rows.inputs, test_rows.targets, Rows::dense("sample_weight", weights)});
+                      {test_rows.inputs, test_rows.targets, Rows::dense("sample_weight", weights),
+                       test_rows.target_scales});
   }
   return {std::move(test),
           std::make_unique<Solver>(context, std::move(train), whole_.options(), std::move(gram))};

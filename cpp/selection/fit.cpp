@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <numbers>
 
 #include "moments/accumulate.hpp"
+#include "selection/rescaling.hpp"
 #include "selection/rounding.hpp"
 #include "solver/radius.hpp"
 #include "support/products.hpp"
@@ -15,7 +17,7 @@ void use_svd(const Context& context, Solver& solver, const Evidence& evidence) {
   const Problem& problem = solver.problem();
   if (problem.is_dual()) {
     solver.use_svd_of_rows(context);
-  } else if (evidence.all_rows != nullptr) {
+  } else if (evidence.all_rows) {
     const Matrix factor =
         triangular_factor(context, evidence.features, *evidence.all_rows, problem.has_intercept());
     const Index width = problem.width();
@@ -28,8 +30,10 @@ void use_svd(const Context& context, Solver& solver, const Evidence& evidence) {
 std::unique_ptr<Validator> make_validator(const Context& context, Solver& solver,
                                           const Features& features, const Dataset& rows,
                                           const Validation& validation) {
-  const auto& [scheme, splits, emphasis] = validation;
-  if (scheme == Scheme::gcv) return generalized_cross_validation(solver, features, rows);
+  const auto& [scheme, splits, emphasis, observations] = validation;
+  if (scheme == Scheme::gcv || scheme == Scheme::fixed_rule) {
+    return generalized_cross_validation(solver, features, rows, observations);
+  }
   if (scheme == Scheme::leave_one_out) {
     return leave_one_out(context, solver, features, rows, emphasis);
   }
@@ -77,6 +81,12 @@ bool can_calibrate(const Evidence& evidence, const Dataset& rows, const Validati
   return !doubts.class_not_held_out;
 }
 
+// Where nothing can be held out: enough to tame the weights, and little enough to fit every row.
+double alpha_by_rule(const Problem& problem, Penalty penalty) {
+  if (penalty == Penalty::nuclear) return 0.25 * problem.alpha_max();
+  return problem.trace() / static_cast<double>(problem.dimension());
+}
+
 struct Choice {
   std::vector<double> alphas;  // one, once it is made
   Index rank;
@@ -86,19 +96,24 @@ struct Choice {
 void validate(const Context& context, const Request& request, const Plan& plan,
               const Evidence& evidence, Solver& solver, Choice& choice, Fit& fit) {
   const Problem& problem = solver.problem();
-  Validation validation;
+  const FeatureMap& map = *evidence.features.map();
+  Validation validation{Scheme::gcv, {}, {}, static_cast<double>(evidence.rows)};
   Dataset rows;
   if (!evidence.given_splits.empty()) {
-    validation = {Scheme::given, evidence.given_splits, {}};
     rows = *evidence.all_rows;
+    validation = {Scheme::given, evidence.given_splits};
+    if (map.has_seen_targets())
+      validation.splits = on_reserved_rows(context, rows, validation.splits);
   } else if (evidence.sample != nullptr) {
     rows = *evidence.sampled_rows;
-    validation = plan.validation(problem.moments(), *evidence.sample, rows);
+    validation = plan.validation(context, map, problem.moments(), *evidence.sample, rows);
   }
   fit.scheme = validation.scheme;
 
   const Penalty penalty = request.options.penalty;
-  const auto rank = request.rank ? std::optional(choice.rank) : std::nullopt;
+  const bool by_rule = validation.scheme == Scheme::fixed_rule;
+  if (by_rule && choice.alphas.empty()) choice.alphas = {alpha_by_rule(problem, penalty)};
+  const auto rank = request.rank || by_rule ? std::optional(choice.rank) : std::nullopt;
   const bool choosing = choice.alphas.size() != 1 || (penalty == Penalty::rank && !rank);
   const Calibrate kind = evidence.class_weights.size() > 0 ? Calibrate::classes : Calibrate::labels;
   const bool calibrating =
@@ -111,7 +126,8 @@ void validate(const Context& context, const Request& request, const Plan& plan,
     std::reverse(choice.alphas.begin(), choice.alphas.end());
     Path path = choice.alphas.empty() ? search_path(context, problem, penalty, *validator, rank)
                                       : validator->evaluate(context, choice.alphas, rank);
-    const PathPoint best = best_point(path);
+    const PathPoint best = choice.alphas.empty() ? automatic_point(path) : best_point(path);
+    fit.error = best.error;
     choice = {{best.alpha}, rank.value_or(std::max(best.rank, Index{1}))};
     if (!fit.is_by_corner) fit.path = std::move(path);
   }
@@ -120,6 +136,28 @@ void validate(const Context& context, const Request& request, const Plan& plan,
     fit.calibration = calibrate(context, held, kind);
   }
   validator->pass_on();
+}
+
+bool is_stuck(const Solution& solution, const Stopping& stopping) {
+  return solution.certificate.gap > stopping.tolerance &&
+         std::ssize(solution.gaps) < stopping.max_iterations;
+}
+
+// On targets without noise a search runs down to alphas at which rounding defeats the certificate.
+// Stronger ones then do as well, for as long as they miss no more than a millionth of the variance.
+void back_off_until_certified(const Context& context, Solver& solver, Index rank, Fit& fit) {
+  const Stopping& stopping = solver.options().stopping;
+  if (!is_stuck(fit.solution, stopping)) return;
+  double tried = fit.solution.alpha;
+  for (auto point = fit.path.rbegin(); point != fit.path.rend(); ++point) {
+    if (point->alpha < 3 * tried) continue;
+    if (point->error > fit.error + 1e-6 * fit.path.front().error) return;
+    tried = point->alpha;
+    Solution stronger = solver.solve(context, tried, rank);
+    if (stronger.certificate.gap > stopping.tolerance) continue;
+    fit.solution = std::move(stronger);
+    return;
+  }
 }
 
 Fit choose_and_solve(const Context& context, const Request& request,
@@ -147,12 +185,17 @@ Fit choose_and_solve(const Context& context, const Request& request,
     fit.doubts.lacks_corner = !corner;
     if (corner) choice.alphas = {corner->alpha};
   } else if (request.rule == AlphaRule::radius) {
-    fit.solution = solve_within_radius(context, solver, request.radius);
+    // The two columns of two classes are opposite, so their difference is longer than they are.
+    const double stretch = evidence.class_weights.size() == 2 ? std::numbers::sqrt2 : 1;
+    fit.solution = solve_within_radius(context, solver, request.radius / stretch);
     choice.alphas = {fit.solution.alpha};
   }
   if (request.validates()) validate(context, request, plan, evidence, solver, choice, fit);
   if (request.rule != AlphaRule::radius) {
     fit.solution = solver.solve(context, choice.alphas.front(), choice.rank);
+  }
+  if (request.rule == AlphaRule::search && problem.is_precise()) {
+    back_off_until_certified(context, solver, choice.rank, fit);
   }
 
   const Matrix shift = multiply(context, problem.feature_origin(), fit.solution.weights);
@@ -161,32 +204,81 @@ Fit choose_and_solve(const Context& context, const Request& request,
           "The fit overflowed; rescale X, y or sample_weight towards 1.");
   fit.alpha_max = problem.alpha_max();
   fit.doubts.imbalance = imbalance(problem, fit.solution.route);
-  const auto rows = evidence.all_rows != nullptr ? std::optional(evidence.rows) : std::nullopt;
+  const auto rows = evidence.all_rows ? std::optional(evidence.rows) : std::nullopt;
   fit.doubts.rounding_matters = rounding_matters(context, solver, fit.solution, fit.path, rows);
-  const Index distance = std::abs(evidence.rows - problem.width());
-  fit.doubts.is_at_peak =
-      request.is_unpenalised() && distance <= std::max(problem.width() / 20, Index{1});
+  // Features that span fewer directions than there are rows cannot pass through them all.
+  const Index spanned = solver.is_diagonalised() ? solver.spectrum().resolved() : problem.width();
+  const Index margin = std::max(problem.width() / 20, Index{1});
+  fit.doubts.is_at_peak = request.is_unpenalised() &&
+                          std::abs(evidence.rows - problem.width()) <= margin &&
+                          spanned >= evidence.rows - 1 - margin;
   return fit;
+}
+
+// `targets` and the link scale multiply the columns of T and the direct link.
+Fit solve_rescaled(const Context& context, const Request& request,
+                   const std::shared_ptr<const Moments>& moments, Evidence evidence,
+                   const Matrix& start, RowVector targets, double link_scale) {
+  if (targets.size() == 0 && link_scale == 1) {
+    return choose_and_solve(context, request, moments, evidence, start);
+  }
+  if (targets.size() == 0) targets.setOnes(moments->outputs());
+  RowVector features = RowVector::Ones(moments->width());
+  features.tail(evidence.features.map()->links()).setConstant(link_scale);
+  evidence.features = evidence.features.with_link_scale(link_scale);
+  for (std::optional<Dataset>* rows : {&evidence.sampled_rows, &evidence.all_rows}) {
+    if (*rows) (*rows)->target_scales = targets;
+  }
+  const bool has_start = start.rows() == features.size() && start.cols() == targets.size();
+  Fit fit = choose_and_solve(
+      context, request, std::make_shared<Moments>(rescaled(context, *moments, features, targets)),
+      evidence,
+      has_start ? Matrix(features.cwiseInverse().asDiagonal() * start * targets.asDiagonal())
+                : Matrix());
+  Matrix& weights = fit.solution.weights;
+  weights = features.asDiagonal() * weights * targets.cwiseInverse().asDiagonal();
+  fit.intercept.array() /= targets.array();
+  fit.alpha_max =
+      2 * spectral_norm(context, cross_of(context, *moments, request.options.fit_intercept));
+  fit.link_scale = link_scale;
+  return fit;
+}
+
+Fit solve_at_best_scales(const Context& context, const Request& request,
+                         const std::shared_ptr<const Moments>& moments, const Evidence& evidence,
+                         const Matrix& start) {
+  const bool evens = request.rescales && evidence.class_weights.size() == 0;
+  const RowVector targets = evens ? even_target_scales(*moments) : RowVector();
+  const auto solve = [&](double link_scale) {
+    return solve_rescaled(context, request, moments, evidence, start, targets, link_scale);
+  };
+  const Index links = evidence.features.map()->links();
+  if (!request.rescales || links == 0) return solve(1);
+  if (request.link_scale) return solve(*request.link_scale);
+  Fit plain = solve(1);
+  if (!std::isfinite(plain.error)) return plain;
+  Fit linear = solve(dominant_link_scale(*moments, links));
+  // In a near tie the linear one is better, since it also holds outside the rows' range.
+  return std::move(linear.error <= 1.005 * plain.error ? linear : plain);
 }
 
 }  // namespace
 
 Fit fit_readout(const Context& context, const Request& request,
-                std::shared_ptr<const Moments> moments, const Evidence& evidence,
+                const std::shared_ptr<const Moments>& moments, const Evidence& evidence,
                 const Matrix& start) {
   require(moments && moments->width() == evidence.features.width() &&
-              (evidence.sample == nullptr) == (evidence.sampled_rows == nullptr) &&
-              (evidence.given_splits.empty() || evidence.all_rows != nullptr),
+              (evidence.sample != nullptr) == evidence.sampled_rows.has_value() &&
+              (evidence.given_splits.empty() || evidence.all_rows),
           "The moments do not match the layer or the rows.");
-  for (const Dataset* rows : {evidence.sampled_rows, evidence.all_rows}) {
-    require(rows == nullptr || rows->targets.cols() == moments->outputs(),
+  for (const std::optional<Dataset>& rows : {evidence.sampled_rows, evidence.all_rows}) {
+    require(!rows || rows->targets.cols() == moments->outputs(),
             "The moments do not match the targets.");
   }
-  Fit fit = choose_and_solve(context, request, std::move(moments), evidence, start);
-  const Stopping& stopping = request.options.stopping;
-  const bool is_stuck = fit.solution.certificate.gap > stopping.tolerance &&
-                        std::ssize(fit.solution.gaps) < stopping.max_iterations;
-  fit.needs_more_digits = fit.doubts.rounding_matters || is_stuck;
+  Fit fit = solve_at_best_scales(context, request, moments, evidence, start);
+  fit.doubts.is_zero = fit.solution.weights.isZero(0);
+  fit.needs_more_digits =
+      fit.doubts.rounding_matters || is_stuck(fit.solution, request.options.stopping);
   Matrix& weights = fit.solution.weights;
   fit.most_singular_values = std::min(weights.rows(), weights.cols());
   if (evidence.class_weights.size() == 2) {

@@ -8,14 +8,14 @@
 
 namespace randnet {
 
-// What is known of the rows behind some moments. The pointers may be null.
+// What is known of the rows behind some moments.
 struct Evidence {
-  const Features& features;
+  Features features;
   Index rows;
-  Vector class_weights;  // empty unless the targets are one class a row
-  const SampleIndex* sample;
-  const Dataset* sampled_rows;
-  const Dataset* all_rows;          // without them, the SVD route goes through G
+  Vector class_weights;       // empty unless the targets are one class a row
+  const SampleIndex* sample;  // null without sampled_rows
+  std::optional<Dataset> sampled_rows;
+  std::optional<Dataset> all_rows;  // without them, the SVD route goes through G
   std::vector<Split> given_splits;  // of all_rows
 };
 
@@ -26,6 +26,7 @@ struct Doubts {
   bool is_at_peak = false;        // no penalty, and about as many features as rows
   // The largest deviation of a feature over the median one, if the route cannot span that.
   std::optional<double> imbalance;
+  bool is_zero = false;  // so the model predicts a constant
   // With either of these, the calibration is a typical one and was not fitted.
   bool has_few_sampled_rows = false;
   std::optional<Index> class_not_held_out;
@@ -36,7 +37,9 @@ struct Fit {
   Solution solution;
   RowVector intercept;
   Factors factors;
-  double alpha_max = 0;
+  double alpha_max = 0;  // of the problem as it was given
+  double link_scale = 1;
+  double error = kInfinity;  // held out, if anything was chosen by it
   Path path;
   Index most_singular_values = 0;  // of a point of the path
   Scheme scheme = Scheme::gcv;
@@ -48,7 +51,7 @@ struct Fit {
 
 // `start` is a nearby W, or is empty.
 Fit fit_readout(const Context& context, const Request& request,
-                std::shared_ptr<const Moments> moments, const Evidence& evidence,
+                const std::shared_ptr<const Moments>& moments, const Evidence& evidence,
                 const Matrix& start = {});
 
 }  // namespace randnet

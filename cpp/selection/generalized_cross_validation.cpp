@@ -1,4 +1,4 @@
-// GCV: the training error over (1 - degrees of freedom / total weight)^2.
+// GCV: the training error over (1 - degrees of freedom / observations)^2.
 #include <algorithm>
 
 #include "selection/validator.hpp"
@@ -9,8 +9,9 @@ namespace {
 
 class GeneralizedCrossValidation final : public Validator {
  public:
-  GeneralizedCrossValidation(Solver& whole, const Features& features, const Dataset& data)
-      : whole_(whole), features_(features), data_(data) {}
+  GeneralizedCrossValidation(Solver& whole, const Features& features, const Dataset& data,
+                             double observations)
+      : whole_(whole), features_(features), data_(data), observations_(observations) {}
 
   std::vector<PathPoint> evaluate(const Context& context, std::span<const double> alphas,
                                   std::optional<Index> rank) override {
@@ -30,8 +31,7 @@ class GeneralizedCrossValidation final : public Validator {
     const Matrix weights = whole_.solve(context, alpha, rank).weights;
     HeldOut scores =
         score_rows(context, whole_.problem(), whole_.problem(), weights, features_, data_);
-    scores.distinct_rows =
-        std::max(scores.distinct_rows, static_cast<Index>(std::min(scores.weights.sum(), 1e15)));
+    scores.distinct_rows = static_cast<Index>(std::min(observations_, 1e15));
     return scores;
   }
 
@@ -43,7 +43,8 @@ class GeneralizedCrossValidation final : public Validator {
     const Problem& problem = whole_.problem();
     const auto outputs = static_cast<double>(problem.outputs());
     const double cells = problem.moments().weight * outputs;
-    const double used = (parameters + (problem.has_intercept() ? outputs : 0)) / cells;
+    const double used =
+        (parameters + (problem.has_intercept() ? outputs : 0)) / (observations_ * outputs);
     const double freedom = std::max(1 - used, 1e-8);
     return std::max(loss, 8 * kEpsilon * problem.energy()) / (cells * freedom * freedom);
   }
@@ -77,13 +78,14 @@ class GeneralizedCrossValidation final : public Validator {
   Solver& whole_;
   const Features& features_;
   const Dataset& data_;
+  double observations_;
 };
 
 }  // namespace
 
 std::unique_ptr<Validator> generalized_cross_validation(Solver& whole, const Features& features,
-                                                        const Dataset& data) {
-  return std::make_unique<GeneralizedCrossValidation>(whole, features, data);
+                                                        const Dataset& data, double observations) {
+  return std::make_unique<GeneralizedCrossValidation>(whole, features, data, observations);
 }
 
 }  // namespace randnet

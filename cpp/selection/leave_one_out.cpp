@@ -193,7 +193,7 @@ std::unique_ptr<Validator> leave_one_out(const Context& context, Solver& whole,
           "Leave-one-out needs ridge, or the nuclear norm with few outputs.");
   if (moments.rows) return std::make_unique<LeaveOneOut>(context, whole, *moments.rows);
   const FeatureRows rows{{},
-                         data.targets.read().rowwise() - moments.target_mean,
+                         data.read_targets().rowwise() - moments.target_mean,
                          data.read_weights(),
                          row_keys(context, data)};
   const auto read_features = [&](const std::vector<Index>& chosen) -> RowMatrix {

@@ -83,9 +83,19 @@ Path search_path(const Context& context, const Problem& problem, Penalty penalty
   return path;
 }
 
-const PathPoint& best_point(const Path& path) {
+const PathPoint& best_point(std::span<const PathPoint> path) {
   return *std::min_element(path.begin(), path.end(), [](const PathPoint& a, const PathPoint& b) {
     return a.error < b.error || (std::isnan(b.error) && !std::isnan(a.error));
+  });
+}
+
+const PathPoint& automatic_point(const Path& path) {
+  // A readout of zero cannot even rank rows, and the next alpha errs hardly more.
+  const auto points = std::span(path).subspan(path.size() > 1 && path.front().rank == 0 ? 1 : 0);
+  const PathPoint& best = best_point(points);
+  // On a plateau rounding would decide, and often for an alpha too small to tame the weights.
+  return *std::ranges::find_if(points, [&](const PathPoint& point) {
+    return &point == &best || point.error <= (1 + 1e-6) * best.error;
   });
 }
 
@@ -105,6 +115,7 @@ Path norm_path(const Context& context, Solver& solver, Index rank) {
 std::optional<PathPoint> lcurve_corner(const Path& path) {
   // Points crowd together towards least squares, where their curvature would be rounding.
   constexpr double kLeastStep = 0.01;
+  constexpr double kLeastRise = 0.25;
   std::vector<const PathPoint*> kept;
   std::vector<Eigen::Vector2d> curve;
   for (const PathPoint& point : path) {
@@ -128,6 +139,8 @@ std::optional<PathPoint> lcurve_corner(const Path& path) {
       corner = *kept[k];
     }
   }
+  // Every curve bends as it runs out at least squares. A corner has the upright of an L after it.
+  if (corner && curve.back().y() < std::log(corner->nuclear_norm) + kLeastRise) return std::nullopt;
   return corner;
 }
 

@@ -13,7 +13,9 @@ Path search_path(const Context& context, const Problem& problem, Penalty penalty
                  Validator& validator, std::optional<Index> rank);
 
 // The first point with the least error. An error that is not a number never wins.
-const PathPoint& best_point(const Path& path);
+const PathPoint& best_point(std::span<const PathPoint> path);
+// Of a search: the strongest alpha that is as good as the best, and leaves some readout.
+const PathPoint& automatic_point(const Path& path);
 
 // A path without errors, for the L-curve.
 Path norm_path(const Context& context, Solver& solver, Index rank);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "selection/recurrence.hpp"
 #include "support/text.hpp"
 
 namespace randnet {
@@ -52,10 +53,9 @@ double Plan::bytes(Route route, Index copies, Index outputs) const {
   return held + work + 64 * width * static_cast<double>(outputs);
 }
 
-double Plan::bytes_to_fit(Index given_splits) const {
-  const Index own_folds = request_.validates() ? 1 : 0;
-  const Index folds = given_splits > kMostKeptFolds ? 1 : std::max(given_splits, own_folds);
-  return bytes(route(), 1 + folds, outputs_);
+double Plan::bytes_to_fit(Index splits) const {
+  if (splits == 0 && request_.validates()) splits = std::min(request_.folds.value_or(1), rows_);
+  return bytes(route(), 1 + (splits > kMostKeptFolds ? 1 : splits), outputs_);
 }
 
 double Plan::bytes_to_add() const { return bytes(Route::subspace, 2, 1); }
@@ -105,12 +105,18 @@ Precision Plan::stream_precision(const FeatureMap& map, const ColumnStatistics& 
   return found[found.front() == Precision::int8 ? 1 : 0];
 }
 
-Validation Plan::validation(const Moments& moments, const SampleIndex& sample,
-                            const Dataset& data) const {
-  const SampleSplitter splitter(sample, data);
+Validation Plan::validation(const Context& context, const FeatureMap& map, const Moments& moments,
+                            const SampleIndex& sample, const Dataset& data) const {
+  if (const auto observations = recurring_observations(sample, data, rows_)) {
+    return {Scheme::gcv, {}, {}, *observations};
+  }
+  const SampleSplitter splitter(context, sample, data, map.has_seen_targets());
   const Index distinct = splitter.distinct_rows();
-  if (distinct < (sample.is_complete() ? 3 : kFewestSampledRows) || splitter.rows_recur()) {
-    return {Scheme::gcv};
+  if (!sample.is_complete() && distinct < kFewestSampledRows) {
+    return {Scheme::gcv, {}, {}, static_cast<double>(rows_)};
+  }
+  if (distinct < 3 || splitter.has_lone_classes()) {
+    return {Scheme::fixed_rule, {}, {}, static_cast<double>(sample.size())};
   }
   if (request_.folds) return splitter.folds(*request_.folds);
 
@@ -118,8 +124,8 @@ Validation Plan::validation(const Moments& moments, const SampleIndex& sample,
   const Penalty penalty = request_.options.penalty;
   // Sums stay sums when rows are forgotten, so this may exceed dimension().
   const Index side = moments.rows ? moments.rows->size() : width_;
-  const bool can_leave_out =
-      penalty != Penalty::rank && (penalty != Penalty::nuclear || outputs_ <= kMostOutputsLeftOut);
+  const bool can_leave_out = splitter.allows_leave_one_out() && penalty != Penalty::rank &&
+                             (penalty != Penalty::nuclear || outputs_ <= kMostOutputsLeftOut);
   const bool scarce = splitter.is_scarce(kFolds);
   // If nothing is chosen, the rows serve only a slope and an offset, which need few.
   const bool plenty = !sample.is_complete() ||

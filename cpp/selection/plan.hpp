@@ -21,8 +21,8 @@ class Plan {
   // Throws if the route needs a larger decomposition than LAPACK can make.
   void require_feasible() const;
 
-  // At the peak of a fit. `given_splits` counts the user's own, and is 0 without any.
-  [[nodiscard]] double bytes_to_fit(Index given_splits) const;
+  // At the peak of a fit. `splits` counts the folds if they are known, and is 0 otherwise.
+  [[nodiscard]] double bytes_to_fit(Index splits) const;
   // At the peak of adding two sets of moments that have this shape together.
   [[nodiscard]] double bytes_to_add() const;
 
@@ -35,7 +35,8 @@ class Plan {
                                            bool has_equal_weights) const;
 
   // The cheapest sound way to validate on a sample, whose rows are `data`.
-  [[nodiscard]] Validation validation(const Moments& moments, const SampleIndex& sample,
+  [[nodiscard]] Validation validation(const Context& context, const FeatureMap& map,
+                                      const Moments& moments, const SampleIndex& sample,
                                       const Dataset& data) const;
 
  private:

@@ -25,6 +25,9 @@ struct Request {
   std::optional<Index> folds;
   std::optional<Precision> precision;
   bool calibrates = false;
+  // As in rescaling.hpp. It goes with an automatic alpha, also one that was chosen earlier.
+  bool rescales = false;
+  std::optional<double> link_scale;  // none lets it be chosen
   Thresholds thresholds;
 
   // Whether alpha or the rank may be chosen by held-out error.

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "selection/recurrence.hpp"
+
 namespace randnet {
 namespace {
-
-constexpr Index kMostCategories = 16;
 
 Index count_within(const std::vector<double>& weights, double most) {
   Index count = 0;
@@ -17,45 +17,45 @@ Index count_within(const std::vector<double>& weights, double most) {
   return count;
 }
 
-bool has_few_categories(const Rows& inputs) {
-  struct Column {
-    std::vector<double> values;  // the distinct nonzero ones, until they are too many
-    Index nonzeros = 0;
-  };
-  std::vector<Column> columns(inputs.cols());
-  inputs.for_each_entry([&](Index, Index col, double value) {
-    auto& [values, nonzeros] = columns[col];
-    ++nonzeros;
-    if (std::ssize(values) <= kMostCategories && std::ranges::find(values, value) == values.end()) {
-      values.push_back(value);
-    }
-  });
-  return std::ranges::all_of(columns, [&](const Column& column) {
-    return std::ssize(column.values) + (column.nonzeros < inputs.rows() ? 1 : 0) <= kMostCategories;
-  });
-}
-
 }  // namespace
 
-SampleSplitter::SampleSplitter(const SampleIndex& sample, const Dataset& data)
+SampleSplitter::SampleSplitter(const Context& context, const SampleIndex& sample,
+                               const Dataset& data, bool only_reserved_rows)
     : sample_(sample), data_(data) {
   require(sample.size() == data.rows(), "The sample does not match its rows.");
+  const std::vector<SampleIndex::Entry>& entries = sample.entries;
+  const auto is_copy = [&](Index k) { return k > 0 && entries[k].key == entries[k - 1].key; };
+  const std::vector<Index> firsts = near_copies(context, data);
+  Index near = 0;
+  for (Index k = 0; k < sample.size(); ++k) near += firsts[k] != k && !is_copy(k) ? 1 : 0;
+  // A few arise by chance, and do no harm.
+  const bool joins_near_copies = 25 * near > sample.size();
+  allows_leave_one_out_ = !joins_near_copies && !only_reserved_rows;
+
+  const std::vector<bool> may_go =
+      only_reserved_rows ? reserved_rows(context, data.inputs) : std::vector(entries.size(), true);
   Vector rates(sample.size());
   for (Index k = 0; k < sample.size(); ++k) {
-    const bool is_copy = k > 0 && sample.entries[k].key == sample.entries[k - 1].key;
-    groups_.push_back(is_copy ? groups_.back() : distinct_rows());
-    rates[k] = sample.rate_of(sample.entries[k]);
+    const Index first = joins_near_copies ? firsts[k] : k;
+    if (is_copy(k) || first < k) {
+      groups_.push_back(groups_[is_copy(k) ? k - 1 : first]);
+    } else {
+      groups_.push_back(may_go[k] ? distinct_++ : -1);
+    }
+    rates[k] = sample.rate_of(entries[k]);
   }
   if (rates.size() > 0 && rates.maxCoeff() > rates.minCoeff()) {
     emphasis_ = rates.maxCoeff() / rates.array();
   }
 }
 
-// With regression targets, rows with equal inputs differ in key and are held out one by one.
-bool SampleSplitter::rows_recur() const {
-  return sample_.is_complete() &&
-         data_.read_weights().sum() >= 4 * static_cast<double>(distinct_rows()) &&
-         has_few_categories(data_.inputs);
+bool SampleSplitter::has_lone_classes() const {
+  if (data_.targets.layout() != Rows::Layout::labels) return false;
+  std::vector<Index> counts(data_.targets.cols());
+  for (const SampleIndex::Entry& entry : sample_.entries) ++counts.at(entry.stratum);
+  const Index lone = std::ranges::count(counts, 1);
+  const Index present = std::ssize(counts) - std::ranges::count(counts, 0);
+  return lone > 0 && (present - lone < 2 || 2 * lone > sample_.size());
 }
 
 bool SampleSplitter::is_scarce(Index parts) const {
@@ -70,21 +70,25 @@ bool SampleSplitter::is_scarce(Index parts) const {
 
 Index SampleSplitter::rows_within(double weight) const {
   std::vector<double> weights(distinct_rows());
-  for (Index k = 0; k < sample_.size(); ++k) weights[groups_[k]] += sample_.entries[k].weight;
+  for (Index k = 0; k < sample_.size(); ++k) {
+    if (groups_[k] >= 0) weights[groups_[k]] += sample_.entries[k].weight;
+  }
   return count_within(weights, weight);
 }
 
 Validation SampleSplitter::folds(Index count) const {
   std::vector<Split> splits(std::min(count, distinct_rows()));
   for (Index k = 0; k < sample_.size(); ++k) {
-    splits[groups_[k] % std::ssize(splits)].test.push_back(k);
+    if (groups_[k] >= 0) splits[groups_[k] % std::ssize(splits)].test.push_back(k);
   }
   return {Scheme::folds, std::move(splits), emphasis_};
 }
 
 Validation SampleSplitter::hold_out(Index count) const {
   Split split;
-  for (Index k = 0; k < sample_.size() && groups_[k] < count; ++k) split.test.push_back(k);
+  for (Index k = 0; k < sample_.size(); ++k) {
+    if (0 <= groups_[k] && groups_[k] < count) split.test.push_back(k);
+  }
   return {Scheme::hold_out, {std::move(split)}, {}};
 }
 
@@ -99,9 +103,10 @@ Validation SampleSplitter::stratified_hold_out(Index parts) const {
   std::map<Index, Stratum> strata;
   for (Index k = 0; k < sample_.size(); ++k) {
     Stratum& stratum = strata[entries[k].stratum];
+    stratum.total += entries[k].weight / sample_.rate_of(entries[k]);
+    if (groups_[k] < 0) continue;
     stratum.groups.push_back(groups_[k]);
     stratum.weights.push_back(entries[k].weight);
-    stratum.total += entries[k].weight / sample_.rate_of(entries[k]);
   }
   std::vector<bool> is_held(distinct_rows());
   for (const auto& [number, stratum] : strata) {
@@ -112,7 +117,7 @@ Validation SampleSplitter::stratified_hold_out(Index parts) const {
 
   Split split;
   for (Index k = 0; k < sample_.size(); ++k) {
-    if (!is_held[groups_[k]]) continue;
+    if (groups_[k] < 0 || !is_held[groups_[k]]) continue;
     split.test.push_back(k);
     strata[entries[k].stratum].held += entries[k].weight;
   }
@@ -125,6 +130,23 @@ Validation SampleSplitter::stratified_hold_out(Index parts) const {
   }
   for (const Index k : split.test) emphasis[k] /= least;
   return {Scheme::hold_out, {std::move(split)}, std::move(emphasis)};
+}
+
+std::vector<Split> on_reserved_rows(const Context& context, const Dataset& rows,
+                                    const std::vector<Split>& splits) {
+  const std::vector<bool> reserved = reserved_rows(context, rows.inputs);
+  std::vector<Split> kept;
+  for (Split split : splits) {
+    if (!split.train) {  // the test rows that are dropped must not join the training rows
+      split.train.emplace();
+      for (Index row = 0; row < rows.rows(); ++row) {
+        if (!std::ranges::binary_search(split.test, row)) split.train->push_back(row);
+      }
+    }
+    std::erase_if(split.test, [&](Index row) { return !reserved.at(row); });
+    if (!split.test.empty()) kept.push_back(std::move(split));
+  }
+  return kept.empty() ? splits : kept;
 }
 
 }  // namespace randnet

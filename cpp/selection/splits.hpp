@@ -1,5 +1,5 @@
 // The ways to hold out rows of a sample. A row's place follows from its key alone, and copies of a
-// row go out together.
+// row, exact or nearly so, go out together.
 #pragma once
 
 #include "data/sample_index.hpp"
@@ -9,25 +9,29 @@ namespace randnet {
 
 inline constexpr Index kFewestSampledRows = 30;
 
-enum class Scheme { gcv, leave_one_out, folds, hold_out, given };
+enum class Scheme { fixed_rule, gcv, leave_one_out, folds, hold_out, given };
 
 struct Validation {
   Scheme scheme = Scheme::gcv;
   std::vector<Split> splits;
-  Vector emphasis;  // as in validator.hpp
+  Vector emphasis;          // as in validator.hpp
+  double observations = 0;  // for GCV
 };
 
 class SampleSplitter {
  public:
   // `data` has the sample's rows. Both must outlive this.
-  SampleSplitter(const SampleIndex& sample, const Dataset& data);
+  SampleSplitter(const Context& context, const SampleIndex& sample, const Dataset& data,
+                 bool only_reserved_rows);
 
-  [[nodiscard]] Index distinct_rows() const { return groups_.empty() ? 0 : groups_.back() + 1; }
+  // Among those that may be held out.
+  [[nodiscard]] Index distinct_rows() const { return distinct_; }
+  // It can hold out only exact copies together, and takes every row in its turn.
+  [[nodiscard]] bool allows_leave_one_out() const { return allows_leave_one_out_; }
+  // Whether classes have so few rows that holding one out takes its class away.
+  [[nodiscard]] bool has_lone_classes() const;
   // Whether some rows were likelier to be sampled than others.
   [[nodiscard]] bool is_uneven() const { return emphasis_.size() > 0; }
-  // Whether the inputs are a few categories, each seen often, so that new rows will repeat them.
-  // Holding out all copies of a row would then measure the wrong thing.
-  [[nodiscard]] bool rows_recur() const;
   // Whether one of `parts` would have too few of one outcome to place a threshold.
   [[nodiscard]] bool is_scarce(Index parts) const;
   // How many of the first distinct rows weigh at most `weight` together.
@@ -44,8 +48,14 @@ class SampleSplitter {
  private:
   const SampleIndex& sample_;
   const Dataset& data_;
-  std::vector<Index> groups_;  // for each entry, the number of its key among the distinct ones
+  std::vector<Index> groups_;  // for each entry, by first appearance; -1 if it is never held out
+  Index distinct_ = 0;
+  bool allows_leave_one_out_;
   Vector emphasis_;
 };
+
+// The user's splits, testing only on reserved rows. They stay as they are if that leaves none.
+std::vector<Split> on_reserved_rows(const Context& context, const Dataset& rows,
+                                    const std::vector<Split>& splits);
 
 }  // namespace randnet

@@ -56,7 +56,7 @@ HeldOut score_rows(const Context& context, const Problem& trained, const Problem
                    const Matrix& weights, const Features& features, const Dataset& data) {
   const Matrix shift = multiply(context, trained.feature_origin(), weights);
   const RowVector intercept = whole.target_origin() - shift;
-  HeldOut held{RowMatrix(data.rows(), weights.cols()), data.targets.read(), data.read_weights()};
+  HeldOut held{RowMatrix(data.rows(), weights.cols()), data.read_targets(), data.read_weights()};
   predict(context, features.for_moments(), data.inputs, {weights, Matrix(), intercept},
           held.scores);
   std::vector<std::uint64_t> keys = row_keys(context, data);

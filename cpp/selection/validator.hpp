@@ -75,10 +75,10 @@ std::unique_ptr<Validator> cross_validation(Solver& whole, const Features& featu
                                             const Dataset& data, const Vector& emphasis,
                                             const std::vector<Split>& splits);
 
-// Needs no rows, and counts a weight of 2 as two independent rows. `data` serves only predict,
-// whose scores are not held out.
+// Needs no rows, only the number of independent `observations`. `data` serves only predict, whose
+// scores are not held out.
 std::unique_ptr<Validator> generalized_cross_validation(Solver& whole, const Features& features,
-                                                        const Dataset& data);
+                                                        const Dataset& data, double observations);
 
 // A path's solutions need only be good enough to rank the alphas.
 Estimate path_estimate(const Context& context, Solver& solver, double alpha);

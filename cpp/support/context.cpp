@@ -73,6 +73,8 @@ void Context::report(const char* stage, Index done, Index total) const {
 
 int default_threads() { return omp_get_max_threads(); }
 
+int available_cores() { return omp_get_num_procs(); }
+
 void make_fork_safe() {
   // LLVM's runtime, which defines KMP_VERSION_MAJOR, survives a fork by itself.
 #if defined(__linux__) && !defined(KMP_VERSION_MAJOR)

@@ -46,6 +46,9 @@ class Context {
 // OpenMP's current limit, which threadpoolctl and OMP_NUM_THREADS set.
 int default_threads();
 
+// Unlike the calling thread's affinity, this does not shrink when OpenMP binds that thread.
+int available_cores();
+
 // Stops a forked child from waiting forever on the OpenMP workers of its parent.
 void make_fork_safe();
 

@@ -6,6 +6,7 @@ gives a worker as many tasks at once as it has threads.
 """
 
 import copy
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -22,6 +23,7 @@ from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
 from randnet._data.targets import Targets, add_totals, encode_classes
 from randnet._estimators.model import Model
+from randnet._layers.layer import IdentityLayer, Layer
 from randnet._runtime import core
 from randnet._runtime.threads import computing
 from randnet._training.settings import Settings
@@ -45,6 +47,10 @@ _Summed = tuple[Summary, core.Moments]
 # A worker holds this many results at once to add them.
 _FAN_IN = 4
 _CHANGED = "X or y gave other rows when computed again. Persist them first."
+
+
+class _CutDifferentlyError(ValueError):
+    pass
 
 
 def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
@@ -83,21 +89,39 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
     Settings.of(model, class_weight=None).refuse_for_stream("randnet.dask.fit")
     if y is None or np.isscalar(y):
         raise ValueError(f"y must have one target for each row of X; got {y!r}.")
-    targets, weights = _aligned(X, y, "y"), _aligned(X, sample_weight, "sample_weight")
-    partitions = list(zip(_blocks(X), targets, weights, strict=True))
+    for name, other in (("y", y), ("sample_weight", sample_weight)):
+        if is_dask_collection(other) and _shuffles(_blocks(X)) != _shuffles(
+            _blocks(other, (1, 2), name)
+        ):
+            raise ValueError(
+                f"X and {name} are shuffled apart, as when `.values` is taken of a sorted, merged "
+                "or shuffled frame, so their rows may come in different orders. Pass the columns "
+                "of one frame, such as frame[names] and frame['y'], or persist the frame first."
+            )
+    try:
+        source = _surveyed(model, settings, layer, _partitions(X, y, sample_weight, measure=False))
+    except _CutDifferentlyError:
+        source = _surveyed(model, settings, layer, _partitions(X, y, sample_weight, measure=True))
+    model._train(source, layer, settings)
+    return model
 
+
+def _surveyed(
+    model: Model, settings: Settings, layer: Layer, partitions: list[_Partition]
+) -> "_Cluster":
     reader = replace(model._reader(settings, is_whole=False), n_jobs=1)
     if settings.class_weight is not None:
-        counted = [(part, part, weight) for part, weight in zip(targets, weights, strict=True)]
+        counted = [(y, y, weights) for _, y, weights in partitions]
         classes, totals = _sum(_count_classes, add_totals, counted)
         factors = classes.class_factors(totals, settings.class_weight, is_whole=True)
         reader = replace(
             reader, class_weight=dict(zip(classes.names.tolist(), factors, strict=True))
         )
-    survey = partial(_survey, reader, settings.request.validates or layer._will_see_targets)
+    draws = not (isinstance(layer, IdentityLayer) or layer.__sklearn_is_fitted__())
+    sampled = settings.request.validates or draws
+    survey = partial(_survey, reader, sampled)
     summary, sample = _sum(survey, _add_surveys, partitions)
-    model._train(_Cluster(summary, True, reader, partitions, sample), layer, settings)
-    return model
+    return _Cluster(summary, True, reader, partitions, sample)
 
 
 def predict(model: Model, X: Any) -> Any:
@@ -145,7 +169,7 @@ def _apply(model: Model, method: str, X: Any) -> Any:
     light.__dict__.pop("layer", None)  # it has the same weights as layer_
     # One row finds a wrong column now, and gives the shape and dtype of the result.
     is_array = isinstance(X, da.Array)
-    row = np.zeros((1, X.shape[1])) if is_array else type(X._meta)(0.0, [0], X.columns)
+    row = np.zeros((1, X.shape[1])) if is_array else X._meta_nonempty.iloc[:1]
     empty = getattr(light, method)(row)[:0]
     shared = delayed(light, traverse=False)
     lengths = X.chunks[0] if is_array else [np.nan] * len(blocks)
@@ -243,14 +267,25 @@ def _lengths(table: Any) -> tuple[int, ...]:
     return _known_lengths(table) or compute(*(block.shape[0] for block in _blocks(table, (1, 2))))
 
 
-def _aligned(X: Any, other: Any, name: str) -> list[Any]:
-    """The blocks of `other`, cut where those of X are."""
+def _shuffles(blocks: list[Any]) -> set[str]:
+    """The steps behind these blocks that give their rows in no fixed order."""
+    names = {key[0] for key in blocks[0].dask if isinstance(key, tuple)}
+    return {name for name in names if re.search("diskshuffle|p2p", str(name))}
+
+
+def _partitions(X: Any, y: Any, weights: Any, measure: bool) -> list[_Partition]:
+    aligned = _aligned(X, y, "y", measure), _aligned(X, weights, "sample_weight", measure)
+    return list(zip(_blocks(X), *aligned, strict=True))
+
+
+def _aligned(X: Any, other: Any, name: str, measure: bool) -> list[Any]:
+    """The blocks of `other`, cut where those of X are. To `measure` lengths costs a pass."""
     count = len(_blocks(X))
     if other is None or np.isscalar(other):
         return [other] * count
     if is_dask_collection(other):
         blocks, theirs = _blocks(other, (1, 2), name), _known_lengths(other)
-        if len(blocks) == count and theirs in (None, _known_lengths(X)):
+        if not measure and len(blocks) == count and theirs in (None, _known_lengths(X)):
             return blocks  # unknown lengths are compared as the blocks are read
         theirs = _lengths(other)
     else:
@@ -294,9 +329,15 @@ def _sum(
     return total
 
 
-def _read_partition(read: Callable[..., Any], number: int, X: Any, y: Any, *rest: Any) -> Any:
+def _read_partition(
+    read: Callable[..., Any], number: int, X: Any, y: Any, weights: Any, *shared: Any
+) -> Any:
+    if any(np.shape(other)[:1] not in ((), X.shape[:1]) for other in (y, weights)):
+        raise _CutDifferentlyError(
+            f"In partition {number}, X and y or the weights differ in length."
+        )
     try:
-        return read(X, y, *rest) if X.shape[0] or y.shape[0] else None
+        return read(X, y, weights, *shared) if X.shape[0] else None
     except NoWeightError:
         return None
     except ValueError as error:

@@ -120,7 +120,7 @@ def test_one_thread_pool_at_a_time():
 
 def test_blocks_run_serially_if_blas_cannot_be_limited(monkeypatch):
     class Stubborn:
-        num_threads = 8
+        num_threads, internal_api = 8, "blis"
 
         def set_num_threads(self, _):
             pass

@@ -1,8 +1,10 @@
 """Models that both exporters must reproduce."""
 
+from contextlib import nullcontext
 from functools import cache
 
 import numpy as np
+import pytest
 
 from randnet import ELMClassifier, ELMRegressor, RandomLayer, ReadoutClassifier, ReadoutRegressor
 from storage.helpers import outputs, problem
@@ -79,7 +81,8 @@ EXPORTS = [(name, "float64") for name in CASES] + [
 @cache
 def fitted(name):
     model, (X, y) = CASES[name]
-    return model.fit(X, y), X
+    with pytest.warns(match="readout is zero") if name == "rank_zero" else nullcontext():
+        return model.fit(X, y), X
 
 
 def assert_matches(found, name, precision):

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import make_pipeline
 
 from export.cases import NEED_FLOAT64, fitted
 from randnet import (
@@ -21,9 +20,7 @@ both = pytest.mark.parametrize("export", [to_c, to_onnx])
 
 
 @both
-@pytest.mark.parametrize(
-    "model", [SparseELMClassifier(8), SRCClassifier(), make_pipeline(ReadoutClassifier())]
-)
+@pytest.mark.parametrize("model", [SparseELMClassifier(8), SRCClassifier()])
 def test_other_estimators(export, model):
     with pytest.raises(TypeError, match=f"{export.__name__} takes .* got a {type(model).__name__}"):
         export(model.fit(X, y))

@@ -29,7 +29,7 @@ class HingeLayer(Layer):
     slope: float = parameter(POSITIVE, default=2.0)
     _maps = ("dense",)
 
-    def _planned_width(self, summary):
+    def _planned_width(self, summary, sample):
         return 2 * summary.inputs
 
     def _draw(self, context, summary, sample):

@@ -99,9 +99,10 @@ def test_auto_scaling_tells_pixels_from_tables(digits, rng):
     assert_allclose(layer.input_scale_[64:], 1 / strays.std(axis=0))
 
 
-def test_automatic_settings_count_weight_not_rows(rng):
+def test_automatic_settings_count_distinct_rows(rng):
     X = rng.normal(size=(2000, 4))
     weighted = RandomLayer(random_state=0).fit(X, sample_weight=np.full(2000, 5))
     repeated = RandomLayer(random_state=0).fit(X.repeat(5, axis=0))
-    assert weighted.n_hidden_ == repeated.n_hidden_ > RandomLayer().fit(X).n_hidden_
+    assert weighted.n_hidden_ == repeated.n_hidden_ == RandomLayer().fit(X).n_hidden_
+    assert RandomLayer().fit(rng.normal(size=(10_000, 4))).n_hidden_ == 1088
     assert_allclose(weighted.weights_, repeated.weights_)

@@ -6,6 +6,7 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, ShuffleSplit
 
 from problems import SHAPES, centred, make_problem
 from randnet import ELMClassifier, ELMRegressor, ReadoutRegressor, reference
+from randnet._training.settings import Settings
 
 
 def brute_force_error(model, H, T, splits, weights=None):
@@ -65,7 +66,10 @@ def test_splitters_equal_brute_force(shape, cv, settings):
 @pytest.mark.parametrize("penalty", ["nuclear", "ridge", "rank"])
 def test_the_path_describes_the_fits_along_it(penalty):
     H, T = make_problem("tall")
-    path = ReadoutRegressor(penalty=penalty).fit(H, T).path_
+    model = ReadoutRegressor(penalty=penalty)
+    settings = Settings.of(model, rescales=False)  # so that a given alpha means the same
+    model._train(model._reader(settings).read(model, H, T, None), model._new_layer(), settings)
+    path = model.path_
     best = path.scores.argmax()
     assert np.all(np.diff(path.alphas) < 0)
     assert 0 < best < len(path.alphas) - 1
@@ -186,9 +190,10 @@ def test_the_lcurve_finds_the_corner_of_an_ill_posed_problem(rng, penalty):
 
 def test_an_lcurve_without_a_corner_warns_and_falls_back():
     H, T = make_problem("wide")
+    T /= T.std(axis=0)
     with pytest.warns(UserWarning, match="no corner"):
         model = ReadoutRegressor(alpha="lcurve").fit(H, T)
-    assert model.alpha_ == ReadoutRegressor().fit(H, T).alpha_
+    assert model.alpha_ == pytest.approx(ReadoutRegressor().fit(H, T).alpha_, rel=1e-12)
 
 
 def test_groups_are_held_out_together(rng):

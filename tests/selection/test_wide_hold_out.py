@@ -50,6 +50,7 @@ def test_held_out_errors_are_those_of_fits_on_the_other_rows(
 @pytest.mark.parametrize("parts", [5, 10], ids=["subtracted", "downdated"])
 def test_the_held_out_rows_are_taken_back_in(problem, penalty, parts):
     X, T, layer = problem
+    T = T / T.std(axis=0)  # the problem that an automatic alpha belongs to
     split = PredefinedSplit((np.arange(2000) % parts == 0) - 1)
     model = ELMRegressor(layer=layer, penalty=penalty, cv=split, precision="float32").fit(X, T)
     moments, W = reference.moments(layer.transform(X), T), model.readout_.coef_.T

@@ -110,7 +110,8 @@ def test_the_solution_is_zero_exactly_from_alpha_max():
     top = ReadoutRegressor(alpha=1).fit(H, T).alpha_max_
     assert top == pytest.approx(reference.moments(H, T).alpha_max)
     assert ReadoutRegressor(alpha=0.9999 * top).fit(H, T).rank_ == 1
-    model = ReadoutRegressor(alpha=top).fit(H, T)
+    with pytest.warns(UserWarning, match="readout is zero"):
+        model = ReadoutRegressor(alpha=top).fit(H, T)
     assert (model.rank_, model.n_iter_, model.coef_.any()) == (0, 1, False)
     assert_allclose(model.predict(H[:1])[0], T.mean(axis=0))
 
@@ -119,6 +120,7 @@ def test_the_solution_is_zero_exactly_from_alpha_max():
     ("settings", "advice"),
     [({"max_iter": 1}, "max_iter"), ({"solver": "admm", "mu": 1.0}, "mu='auto'")],
 )
+@pytest.mark.filterwarnings("ignore:The readout is zero")
 def test_missing_tol_warns_and_names_the_setting(digits, settings, advice):
     with pytest.warns(ConvergenceWarning, match=advice):
         model = ReadoutClassifier(alpha=2000, probability=False, **settings).fit(*digits)

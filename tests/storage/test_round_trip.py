@@ -1,6 +1,7 @@
 import copy
 import datetime
 import pickle
+import warnings
 
 import joblib
 import numpy as np
@@ -47,7 +48,9 @@ def fitted(request):
     model, kind = request.param
     X, y = problem(kind)
     seed = {"random_state": 0} if "random_state" in model.get_params() else {}
-    return clone(model).set_params(**seed).fit(X, y), X
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The readout is zero|The L-curve has no corner")
+        return clone(model).set_params(**seed).fit(X, y), X
 
 
 def test_all_state_comes_back(fitted, tmp_path):

@@ -35,6 +35,7 @@ WEIGHTS = np.random.default_rng(0).normal(size=(4, 6))
     ],
     ids=lambda parameters: "-".join(parameters),
 )
+@pytest.mark.filterwarnings("ignore:In these splits")
 def test_a_loaded_model_refits_as_the_original_does(parameters, tmp_path):
     model = ELMClassifier(6, random_state=0).set_params(**parameters).fit(X, y)
     loaded = reloaded(model, tmp_path, resumable=True)
@@ -129,8 +130,8 @@ def test_a_given_layer_that_has_changed_since_the_fit(tmp_path):
     assert_same(model, reloaded(model, tmp_path, resumable=True))
 
 
-def test_a_stream_is_solved_with_the_settings_that_it_had(tmp_path):
-    model = ELMClassifier(6, alpha=2.0, random_state=0).partial_fit(X, y)
+def test_a_fit_keeps_the_settings_that_it_had(tmp_path):
+    model = ELMClassifier(6, alpha=2.0, random_state=0).fit(X, y)
     model.set_params(alpha=[5, 6], penalty="ridge", n_hidden=99)
     loaded = reloaded(model, tmp_path, resumable=True)
     assert (loaded.alpha, loaded.alpha_, loaded.readout_.penalty) == ([5, 6], 2.0, "nuclear")

@@ -160,7 +160,6 @@ def test_one_class_waits_for_another():
         ({"y": [0.5, 1.5]}, "Unknown label type"),
         ({"y": [[0, 1], [1, 1]]}, "2 target column"),
         ({"sample_weight": [1, -1]}, "negative"),
-        ({"sample_weight": [0, 0]}, "non-zero"),
         ({"classes": ["a", "b"]}, "mix strings and numbers"),
         ({"classes": []}, "classes is empty"),
     ],

@@ -46,6 +46,7 @@ def test_nested_widths_equal_numpy(rows, fit_intercept):
         ELMClassifier(penalty="nuclear", class_weight="balanced", probability=False),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The readout is zero")
 def test_every_error_equals_that_of_a_fresh_fit(model):
     is_regression = isinstance(model, ELMRegressor)
     X, y = (load_diabetes if is_regression else load_wine)(return_X_y=True)

@@ -57,6 +57,7 @@ def test_closed_forms_equal_numpy(shape, fit_intercept, alpha):
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("shape", [(30, 8, 5), (15, 40, 4), (20, 6, 1), (12, 5, 40)])
 @pytest.mark.parametrize("share", [1.02, 0.9, 0.05, 1e-3])
+@pytest.mark.filterwarnings("ignore:The readout is zero")
 def test_nuclear_equals_refits(shape, fit_intercept, share):
     X, y = low_rank_problem(*shape)
     model = ReadoutRegressor(alpha=1.0, fit_intercept=fit_intercept, tol=1e-10)
@@ -112,6 +113,7 @@ def test_label_matrix_and_sparse_inputs():
     assert list(found.to_frame())[:4] == ["y_0", "y_1", "y_2", "prediction_0"]
 
 
+@pytest.mark.filterwarnings("ignore:The readout is zero")
 def test_constant_targets_and_constant_features():
     X, y = low_rank_problem(10, 3, 2)
     model = ReadoutRegressor(alpha=1.0)

@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -36,15 +38,16 @@ def rbf_scores(
     /,
 ) -> NDArray[np.float64]: ...
 def coding_bytes(
-    context: Context, atoms: NDArray[np.float64], rows: int, max_steps: int, /
+    context: Context, atoms: int, columns: int, rows: int, max_steps: int, /
 ) -> float: ...
 def unit_rows(x: Rows, /) -> NDArray[np.float64]: ...
 def class_residuals(
     context: Context,
-    atoms: NDArray[np.float64],
+    atoms: Any,  # an array or a CSR matrix
     labels: NDArray[np.intp],
     classes: int,
     x: Rows,
     alpha: float,
     max_steps: int,
+    /,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...

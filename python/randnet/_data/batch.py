@@ -51,6 +51,10 @@ class Batch(Source):
             return core.accumulate(context, features, self.dataset())
         return core.accumulate_to_add(context, features, self.dataset(), onto)
 
+    @property
+    def has_groups(self) -> bool:
+        return self.groups is not None
+
     def splits(self, cv: Any) -> list[Split]:
         if not self.is_whole or (cv is None and self.groups is None):
             return []

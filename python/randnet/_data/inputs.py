@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
+from randnet._data import frames
 from randnet._runtime import core
 
 FloatArray: TypeAlias = NDArray[np.float64]
 IndexArray: TypeAlias = NDArray[np.intp]
 Table: TypeAlias = Any  # a 2-D array, a DataFrame or a SciPy sparse matrix
-Columns: TypeAlias = dict[str, Any]  # n_features_in_, and feature_names_in_ if X had names
+Columns: TypeAlias = dict[str, Any]  # the attributes in which an estimator records its X
 
 
 def _core_reads(dtype: np.dtype[Any]) -> bool:
@@ -34,28 +35,8 @@ def readable(matrix: Table, role: str = "X") -> Table:
     return matrix
 
 
-def _refuse_text_columns(X: Table) -> None:
-    def holds_numbers(position: int) -> bool:
-        column = X.iloc[:, position]
-        if column.dtype.kind in "mM":
-            return False
-        return column.dtype.kind != "O" or not any(
-            isinstance(value, str | bytes) for value in set(column)
-        )
-
-    if all(dtype.kind in "biuf" for dtype in X.dtypes):
-        return
-    if names := [name for position, name in enumerate(X.columns) if not holds_numbers(position)]:
-        raise ValueError(
-            f"X has columns of text or dates: {names}. Turn dates into numbers, and encode text "
-            f"first, as in make_pipeline(make_column_transformer((OneHotEncoder(handle_unknown="
-            f"'ignore'), {names}), remainder='passthrough'), model)."
-        )
-
-
-def _refuse_reordered_columns(estimator: Any, X: Table) -> None:
+def _refuse_reordered_columns(estimator: Any, given: list[Any]) -> None:
     fitted = list(getattr(estimator, "feature_names_in_", []))
-    given = list(getattr(X, "columns", []))
     if given != fitted and len(given) == len(fitted) and set(given) == set(fitted):
         moved = [(a, b) for a, b in zip(given, fitted, strict=True) if a != b][:10]
         raise ValueError(
@@ -64,6 +45,35 @@ def _refuse_reordered_columns(estimator: Any, X: Table) -> None:
             f"Got {[a for a, _ in moved]} where fit had {[b for _, b in moved]}. "
             "Use X[model.feature_names_in_]."
         )
+
+
+def _converts_times(estimator: Any, times: list[int], reset: bool) -> bool:
+    """A model from before times had one unit goes on reading them in whatever unit they have."""
+    if reset:
+        estimator._time_columns = times
+    fitted = getattr(estimator, "_time_columns", None)
+    if fitted not in (None, times):
+        raise ValueError(
+            f"X has dates or durations in the columns at {times}, but had them at {fitted} in fit."
+        )
+    return bool(fitted)
+
+
+def _as_numbers(estimator: Any, X: Table, reset: bool) -> Table | None:
+    """An array, if X has times or columns that NumPy would misread."""
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "mM":
+        _converts_times(estimator, list(range(X.shape[1])), reset)
+        return frames.seconds(X)
+    frame = None if isinstance(X, np.ndarray) else frames.as_frame(X)
+    dtypes = [] if frame is None else frame.schema.dtypes()
+    times = [position for position, dtype in enumerate(dtypes) if frames.is_time(dtype)]
+    if frame is not None and not reset:
+        _refuse_reordered_columns(estimator, frame.columns)
+    converts = (reset or frame is not None) and _converts_times(estimator, times, reset)
+    is_sparse = hasattr(X, "sparse")  # pandas gives this accessor only to a frame of sparse columns
+    if frame is None or is_sparse or all(map(frames.is_plain, dtypes)) or (times and not converts):
+        return None
+    return frames.numeric_array(frame, reset)
 
 
 def check_inputs(estimator: Any, X: Table, *, reset: bool) -> Table:
@@ -80,20 +90,20 @@ def check_inputs(estimator: Any, X: Table, *, reset: bool) -> Table:
         return X  # the general checks would cost ten times the prediction of one row
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
         raise ValueError("X has masked values. Drop or impute them first.")
-    if hasattr(X, "iloc") and hasattr(X, "columns"):
-        _refuse_text_columns(X)
-    if not reset:
-        _refuse_reordered_columns(estimator, X)
+    numbers = _as_numbers(estimator, X, reset)
+    options = {"accept_sparse": ["csr", "csc"], "ensure_all_finite": False}
     checked = validate_data(
-        estimator, X, reset=reset, accept_sparse=["csr", "csc"], ensure_all_finite=False
+        estimator, X, reset=reset, skip_check_array=numbers is not None, **options
     )
+    if numbers is not None:
+        checked = check_array(numbers, input_name="X", **options)
     if checked.dtype.kind in "mM":
-        raise ValueError("X holds dates or durations. Turn them into numbers first.")
+        raise ValueError("X holds dates or durations. Pass them in a table, or as a NumPy array.")
     return readable(checked)
 
 
 def columns_of(estimator: Any) -> Columns:
-    names = ("n_features_in_", "feature_names_in_")
+    names = ("n_features_in_", "_time_columns", "feature_names_in_")
     return {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
 
 

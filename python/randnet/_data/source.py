@@ -35,7 +35,7 @@ class Summary:
     def add(self, other: "Summary") -> "Summary":
         a, b = ([np.asarray(v).tolist() for v in side.columns.values()] for side in (self, other))
         if a != b:
-            raise ValueError(f"The partitions of X differ in their columns: {a[-1]} and {b[-1]}.")
+            raise ValueError(f"The partitions of X differ in their columns: {a} and {b}.")
         return Summary(
             self.columns,
             *add_totals((self.targets, self.totals), (other.targets, other.totals)),
@@ -73,6 +73,10 @@ class Source:
     def dataset(self) -> core.Dataset | None:
         """Every row, if they are at hand."""
         return None
+
+    @property
+    def has_groups(self) -> bool:
+        return False
 
     def splits(self, cv: Any) -> list[Split]:
         """Of `dataset()`. Without any, the plan holds out rows of the sample."""

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from randnet._data.inputs import IndexArray, Table
 from randnet._data.targets import Classes, Targets
+from randnet._runtime import warn
 from randnet._runtime.parameters import is_integer
 
 # (train, test). Without `train`, a fold trains on all moments less those of its test rows.
@@ -39,12 +40,23 @@ def given_splits(
         return rows[rows >= 0]
 
     splits: list[Split] = []
+    classes = None if not is_classes else y if kept is None else y[kept]
+    tested = unlearned = 0
     for indices in splitter.split(X, y, groups):
         train, test = map(kept_rows, indices)
         if len(train) == 0 or len(test) == 0:
             continue
+        if classes is not None:
+            tested += len(test)
+            unlearned += int(np.sum(~np.isin(classes[test], classes[train])))
         is_rest = np.array_equal(np.sort(np.append(train, test)), everything)
         splits.append((None if is_rest and len(test) <= len(train) else train, test))
     if not splits:
         raise ValueError("cv gave no split with both training and test rows of positive weight.")
+    if 10 * unlearned > tested:
+        warn(
+            f"In these splits, {unlearned / tested:.0%} of the test rows have a class that their "
+            "training rows lack, so alpha and the probabilities are chosen badly. If the rows are "
+            "sorted by class, use StratifiedKFold or leave cv as None."
+        )
     return splits

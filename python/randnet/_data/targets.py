@@ -1,6 +1,6 @@
 """The kinds of target. Each turns y into the columns of T, and scores back into predictions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.special import expit, softmax
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
+from randnet._data import frames
 from randnet._data.inputs import FloatArray, IndexArray, Table, readable
 from randnet._runtime import core
 
@@ -25,6 +26,8 @@ class Targets:
 
     names: NDArray[Any]  # the classes, sorted, or else the column numbers
     is_flat: bool = field(default=False, kw_only=True)  # whether y was one vector of values
+    columns: tuple[str, ...] | None = field(default=None, kw_only=True)  # if y was a table
+    unit: str | None = field(default=None, kw_only=True)  # NumPy's type, if y held times
 
     @property
     def outputs(self) -> int:
@@ -48,7 +51,12 @@ class Targets:
     def union(self, other: "Targets") -> "Targets":
         if type(other) is not type(self) or other.outputs != self.outputs:
             raise ValueError(f"y has {other}, but the model has {self}.")
-        return self
+        if self.unit and other.unit and self.unit != other.unit:
+            raise ValueError(f"y has times of type {other.unit}, but the model has {self.unit}.")
+        ours, theirs = self.columns or (), other.columns or ()
+        if any(a != b and b in ours for a, b in zip(ours, theirs, strict=False)):
+            raise ValueError(f"y has the columns {[*theirs]}, but the model has {[*ours]}.")
+        return replace(self, columns=self.columns or other.columns, unit=self.unit or other.unit)
 
     def sources(self, old: "Targets") -> IndexArray | None:
         """Where each output stands among the old ones, or -1. None if nothing has moved."""
@@ -66,7 +74,7 @@ class Targets:
     def class_factors(self, totals: FloatArray, class_weight: Any, is_whole: bool) -> FloatArray:
         raise ValueError("class_weight needs one class a row; for labels, use sample_weight.")
 
-    def require_contrast(self) -> None:
+    def require_contrast(self, error: type[Exception] = ValueError) -> None:
         """Refuse targets that leave nothing to tell apart."""
 
     def line(self, calibration: Line | None) -> Line:
@@ -156,13 +164,17 @@ class Classes(Targets):
             return np.asarray(totals.sum() / np.where(totals > 0, shares, np.inf))
         classes = self.names.tolist()
         unknown = [name for name in class_weight if name not in classes]
-        if is_whole and unknown and any(name not in class_weight for name in classes):
+        # Keys of another type than the classes will not match a later one either.
+        is_hopeless = is_whole or any(
+            isinstance(k, str) != isinstance(classes[0], str) for k in unknown
+        )
+        if is_hopeless and unknown and any(name not in class_weight for name in classes):
             raise ValueError(f"class_weight names {unknown}, but the classes are {classes}.")
         return np.array([class_weight.get(name, 1) for name in classes], dtype=np.float64)
 
-    def require_contrast(self) -> None:
+    def require_contrast(self, error: type[Exception] = ValueError) -> None:
         if self.outputs < 2:
-            raise ValueError(
+            raise error(
                 "A classifier needs at least two classes with weight, but has seen one class: "
                 f"{self.names.tolist()[0]!r}."
             )
@@ -196,24 +208,28 @@ def add_totals(
     return targets, targets.rearranged(*a) + targets.rearranged(*b)
 
 
-def _as_array(y: Any, dtype: str | None) -> Table:
+def _as_array(y: Any, dtype: str | None) -> tuple[Table, tuple[str, ...] | None]:
+    """With the names of its columns."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
         raise ValueError("y has masked values. Drop those rows first.")
-    if hasattr(y, "isna") and np.any(y.isna()):
+    y, names, has_nulls = frames.read_targets(y)
+    if has_nulls or (isinstance(y, np.ndarray) and y.dtype.kind in "mM" and np.isnat(y).any()):
         raise ValueError("Input y contains NaN or missing values. Drop those rows first.")
-    return check_array(y, accept_sparse="csr", ensure_2d=False, dtype=dtype, input_name="y")
+    return check_array(y, accept_sparse="csr", ensure_2d=False, dtype=dtype, input_name="y"), names
 
 
 def encode_values(y: Any) -> tuple[Targets, Table]:
-    values = readable(_as_array(y, "numeric"))
-    columns = values[:, None] if values.ndim == 1 else values
-    return Values(np.arange(columns.shape[1]), is_flat=values.ndim == 1), columns
+    values, names = _as_array(y, "numeric")
+    unit = values.dtype.name if values.dtype.kind in "mM" else None
+    columns = readable(values[:, None] if values.ndim == 1 else values)
+    numbers = np.arange(columns.shape[1])
+    return Values(numbers, is_flat=values.ndim == 1, columns=names, unit=unit), columns
 
 
 def encode_classes(y: Any) -> tuple[Targets, Table]:
-    labels = _as_array(y, None)
+    labels, names = _as_array(y, None)
     if labels.ndim == 2 and labels.shape[1] > 1:
         entries = labels.data if sparse.issparse(labels) else labels
         if entries.dtype.kind not in "biuf" or np.any((entries != 0) & (entries != 1)):
@@ -221,12 +237,12 @@ def encode_classes(y: Any) -> tuple[Targets, Table]:
                 "Unknown label type: a 2-D y must hold only 0 and 1, one column for each label. "
                 "For several multi-class targets use MultiOutputClassifier."
             )
-        return Labels(np.arange(labels.shape[1]), labels.dtype.name), readable(labels)
+        return Labels(np.arange(labels.shape[1]), labels.dtype.name, columns=names), readable(
+            labels
+        )
     labels = column_or_1d(labels.toarray() if sparse.issparse(labels) else labels, warn=True)
     if labels.dtype.kind == "O" and len({isinstance(label, str) for label in set(labels)}) > 1:
         raise ValueError("y mixes strings with numbers or missing values.")
     classes = np.unique(labels)
     check_classification_targets(classes.repeat(3))  # repeats spare a warning meant for all of y
-    if hasattr(y, "dtype") and getattr(y.dtype, "kind", "") in "iub" and classes.dtype.kind == "f":
-        classes = classes.astype(getattr(y.dtype, "numpy_dtype", classes.dtype))  # pandas' Int64
     return Classes(classes), np.searchsorted(classes, labels)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from randnet._layers.layer import Layer
 from randnet._layers.random import RandomLayer, RandomParameters
 from randnet._runtime import warn
-from randnet._runtime.parameters import parameters_of, takes_parameters
+from randnet._runtime.parameters import check_parameters, parameters_of, takes_parameters
 
 
 def _of_layer(name: str) -> Any:
@@ -41,6 +41,7 @@ class Layered(RandomParameters):
     input_scaling_ = _of_layer("input_scaling_")
 
     def _new_layer(self) -> Layer:
+        check_parameters(self, RandomParameters)
         own = parameters_of(self, RandomParameters)
         is_frozen = isinstance(self.layer, FrozenEstimator)
         given = self.layer.estimator if is_frozen else self.layer

@@ -1,19 +1,22 @@
 """What the four ELM and readout estimators share: fitting, streaming and the fitted attributes."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from randnet._data.batch import Reader
+from randnet._data.batch import NoWeightError, Reader
 from randnet._data.inputs import FloatArray, Table, check_inputs, set_columns
 from randnet._data.source import Source
 from randnet._data.targets import Targets, encode_classes, encode_values
 from randnet._layers.layer import IdentityLayer, Layer
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
+from randnet._runtime.parameters import parameters_of
 from randnet._runtime.threads import computing
 from randnet._training.settings import ReadoutParameters, Settings
 from randnet._training.solution import Solution
@@ -71,6 +74,7 @@ class Model(ReadoutParameters, Estimator):
             A weight of 2 is the same as a repeated row, and 0 the same as no row.
         groups : array of shape (n_samples,), default=None
             Rows of one group are held out together. It is passed to the splitter in `cv`.
+            Later calls of `partial_fit`, `forget` and `merge` keep the alpha that this chose.
         """
         settings = Settings.of(self)
         with unchanged_on_failure(self):
@@ -84,13 +88,30 @@ class Model(ReadoutParameters, Estimator):
         It refuses rows that the model can tell it has not learned; it cannot always tell. The
         hidden layer and its scaling stay as they are.
         """
-        check_is_fitted(self)
-        settings = Settings.of(self)
-        learned = self._training.resumed(settings, "forget")
-        batch = self._reader(settings, is_whole=False).read(self, X, y, sample_weight, reset=False)
-        settings.check_weights(batch.summary)
-        with computing(settings.n_jobs, settings.verbose) as context:
-            self._keep(self._training.succeeded_by(settings, learned.subtract(context, batch)))
+        with suppress(NoWeightError), unchanged_on_failure(self):
+            check_is_fitted(self)
+            settings = Settings.of(self)
+            learned = self._training.resumed(settings, "forget")
+            reader = self._reader(settings, is_whole=False)
+            batch = reader.read(self, X, y, sample_weight, reset=False)
+            settings.check_weights(batch.summary)
+            with computing(settings.n_jobs, settings.verbose) as context:
+                self._keep(self._training.succeeded_by(settings, learned.subtract(context, batch)))
+        return self
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A stream's next result uses those of the readout; `fit` uses all."""
+        with unchanged_on_failure(self):
+            super().set_params(**params)
+            is_stream = self.__sklearn_is_fitted__() and self._training.is_stream
+            if is_stream and params.keys() & (
+                parameters_of(self, Settings).keys() - {"n_jobs", "verbose"}
+            ):
+                # They may be meant for fit, and else the next partial_fit names the fault.
+                with suppress(ValueError):
+                    settings = Settings.of(self)
+                    learned = self._training.resumed(settings, "set_params")
+                    self._keep(self._training.succeeded_by(settings, learned))
         return self
 
     def predict(self, X: Table) -> NDArray[Any]:
@@ -101,8 +122,10 @@ class Model(ReadoutParameters, Estimator):
     def _partial_fit(self, X: Table, y: Any, weights: Any, declared: Targets | None) -> Self:
         settings = Settings.of(self)
         settings.refuse_for_stream("partial_fit")
-        is_first = not self.__sklearn_is_fitted__()
-        with unchanged_on_failure(self):
+        if declared is not None and settings.class_weight is not None:
+            declared.class_factors(np.ones(declared.outputs), settings.class_weight, is_whole=True)
+        with suppress(NoWeightError), unchanged_on_failure(self):
+            is_first = not self.__sklearn_is_fitted__()
             batch = self._reader(settings, is_whole=False).read(self, X, y, weights, reset=is_first)
             if is_first:
                 self._train(batch, self._new_layer(), settings)
@@ -146,6 +169,13 @@ class Model(ReadoutParameters, Estimator):
     def precision_(self) -> str:
         check_is_fitted(self)
         return self._training.latest.features.precision
+
+    def __dir__(self) -> list[str]:
+        """Notebooks read all that is listed, which must not solve a stream."""
+        if not self.__sklearn_is_fitted__() or self._training.solution is not None:
+            return list(super().__dir__())
+        names = object.__dir__(self)
+        return [name for name in names if not isinstance(getattr(type(self), name, None), property)]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_training" in vars(self)

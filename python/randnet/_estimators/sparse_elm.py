@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.batch import Batch
 from randnet._data.inputs import FloatArray, Table, check_inputs
+from randnet._data.sample import Sample
 from randnet._estimators.layered import Layered
 from randnet._estimators.rival import Rival
 from randnet._runtime import core, warn
@@ -109,12 +110,13 @@ class SparseELMClassifier(Layered, Rival):
         check_parameters(self, SparseELMClassifier)
         with unchanged_on_failure(self), computing(self.n_jobs) as context:
             batch, self.layer_ = self._read(X, y, sample_weight), self._new_layer()
-            width, precisions = self.layer_._width_for(batch.summary), [self.precision]
+            sample, precisions = self.layer_._sample_from(context, batch), [self.precision]
+            width = self.layer_._width_for(batch.summary, sample)
             if self.precision == "auto":
                 is_large = float(batch.summary.rows) ** 2 * width > _LARGE_KERNEL
                 precisions = ["float32", "float64"] if is_large else ["float64"]
             for self.precision_ in precisions:
-                fit = self._solve(context, batch, width)
+                fit = self._solve(context, batch, sample, width)
                 if not self._rounding_matters(fit):
                     break
             self._warn_if_inexact(fit)
@@ -151,7 +153,9 @@ class SparseELMClassifier(Layered, Rival):
                 )
         return scores[:, 0] if outputs == 1 else scores
 
-    def _solve(self, context: core.Context, batch: Batch, width: int) -> core.rivals.HingeFit:
+    def _solve(
+        self, context: core.Context, batch: Batch, sample: Sample | None, width: int
+    ) -> core.rivals.HingeFit:
         rows, classes, cache = batch.summary.rows, len(self.classes_), 1e6 * self.cache_size
         item = np.dtype(self.precision_).itemsize
         row_of_X = batch.X.dtype.itemsize * batch.X.shape[1]
@@ -162,7 +166,7 @@ class SparseELMClassifier(Layered, Rival):
         )
         return core.rivals.fit_hinge(
             context,
-            core.Features(self.layer_._map_for(context, batch), self.precision_),
+            core.Features(self.layer_._map_for(context, batch.summary, sample), self.precision_),
             batch.dataset(),
             cost=self.C,
             linear=self.kernel == "linear",

@@ -3,7 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,6 +26,14 @@ from randnet._runtime.parameters import (
 from randnet._runtime.threads import computing
 
 _FRACTION = Kind("a number above 0 and below 1", lambda value: is_number(value) and 0 < value < 1)
+# Entries of a dictionary, beyond which sparse rows stay sparse.
+_LARGEST_DENSE = 3e7
+
+
+def _unit_rows(rows: Table) -> Table:
+    """By way of the largest entry, so that the squares neither overflow nor vanish."""
+    peaks = abs(rows).max(axis=1).toarray().ravel()
+    return normalize(sparse.diags_array(1 / np.maximum(peaks, np.finfo(float).tiny)) @ rows)
 
 
 @takes_parameters
@@ -49,7 +59,7 @@ class SRCClassifier(Rival):
     classes_ : ndarray
         The classes.
     dictionary_ : ndarray of shape (n_samples, n_features)
-        The training rows, scaled to unit length.
+        The training rows, scaled to unit length. A CSR array if X was sparse and large.
     dictionary_classes_ : ndarray of shape (n_samples,)
         The position in `classes_` of each one's class.
     n_iter_ : int
@@ -78,9 +88,12 @@ class SRCClassifier(Rival):
         with unchanged_on_failure(self):
             batch = self._read(X, y)
             rows, columns = batch.X.shape
-            purpose = f"A dense dictionary of {rows:,} x {columns:,}"
-            require_memory(8.0 * rows * columns, purpose, "Use fewer rows or features.")
-            self.dictionary_ = core.rivals.unit_rows(core.Rows(batch.X))
+            if sparse.issparse(batch.X) and rows * columns > max(_LARGEST_DENSE, 10 * batch.X.nnz):
+                self.dictionary_ = _unit_rows(sparse.csr_array(batch.X, dtype=np.float64))
+            else:
+                purpose = f"A dense dictionary of {rows:,} x {columns:,}"
+                require_memory(8.0 * rows * columns, purpose, "Use fewer rows or features.")
+                self.dictionary_ = core.rivals.unit_rows(core.Rows(batch.X))
             self.dictionary_classes_ = np.asarray(batch.y, dtype=np.intp)
             self.n_iter_ = 1
         return self
@@ -90,10 +103,11 @@ class SRCClassifier(Rival):
         check_is_fitted(self)
         check_parameters(self, SRCClassifier)
         rows = core.Rows(check_inputs(self, X, reset=False))
+        atoms, columns = self.dictionary_.shape
         with computing(self.n_jobs) as context:
             require_memory(
-                core.rivals.coding_bytes(context, self.dictionary_, rows.shape[0], self.max_iter),
-                f"Coding by {len(self.dictionary_):,} training rows",
+                core.rivals.coding_bytes(context, atoms, columns, rows.shape[0], self.max_iter),
+                f"Coding by {atoms:,} training rows",
                 "Lower max_iter or n_jobs, or use fewer features.",
             )
             residuals, reached = core.rivals.class_residuals(
@@ -102,8 +116,8 @@ class SRCClassifier(Rival):
                 self.dictionary_classes_,
                 len(self.classes_),
                 rows,
-                alpha=self.alpha,
-                max_steps=self.max_iter,
+                self.alpha,
+                self.max_iter,
             )
         if unfinished := np.count_nonzero(reached > self.alpha):
             warn(

@@ -88,6 +88,7 @@ def migrate(model: Any) -> None:
         model._training = Training(
             settings, learned, holder.solution and _solution(holder.solution)
         )
+        model._training.is_stream = holder.solution is None
         if holder.previous is not None:
             earlier = Training(settings, None, _solution(holder.previous))
             model._training = earlier.succeeded_by(settings, learned)

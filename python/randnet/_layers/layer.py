@@ -30,14 +30,14 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     _stored_attributes: ClassVar[tuple[tuple[str, *tuple[Allowed, ...]], ...]] = ()
     _map: core.FeatureMap
 
-    def _planned_width(self, summary: Summary) -> int:
+    def _planned_width(self, summary: Summary, sample: Sample | None) -> int:
         """The number of features, before any work is spent on drawing them."""
         raise NotImplementedError
 
     def _draw(
         self, context: core.Context, summary: Summary, sample: Sample | None
     ) -> core.FeatureMap:
-        """There is a sample at least if `_uses_targets`."""
+        """Here and above there is a sample at least if `_needs_sample`."""
         raise NotImplementedError
 
     def _operations(self, inputs: Operation) -> Operation:
@@ -47,6 +47,9 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     @property
     def _uses_targets(self) -> bool:
         return False
+
+    def _needs_sample(self, summary: Summary) -> bool:
+        return self._uses_targets
 
     def _check_parameters(self) -> None:
         check_parameters(self, *type(self).__mro__)
@@ -63,7 +66,8 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 is_classes = y is None or type_of_target(y) in ("binary", "multiclass")
                 encode = encode_classes if is_classes else encode_values
             self.__dict__.pop("_map", None)
-            self._map_for(context, Reader(encode).read(self, X, y, sample_weight))
+            batch = Reader(encode).read(self, X, y, sample_weight)
+            self._map_for(context, batch.summary, self._sample_from(context, batch))
         return self
 
     def transform(self, X: Table) -> NDArray[np.floating[Any]]:
@@ -81,16 +85,19 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _will_see_targets(self) -> bool:
         return self._uses_targets and not self.__sklearn_is_fitted__()
 
-    def _width_for(self, summary: Summary) -> int:
-        return self._map.width if self.__sklearn_is_fitted__() else self._planned_width(summary)
+    def _sample_from(self, context: core.Context, source: Source) -> Sample | None:
+        is_needed = not self.__sklearn_is_fitted__() and self._needs_sample(source.summary)
+        return source.sample(context) if is_needed else None
+
+    def _width_for(self, summary: Summary, sample: Sample | None) -> int:
+        is_fitted = self.__sklearn_is_fitted__()
+        return self._map.width if is_fitted else self._planned_width(summary, sample)
 
     def _map_for(
-        self, context: core.Context, source: Source, sample: Sample | None = None
+        self, context: core.Context, summary: Summary, sample: Sample | None
     ) -> core.FeatureMap:
         """Draws the layer for these rows or, if it is fitted, checks it against them."""
-        summary = source.summary
         if not self.__sklearn_is_fitted__():
-            sample = sample or (source.sample(context) if self._uses_targets else None)
             self._map = self._draw(context, summary, sample)
             set_columns(self, summary.columns)
             return self._map
@@ -136,7 +143,7 @@ def identity_map(width: int) -> core.FeatureMap:
 class IdentityLayer(Layer):
     """Stands for no layer, in a readout on the user's own features."""
 
-    def _planned_width(self, summary: Summary) -> int:
+    def _planned_width(self, summary: Summary, sample: Sample | None) -> int:
         return summary.inputs
 
     def _draw(

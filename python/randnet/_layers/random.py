@@ -44,8 +44,8 @@ class RandomParameters:
     """Of RandomLayer, and of the estimators that draw one.
 
     n_hidden : int or "auto", default="auto"
-        The number of hidden units. "auto" is from 512 to 4,096, by the total sample weight and the
-        number of inputs.
+        The number of hidden units. "auto" is from 512 to 4,096, by the numbers of distinct rows
+        and of inputs.
     activation : {"tanh", "sigmoid", "relu", "sin"}, default="tanh"
         The hidden units' function.
     weights : str or array of shape (n_features, n_hidden), default="gaussian"
@@ -61,7 +61,7 @@ class RandomParameters:
         "standard" standardises each column. "global" centres the columns and gives them one scale,
         which suits pixels. "mixed" does that for the columns that share a range, if most do, and
         standardises the rest. "minmax" maps each column to -1..1. "auto" is "mixed", reported under
-        the simpler name where it comes to the same.
+        the simpler name where it comes to the same; it also leaves out cells far beyond the rest.
     direct_link : bool, default=False
         Whether the scaled inputs are appended to the hidden units.
     image_shape : (int, int), default=None
@@ -165,10 +165,19 @@ class RandomLayer(RandomParameters, Layer):
                 "units are drawn one by one."
             )
 
-    def _planned_width(self, summary: Summary) -> int:
-        return self._count_units(summary) + (summary.inputs if self.direct_link else 0)
+    def _needs_sample(self, summary: Summary) -> bool:
+        """For pairs, to tell outliers from heavy tails, and to count the distinct rows."""
+        least, most = (core.automatic_units(rows, summary.inputs) for rows in (1, summary.rows))
+        return (
+            self._uses_targets
+            or (self.n_hidden == "auto" and least < most)
+            or (self.input_scaling == "auto" and bool(core.suspect_columns(summary.statistics)))
+        )
 
-    def _count_units(self, summary: Summary) -> int:
+    def _planned_width(self, summary: Summary, sample: Sample | None) -> int:
+        return self._count_units(summary, sample) + (summary.inputs if self.direct_link else 0)
+
+    def _count_units(self, summary: Summary, sample: Sample | None) -> int:
         inputs = summary.inputs
         if self.image_shape is not None and math.prod(self.image_shape) != inputs:
             raise ValueError(f"image_shape is {self.image_shape}, but X has {inputs} features.")
@@ -181,21 +190,25 @@ class RandomLayer(RandomParameters, Layer):
                 )
             return int(shape[1])
         if self.n_hidden == "auto":
-            return core.automatic_units(summary.statistics)
+            rows = sample.index.distinct_among(summary.rows) if sample else summary.rows
+            return core.automatic_units(rows, inputs)
         return int(self.n_hidden)
 
     def _draw(
         self, context: core.Context, summary: Summary, sample: Sample | None
     ) -> core.FeatureMap:
-        inputs, units = summary.inputs, self._count_units(summary)
+        inputs, units, name = summary.inputs, self._count_units(summary, sample), self._draw_name
+        is_default = name == "gaussian" and self.n_hidden == "auto" and self.image_shape is None
+        if is_default and core.is_too_large_to_store(inputs, units):
+            name = "hadamard"
         require_memory(
-            core.bytes_to_draw(self._draw_name, inputs, units, sample.X.shape[0] if sample else 0),
+            core.bytes_to_draw(name, inputs, units, sample.X.shape[0] if sample else 0),
             f"A layer of {inputs:,} x {units:,} weights",
             "Lower n_hidden, or use weights='hadamard'.",
         )
-        weights: Any = self.weights
-        if self._draw_name == "given":
-            weights = check_array(weights, dtype=np.float64, input_name="weights")
+        weights: Any = name
+        if name == "given":
+            weights = check_array(self.weights, dtype=np.float64, input_name="weights")
         seed, pool = seed_from(self.random_state), sample.dataset() if sample else None
         drawn = core.draw_random_layer(
             context, self, weights, units, seed, summary.statistics, pool

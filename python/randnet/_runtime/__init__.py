@@ -1,10 +1,20 @@
 """The extension module, and what every later stage needs to run."""
 
+import atexit
 import inspect
 import os
+import sys
 import warnings
 
+from randnet._runtime.binding import release_main_thread
+
+if sys.platform == "linux" and {"OMP_PROC_BIND", "OMP_PLACES"} & os.environ.keys():
+    release_main_thread()
+
 from randnet import _core as core
+
+atexit.register(core.abandon_other_threads)
+os.register_at_fork(after_in_child=core.reset_after_fork)
 
 
 def usable_isas() -> list[str]:

@@ -10,6 +10,8 @@ from typing import Any, ClassVar, Self
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
+from randnet._runtime.locks import lock_of
+
 
 class Estimator(BaseEstimator):
     # Pickling needs the file format, which needs the estimators, so randnet._io sets these.
@@ -46,10 +48,14 @@ class Estimator(BaseEstimator):
 
 @contextmanager
 def unchanged_on_failure(estimator: object) -> Iterator[None]:
-    """Fitted state is only ever replaced, so restoring the attributes undoes a call."""
-    before = dict(vars(estimator))
-    try:
-        yield
-    except BaseException:
-        estimator.__dict__ = before
-        raise
+    """Fitted state is only ever replaced, so restoring the attributes undoes a call.
+
+    Calls from several threads take turns.
+    """
+    with lock_of(estimator):
+        before = dict(vars(estimator))
+        try:
+            yield
+        except BaseException:
+            estimator.__dict__ = before
+            raise

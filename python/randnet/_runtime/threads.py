@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from functools import cache, partial
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from randnet._runtime import core
 from randnet._runtime.progress import StageBars
@@ -24,55 +24,65 @@ def blas_libraries() -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
+def _is_per_thread(library: Any) -> bool:
+    return library.internal_api == "mkl" or getattr(library, "threading_layer", "") == "openmp"
+
+
+def _set_threads(limits: dict[Any, int], most: int | None) -> None:
+    for library, original in limits.items():
+        library.set_num_threads(original if most is None else min(most, original))
+    # Until it is told this, threadpoolctl ignores every other thread that sets OpenBLAS's limit.
+    OpenBLASController.clear_controlling_thread()
+
+
 class _BlasLimit:
-    """The limit is process-wide, so the first caller in sets it and the last one out lifts it."""
+    """The first caller in sets a limit that is process-wide, and the last one out lifts it.
+
+    Each caller sets and lifts its own for a library that has one for each thread.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._holders: set[object] = set()
-        self._original: list[int] = []
-
-    def _set(self, most: int | None) -> None:
-        for library, original in zip(blas_libraries(), self._original, strict=True):
-            library.set_num_threads(original if most is None else min(most, original))
+        self._shared: dict[Any, int] = {}  # the original limits
+        self._holders: dict[object, dict[Any, int]] = {}
 
     def hold(self, holder: object) -> bool:
         """Return whether BLAS really is on one thread."""
         with self._lock:
+            now = {library: library.num_threads or 1 for library in blas_libraries()}
+            own = {library: now.pop(library) for library in filter(_is_per_thread, list(now))}
             if not self._holders:
-                self._original = [library.num_threads or 1 for library in blas_libraries()]
-            self._holders.add(holder)
-            self._set(1)
+                self._shared = now
+            self._holders[holder] = own
+            _set_threads(self._shared | own, 1)
             return all(library.num_threads == 1 for library in blas_libraries())
 
     def release(self, holder: object) -> None:
         with self._lock:
-            if self._holders == {holder}:
-                self._set(None)
-            self._holders.discard(holder)
+            if (own := self._holders.pop(holder, None)) is not None:
+                _set_threads(own if self._holders else self._shared | own, None)
 
-    def allow(self, threads: int, allowed: bool) -> None:
+    def allow(self, holder: object, threads: int, allowed: bool) -> None:
         with self._lock:
-            self._set(threads if allowed and len(self._holders) == 1 else 1)
+            most = threads if allowed and len(self._holders) == 1 else 1
+            _set_threads(self._shared | self._holders[holder], most)
 
     def reset_after_fork(self) -> None:
         """The threads that held the limit do not exist in the child."""
         self._lock = threading.Lock()
         if self._holders:
             self._holders.clear()
-            self._set(None)
+            _set_threads(self._shared, None)
 
 
 _limit = _BlasLimit()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_limit.reset_after_fork)
+os.register_at_fork(after_in_child=_limit.reset_after_fork)
 
 
 def resolve_threads(n_jobs: int | None) -> int:
     if n_jobs is None:
         return min(core.default_threads(), _MOST_THREADS)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = min(cores or 1, _MOST_THREADS)
+    cores = min(core.available_cores(), _MOST_THREADS)
     return max(cores + 1 + n_jobs, 1) if n_jobs < 0 else min(n_jobs, cores)
 
 
@@ -90,6 +100,8 @@ def computing(
         if not _limit.hold(holder):
             threads = 1  # BLAS keeps its threads, so it gets the cores to itself
         with closing(StageBars()) as bars:
-            yield core.Context(threads, bars if verbose else None, partial(_limit.allow, threads))
+            yield core.Context(
+                threads, bars if verbose else None, partial(_limit.allow, holder, threads)
+            )
     finally:
         _limit.release(holder)

@@ -8,8 +8,19 @@ from randnet._data.batch import Batch
 from randnet._data.inputs import FloatArray
 from randnet._data.sample import Sample
 from randnet._data.source import Source
-from randnet._data.targets import Classes, Targets, Values
+from randnet._data.targets import Classes, Line, Targets, Values
 from randnet._runtime import core, warn
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """What a fit with `groups` chose. Its sample knows no groups, so later solves keep to this."""
+
+    penalty: str | None
+    alpha: float
+    rank: int
+    link_scale: float
+    calibration: Line | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +32,8 @@ class Learned:
     totals: FloatArray  # the weight of each class
     sample: Sample | None
     declared: Targets | None = None  # classes that stay even while they have no rows
+    choice: Choice | None = None
+    rescales: bool = False  # as in Settings; a model from before that goes on as it began
 
     @classmethod
     def of(
@@ -43,6 +56,7 @@ class Learned:
             a,
             features=coarser,
             moments=moments,
+            choice=a.choice or b.choice if a.rows >= b.rows else b.choice or a.choice,
             rows=a.rows + b.rows,
             totals=a.totals + b.totals,
             sample=a.sample and b.sample and a.sample.add(b.sample),

@@ -57,12 +57,13 @@ class ReadoutParameters:
         singular values, alpha times the sum of its squares, that with a limit on its rank, or
         nothing, which gives the pseudoinverse.
     alpha : float, list of float, "auto" or "lcurve", default="auto"
-        The strength of the penalty. "auto" searches for the least held-out squared error, a list
-        gives the candidates, and "lcurve" takes the corner of the L-curve.
+        The strength of the penalty. "auto" searches for the least held-out squared error, with
+        the targets at one variance and a direct link at a scale of its own. A list gives the
+        candidates, and "lcurve" takes the corner of the L-curve.
     rank : int or "auto", default="auto"
         The largest rank, for penalty="rank".
     radius : float, default=None
-        A limit on the nuclear norm, in place of alpha.
+        A limit on the nuclear norm of `coef_`, in place of alpha.
     cv : int, splitter or iterable of (train, test) indices, default=None
         How rows are held out, to choose alpha or the rank and to calibrate probabilities. None
         takes the cheapest sound way, and treats the rows as exchangeable.
@@ -119,6 +120,9 @@ class ClassParameters:
 
 @takes_parameters
 class Settings(ClassParameters, ReadoutParameters):
+    # Off in the studies, which go on to use an automatic alpha as a plain number.
+    rescales: bool = True
+
     @classmethod
     def of(cls, source: object, **changes: Any) -> "Settings":
         return cls(**{"probability": False, **parameters_of(source, cls), **changes})

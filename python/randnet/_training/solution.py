@@ -1,9 +1,9 @@
 """A solved readout: how it is made from what was learned, and how it predicts."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray, Table
@@ -11,7 +11,7 @@ from randnet._data.splits import Split
 from randnet._data.targets import Line, Targets
 from randnet._runtime import core, warn
 from randnet._runtime.threads import computing
-from randnet._training.learned import Learned
+from randnet._training.learned import Choice, Learned
 from randnet._training.settings import Settings
 
 
@@ -33,7 +33,7 @@ class Solution:
 
     def scores(self, X: Table, n_jobs: int | None) -> FloatArray:
         left = self.left if self.right.size else self.weights
-        work = X.shape[0] * (self.features.map.multiply_adds + left.size)
+        work = X.shape[0] * (self.features.multiply_adds + left.size)
         with computing(n_jobs, work=work) as context:
             rows = core.Rows(X)
             return core.predict(context, self.features, rows, left, self.right, self.intercept)
@@ -42,6 +42,7 @@ class Solution:
 @dataclass(frozen=True, eq=False)
 class Outcome:
     solution: Solution
+    choice: Choice
     concerns: list[Warning]
     needs_more_digits: bool
 
@@ -61,15 +62,22 @@ def solve(
 ) -> Outcome:
     """`all_rows` are those that were learned, if they are at hand, and `splits` divide them."""
     if learned.moments.weight == 0:
-        raise ValueError("The model has forgotten all of its rows; give it more with partial_fit.")
-    learned.targets.require_contrast()
+        raise NotFittedError(
+            "The model has forgotten all of its rows; give it more with partial_fit."
+        )
+    learned.targets.require_contrast(NotFittedError)  # which hasattr and notebooks can take
+    request, kept = replace(settings, rescales=learned.rescales).request, learned.choice
+    if kept is not None:
+        request = request.keeping(kept.alpha, kept.rank, kept.link_scale)
     evidence = learned.features, learned.rows, learned.totals, *learned.sampled(), all_rows, splits
-    fit = core.fit_readout(context, settings.request, learned.moments, *evidence, start)
-    path = fit.path()
-    solution = Solution(
-        learned.features, learned.targets, **fit.parts(), path=path and Bunch(**path)
-    )
-    return Outcome(solution, list(_concerns(settings, learned, fit)), fit.needs_more_digits)
+    fit = core.fit_readout(context, request, learned.moments, *evidence, start)
+    parts, path = fit.parts(), fit.path()
+    if kept is not None and settings.probability:
+        parts["calibration"] = kept.calibration
+    solution = Solution(learned.features, learned.targets, **parts, path=path and Bunch(**path))
+    chosen = solution.alpha, fit.solution.rank_limit, fit.link_scale, solution.calibration
+    concerns = list(_concerns(settings, learned, fit))
+    return Outcome(solution, Choice(settings.penalty, *chosen), concerns, fit.needs_more_digits)
 
 
 def _concerns(settings: Settings, learned: Learned, fit: core.Fit) -> Iterator[Warning]:
@@ -101,6 +109,11 @@ def _concerns(settings: Settings, learned: Learned, fit: core.Fit) -> Iterator[W
         yield UserWarning(
             f"One feature varies {doubts.imbalance:.0e} times as much as the typical one, so "
             "the smaller ones may be lost. Standardise the features, or set input_scaling."
+        )
+    if doubts.is_zero:
+        yield UserWarning(
+            "The readout is zero, so the model predicts the same for every row: the penalty is too "
+            "strong, or the targets do not vary with the features."
         )
     if doubts.lacks_corner:
         yield UserWarning("The L-curve has no corner, so alpha was chosen as for alpha='auto'.")

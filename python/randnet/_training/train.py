@@ -1,8 +1,10 @@
 """The one pipeline: a source of rows, through a layer, into moments, to a readout."""
 
-from randnet._data.source import Source
+from dataclasses import replace
+
+from randnet._data.source import Source, Summary
 from randnet._layers.layer import Layer
-from randnet._runtime import core
+from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.threads import computing
 from randnet._training.learned import Learned
@@ -24,13 +26,17 @@ def train(
             return earlier.succeeded_by(settings, _extended(context, settings, learned, source))
 
         if source.is_whole:
-            summary.targets.require_contrast()
+            _check_targets(summary)
         splits = source.splits(settings.cv) if request.validates else []
-        plan = core.Plan(request, summary.rows, layer._width_for(summary), summary.targets.outputs)
+        sample = (
+            source.sample(context) if request.validates else layer._sample_from(context, source)
+        )
+        width = layer._width_for(summary, sample)
+        plan = core.Plan(request, summary.rows, width, summary.targets.outputs)
         _require_room(plan, plan.bytes_to_fit(len(splits)))
         plan.require_feasible()
-        sample = source.sample(context) if request.validates else None
-        feature_map = layer._map_for(context, source, sample)
+        feature_map = layer._map_for(context, summary, sample)
+        sample = sample if request.validates else None
 
         precisions = plan.precisions(
             feature_map, summary.statistics, summary.has_equal_weights, not source.is_whole
@@ -38,18 +44,29 @@ def train(
         while True:
             features = core.Features(feature_map, precisions.pop(0))
             learned = Learned.of(source, features, source.moments(context, features), sample)
+            learned = replace(learned, rescales=settings.rescales)
             if not source.is_whole:
-                return Training(settings, learned)
+                return Training(settings, learned, is_stream=True)
             outcome = solve(context, settings, learned, source.dataset(), splits)
             if not (outcome.needs_more_digits and precisions):
-                return Training(settings, learned, outcome.accept())
+                kept = outcome.choice if source.has_groups and splits else None
+                return Training(settings, replace(learned, choice=kept), outcome.accept())
             del learned, outcome  # frees one Gram matrix before the next is made
 
 
 def require_room_to_add(settings: Settings, learned: Learned, rows: int) -> None:
     shape = learned.rows + rows, learned.features.width, learned.targets.outputs
     plan = core.Plan(settings.request, *shape)
-    _require_room(plan, plan.bytes_to_add())
+    _require_room(plan, max(plan.bytes_to_add(), plan.bytes_to_fit(0)))
+
+
+def _check_targets(summary: Summary) -> None:
+    summary.targets.require_contrast()
+    if 20 < summary.rows < 2 * len(summary.totals):
+        warn(
+            f"y has {len(summary.totals):,} classes in {summary.rows:,} rows, which is slow and "
+            "can hardly be validated. Is it an ID, or a target for a regressor?"
+        )
 
 
 def _extended(

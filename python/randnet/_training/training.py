@@ -1,14 +1,13 @@
 """A model's fitted state: its settings, what it has learned, and the solution of that."""
 
-import threading
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from randnet._data.inputs import FloatArray
 from randnet._data.targets import Targets
 from randnet._runtime import core
+from randnet._runtime.locks import lock_of
 from randnet._runtime.threads import computing
 from randnet._training.learned import Learned
 from randnet._training.settings import Settings
@@ -23,7 +22,7 @@ class Training:
     learned: Learned | None  # None if the model cannot take more rows
     solution: Solution | None = None
     start: tuple[Targets, FloatArray] | None = None  # earlier weights, a column for each output
-    _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
+    is_stream: bool = False  # whether rows last came or went in another way than by fit
 
     @property
     def latest(self) -> Learned | Solution:
@@ -33,7 +32,7 @@ class Training:
     def solved(self) -> Solution:
         if self.solution is not None:
             return self.solution
-        with self._lock:
+        with lock_of(self):
             if self.solution is None:
                 assert self.learned is not None
                 with computing(self.settings.n_jobs, self.settings.verbose) as context:
@@ -52,7 +51,7 @@ class Training:
             weights = solution.weights
             both = np.hstack([-weights / 2, weights / 2]) if solution.targets.is_binary else weights
             start = solution.targets, both
-        return Training(settings, learned, start=start)
+        return Training(settings, learned, start=start, is_stream=True)
 
     def declare(self, classes: Targets | None) -> "Training":
         assert self.learned is not None
@@ -72,6 +71,13 @@ class Training:
                 f"{action} cannot calibrate probabilities: the model was fitted with "
                 "probability=False and kept no rows. Set probability=False again, or refit."
             )
+        if (kept := learned.choice) and settings.request.validates:
+            lacks_calibration = settings.probability and kept.calibration is None
+            if kept.penalty != settings.penalty or lacks_calibration:
+                raise ValueError(
+                    f"{action} keeps the alpha and the calibration of the fit with groups, so it "
+                    "cannot change penalty or probability. Call fit to start again."
+                )
         features = learned.features
         if settings.precision not in ("auto", features.precision):
             raise ValueError(
@@ -83,7 +89,3 @@ class Training:
             # They are held unrounded, so they can go on as a stream would have begun.
             return replace(learned, features=core.Features(features.map, "float64"))
         return learned
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """For subclasses of an estimator that pickle its attributes themselves."""
-        return Training, (self.settings, self.learned, self.solution, self.start)

@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from randnet._data.batch import Batch
 from randnet._data.inputs import FloatArray, Table, check_inputs
+from randnet._data.sample import Sample
 from randnet._layers.random import RandomLayer
 from randnet._runtime import core
 from randnet._runtime.memory import require_memory
@@ -103,9 +104,14 @@ class _Draw:
     """One hidden layer at the greatest width, with the factor that serves all narrower ones."""
 
     def __init__(
-        self, context: core.Context, layer: RandomLayer, batch: Batch, settings: Settings
+        self,
+        context: core.Context,
+        layer: RandomLayer,
+        batch: Batch,
+        sample: Sample,
+        settings: Settings,
     ) -> None:
-        self.features = core.Features(layer._map_for(context, batch), "float64")
+        self.features = core.Features(layer._map_for(context, batch.summary, sample), "float64")
         self.linked = self.features.width - layer.n_hidden_
         hidden = replace(batch, X=self.transform(context, batch.X))
         self.fits = core.study.NestedWidths(context, hidden.dataset(), settings.request)
@@ -188,13 +194,14 @@ def calibrate(
         batch = model._reader(settings).read(model, *train, None)
         summary, targets = batch.summary, batch.summary.targets
         targets.require_contrast()
+        sample = batch.sample(context)
         held_X = check_inputs(model, held.X, reset=False)
         if widths is None:
-            widest = model._new_layer()._count_units(summary)
+            widest = model._new_layer()._count_units(summary, sample)
             widths = np.geomspace(min(4, widest), widest, 20).round().astype(int)
         width_grid = _grid("widths", widths, COUNT).astype(np.intp)
         model.set_params(n_hidden=int(width_grid[-1]))
-        size = model._new_layer()._width_for(summary) + targets.outputs
+        size = model._new_layer()._width_for(summary, sample) + targets.outputs
         kept = n_draws * (size + batch.X.shape[1] + (summary.rows if summary.rows < size else 0))
         needed = 8.0 * size * (kept + 6 * size + 2 * summary.rows + 2 * held_X.shape[0])
         require_memory(needed, "Calibration", "Use fewer draws or narrower widths.")
@@ -210,7 +217,7 @@ def calibrate(
         draws, plain = [], []
         for _ in progress(range(n_draws), "widths", verbose):
             layer = model.set_params(random_state=new_seed(random))._new_layer()
-            draws.append(_Draw(context, layer, batch, settings))
+            draws.append(_Draw(context, layer, batch, sample, settings))
             plain.append(by_width(draws[-1], 0.0))
         n_hidden = int(width_grid[np.mean(plain, axis=0).argmin()])
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.special import stdtr
 from sklearn.base import clone, is_classifier, is_regressor
 
 from randnet._data.inputs import FloatArray, Table
-from randnet._runtime.parameters import Kind, RandomSource, check_parameter, is_integer
+from randnet._runtime.parameters import COUNT, Kind, RandomSource, check_parameter, is_integer
 from randnet.study._common import (
     HeldOut,
     Part,
@@ -32,14 +32,24 @@ class Comparison:
 
     Attributes
     ----------
-    errors : dict of str to ndarray of shape (n_draws,)
-        Each model's test error in each draw.
+    errors : dict of str to ndarray of shape (n_splits * n_draws,)
+        Each model's test error in each draw, split by split.
     metric : str
         "error rate" or "RMSE".
+    n_splits : int
+        The number of splits.
+    holds_for : str
+        What the t-test says something about: "this split only" or "new rows".
     """
 
     errors: dict[str, FloatArray]
     metric: str
+    n_splits: int = 1
+    _test_to_train: float = field(default=0.0, repr=False)  # the ratio of their rows
+    holds_for: str = field(default="this split only", init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "holds_for", "new rows" if self.n_splits > 1 else self.holds_for)
 
     @property
     def means(self) -> dict[str, float]:
@@ -53,16 +63,31 @@ class Comparison:
         return {name: float(np.std(e - e[0], ddof=1)) for name, e in self.errors.items()}
 
     def t_test(self, first: str, second: str) -> tuple[float, float]:
-        """Student's two-sample t, negative if `first` errs less, and its two-sided p-value."""
+        """t, negative if `first` errs less, and its two-sided p-value.
+
+        On one split it is Student's two-sample test over the draws. On several it is the paired
+        test over the splits, with the correction of Nadeau and Bengio (2003).
+        """
         for name in (first, second):
             if name not in self.errors:
                 raise ValueError(f"There is no model {name!r}; the models are {list(self.errors)}.")
         a, b = self.errors[first], self.errors[second]
-        deviations, freedom = self.deviations, len(a) + len(b) - 2
-        squares = (len(a) - 1) * deviations[first] ** 2 + (len(b) - 1) * deviations[second] ** 2
-        if squares == 0:  # neither model is random
-            return (0.0, 1.0) if a[0] == b[0] else (math.copysign(math.inf, a[0] - b[0]), 0.0)
-        t = float(a.mean() - b.mean()) / math.sqrt(squares / freedom * (1 / len(a) + 1 / len(b)))
+        if self.n_splits > 1:
+            differences = (a - b).reshape(self.n_splits, -1).mean(axis=1)
+            # Splits share most of their rows, which Nadeau and Bengio's second term allows for.
+            spread = np.var(differences - differences[0], ddof=1)
+            variance, freedom = (
+                spread * (1 / self.n_splits + self._test_to_train),
+                self.n_splits - 1,
+            )
+        else:
+            deviations, freedom = self.deviations, len(a) + len(b) - 2
+            squares = (len(a) - 1) * deviations[first] ** 2 + (len(b) - 1) * deviations[second] ** 2
+            variance = squares / freedom * (1 / len(a) + 1 / len(b))
+        gap = float(a[0] - b[0] + np.mean(a - a[0]) - np.mean(b - b[0]))  # exactly 0 if equal
+        if variance == 0:  # neither model is random
+            return (0.0, 1.0) if gap == 0 else (math.copysign(math.inf, gap), 0.0)
+        t = gap / math.sqrt(variance)
         return t, float(2 * stdtr(freedom, -abs(t)))
 
     def to_frame(self) -> Any:
@@ -74,7 +99,7 @@ class Comparison:
             "deviation": list(self.deviations.values()),
         }
         tests = {f"p_{b}": [self.t_test(a, b)[1] for a in names] for b in names}
-        return frame(columns | tests).set_index("model")
+        return frame(columns | tests | {"holds_for": self.holds_for}).set_index("model")
 
 
 def _reseeded(estimator: Any, random: np.random.Generator) -> Any:
@@ -90,13 +115,14 @@ def compare(
     *,
     test: HeldOut = 0.25,
     n_draws: int = 30,
+    n_splits: int = 1,
     random_state: RandomSource = None,
     verbose: bool = False,
 ) -> Comparison:
     """Fit each model many times with new seeds, and measure its test error each time.
 
-    All fits share one split. The t-test therefore says whether models differ on these rows by more
-    than their draws do, not whether they would differ on other rows.
+    By default all fits share one split. The t-test then says whether models differ on these rows by
+    more than their draws do, and another split may reverse it. For new rows, set `n_splits`.
 
     Parameters
     ----------
@@ -110,7 +136,9 @@ def compare(
     test : float or (X, y), default=0.25
         The share of the rows to test on, or further rows.
     n_draws : int, default=30
-        The number of fits of each model.
+        The number of fits of each model on each split.
+    n_splits : int, default=1
+        The number of random splits.
     random_state : int, RandomState or Generator, default=None
         Seeds the split and the draws.
     verbose : bool, default=False
@@ -137,13 +165,15 @@ def compare(
         raise ValueError("estimators must be all classifiers or all regressors.")
     check_parameter("n_draws", n_draws, _SEVERAL)
     random, metric = generator(random_state), metric_of(models[0])
-    train, held = hold_out(Part(X, y), "test", test, models[0], random)
-
-    def draw(model: Any) -> float:
-        return error_of(metric, held.y, _reseeded(model, random).fit(*train).predict(held.X))
-
-    errors = {
-        name: np.array([draw(model) for _ in progress(range(n_draws), str(name), verbose)])
-        for name, model in zip(estimators, models, strict=True)
-    }
-    return Comparison(errors, metric)
+    check_parameter("n_splits", n_splits, COUNT)
+    if n_splits > 1 and isinstance(test, tuple):
+        raise ValueError("n_splits above 1 needs test to be a share, not given rows.")
+    errors: dict[str, list[float]] = {name: [] for name in estimators}
+    for _ in range(n_splits):
+        train, held = hold_out(Part(X, y), "test", test, models[0], random)
+        for name, model in zip(estimators, models, strict=True):
+            for _ in progress(range(n_draws), str(name), verbose):
+                predictions = _reseeded(model, random).fit(*train).predict(held.X)
+                errors[name].append(error_of(metric, held.y, predictions))
+    ratio = np.shape(held.y)[0] / np.shape(train.y)[0]
+    return Comparison({name: np.array(e) for name, e in errors.items()}, metric, n_splits, ratio)

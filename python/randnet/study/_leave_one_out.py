@@ -97,7 +97,7 @@ def leave_one_out(estimator: Any, X: Table, y: Any, *, verbose: bool = False) ->
     model = clone(estimator).set_params(precision="float64")
     if is_classifier(model):
         model.set_params(probability=False)
-    settings = Settings.of(model)
+    settings = Settings.of(model, rescales=False)
     if settings.penalty == "rank" or settings.radius is not None:
         raise ValueError(
             "leave_one_out cannot use penalty='rank' or radius. For those, use "

@@ -13,6 +13,7 @@ from randnet._data.inputs import FloatArray, Table
 from randnet._layers.random import RandomLayer
 from randnet._runtime import core
 from randnet._runtime.parameters import COUNT, RandomSource, check_parameter
+from randnet._training.settings import Settings
 from randnet.study._common import (
     HeldOut,
     Part,
@@ -158,7 +159,9 @@ def local_search(
     best = clone(estimator)
     if best.random_state is None:
         best.set_params(random_state=new_seed(random))
-    inputs = best.fit(*train).n_features_in_
+    settings = Settings.of(best, rescales=False)
+    best._train(best._reader(settings).read(best, *train, None), best._new_layer(), settings)
+    inputs = best.n_features_in_
     if not isinstance(best.layer_, RandomLayer):
         raise ValueError(f"local_search needs a RandomLayer, not a {type(best.layer_).__name__}.")
     if inputs < 2:

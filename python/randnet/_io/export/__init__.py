@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
 from randnet._data.inputs import Table
 from randnet._io.atomic import PathLike, replacing
@@ -29,15 +30,16 @@ def to_onnx(
 
     Parameters
     ----------
-    model : fitted ELM estimator, readout estimator or RandomLayer
-        The model to convert.
+    model : fitted ELM estimator, readout estimator, RandomLayer or Pipeline
+        The model to convert. A Pipeline's other steps must be ones that skl2onnx converts, and
+        its input a matrix of numbers.
     path : str or Path, default=None
         A file to write the result to.
     precision : {"float64", "float32"}, default="float64"
         The type of the input, the weights and the arithmetic.
     check_on : array, DataFrame or sparse matrix, default=None
         Typical rows of X, which "float32" requires. The export is refused if float32 moves the
-        outputs on them by more than 0.001 of their range.
+        outputs on them by more than 0.001 of their range, or changes over 0.001 of the labels.
 
     Returns
     -------
@@ -57,7 +59,14 @@ def to_onnx(
         raise ImportError("to_onnx needs the onnx package: pip install 'randnet[onnx]'.")
     from randnet._io.export import onnx_graph
 
-    converted = onnx_graph.build(network_of(model, "to_onnx", precision, check_on))
+    if isinstance(model, Pipeline):
+        if find_spec("skl2onnx") is None:
+            raise ImportError("A Pipeline needs skl2onnx: pip install 'randnet[onnx]'.")
+        from randnet._io.export import pipelines
+
+        converted = pipelines.build(model, precision, check_on)
+    else:
+        converted = onnx_graph.build(network_of(model, "to_onnx", precision, check_on))
     if path is not None:
         with replacing(path) as file:
             file.write(converted.SerializeToString())
@@ -89,7 +98,7 @@ def to_c(
         Whether the inputs, the weights and the arithmetic are `double` or `float`.
     check_on : array, DataFrame or sparse matrix, default=None
         Typical rows of X, which "float32" requires. The export is refused if float32 moves the
-        outputs on them by more than 0.001 of their range.
+        outputs on them by more than 0.001 of their range, or changes over 0.001 of the labels.
 
     Returns
     -------

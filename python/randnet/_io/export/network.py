@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from randnet._data.inputs import FloatArray, Table, check_inputs
 from randnet._data.targets import LARGEST_LOG_ODDS, Labels, Targets, Values
 from randnet._estimators.model import Model
+from randnet._io.export.rounding import Results, require_close, require_rows
 from randnet._layers.layer import Layer
 from randnet._layers.operations import Operation
 from randnet._runtime import core
@@ -19,8 +20,6 @@ from randnet._runtime.parameters import check_parameter
 
 Reals = NDArray[np.floating[Any]]
 
-# How far float32 may move an output, as a share of that output's range.
-_FLOAT32_TOLERANCE = 1e-3
 _CHECKED_AT_ONCE = 512
 _OPERATIONS: dict[str, Any] = {
     "rescale": lambda rows, offset, scale: (rows - offset) * scale,
@@ -62,8 +61,8 @@ class Network:
         """Log-odds within this leave a probability strictly between 0 and 1."""
         return LARGEST_LOG_ODDS if self.dtype == np.float64 else 15.0
 
-    def outputs(self, X: FloatArray) -> Reals:
-        """The scores or, without a head, the features, in the arithmetic of the exported code."""
+    def results(self, X: FloatArray) -> Results:
+        """In the arithmetic of the exported code."""
         results: dict[Operation, Reals] = {}
         for step in self.layer.steps():
             if step.sources:
@@ -72,10 +71,16 @@ class Network:
             else:
                 results[step] = X.astype(self.dtype)
         values = results[self.layer]
-        if head := self.head:
-            values = values @ head.left
-            values = (values if head.right is None else values @ head.right) + head.intercept
-        return values
+        if (head := self.head) is None:
+            return Results(values)
+        values = values @ head.left
+        scores = (values if head.right is None else values @ head.right) + head.intercept
+        if isinstance(head.targets, Values):
+            return Results(scores)
+        line: Any = head.slopes, head.offsets
+        decisions = head.targets.decide(scores, line)
+        chances = head.targets.probabilities(decisions, line) if head.has_probabilities else None
+        return Results(scores, head.targets.decode(decisions), chances)
 
 
 def network_of(model: Any, action: str, precision: str, check_on: Table | None) -> Network:
@@ -86,21 +91,20 @@ def network_of(model: Any, action: str, precision: str, check_on: Table | None) 
         )
     check_is_fitted(model)
     check_parameter("precision", precision, "float64", "float32")
-    exact = _network(model, np.dtype(np.float64))
+    exact = network_in(model, np.dtype(np.float64))
     if precision == "float64":
         return exact
-    if check_on is None:
-        raise ValueError(
-            "precision='float32' needs check_on=X, some typical rows: whether float32 is enough "
-            "depends on the data."
-        )
+    X = check_inputs(model, require_rows(check_on), reset=False)
+    starts = range(0, X.shape[0], _CHECKED_AT_ONCE)
+    blocks = (core.Rows(X[first : first + _CHECKED_AT_ONCE]).read() for first in starts)
     with np.errstate(all="ignore"):  # an overflow fails the check
-        narrow = _network(model, np.dtype(np.float32))
-        _check_rounding(exact, narrow, check_inputs(model, check_on, reset=False))
+        narrow = network_in(model, np.dtype(np.float32))
+        has_units = exact.head is not None and isinstance(exact.head.targets, Values)
+        require_close(((exact.results(rows), narrow.results(rows)) for rows in blocks), has_units)
     return narrow
 
 
-def _network(model: Model | Layer, dtype: np.dtype[Any]) -> Network:
+def network_in(model: Model | Layer, dtype: np.dtype[Any]) -> Network:
     head = _head(model, dtype) if isinstance(model, Model) else None
     layer = model if isinstance(model, Layer) else getattr(model, "layer_", None)
     features = Operation(model.n_features_in_)
@@ -127,31 +131,6 @@ def _head(model: Model, dtype: np.dtype[Any]) -> Head:
         offsets=np.broadcast_to(offsets, lines).astype(dtype),
         has_probabilities=solution.calibration is not None and hasattr(model, "predict_proba"),
     )
-
-
-def _check_rounding(exact: Network, narrow: Network, X: Table) -> None:
-    if X.shape[0] < 2:
-        raise ValueError("check_on needs at least two rows, to show how much the outputs vary.")
-    errors, lows, highs = [], [], []
-    for first in range(0, X.shape[0], _CHECKED_AT_ONCE):
-        rows = core.Rows(X[first : first + _CHECKED_AT_ONCE]).read()
-        wanted = exact.outputs(rows)
-        errors.append(np.abs(narrow.outputs(rows) - wanted).max(axis=0))
-        lows.append(wanted.min(axis=0))
-        highs.append(wanted.max(axis=0))
-    high = np.max(highs, axis=0)
-    ranges = high - np.min(lows, axis=0)
-    if exact.head is None or not isinstance(exact.head.targets, Values):
-        ranges[:] = ranges.max()  # only regression targets have units of their own
-    ranges = np.where(ranges > 0, ranges, np.maximum(np.abs(high), np.finfo(np.float32).tiny))
-    worst = np.max(np.max(errors, axis=0) / ranges)
-    if not worst <= _FLOAT32_TOLERANCE:
-        effect = f"move by {worst:.2g} of their range" if np.isfinite(worst) else "overflow"
-        raise ValueError(
-            f"float32 is not enough for this model: on check_on its outputs {effect}, where "
-            f"{_FLOAT32_TOLERANCE:g} is allowed. Use precision='float64'; or subtract large "
-            "offsets from X and y, and fit with a larger alpha, which keeps the weights small."
-        )
 
 
 def class_texts(classes: NDArray[Any]) -> list[str]:

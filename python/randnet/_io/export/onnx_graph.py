@@ -14,7 +14,7 @@ from randnet._layers.operations import Operation
 from randnet._runtime.config import __version__
 
 # Both date from 2022, so that runtimes in long service can read the graph.
-_OPSET = 17
+OPSET = 17
 _IR_VERSION = 8
 _LARGEST_MESSAGE = 2**31 - 2**20  # Protocol Buffers' limit, less room for the nodes
 
@@ -66,7 +66,7 @@ def build(network: Network) -> onnx.ModelProto:
             graph.outputs,
             [numpy_helper.from_array(array, name) for name, array in graph.constants.items()],
         ),
-        opset_imports=[helper.make_opsetid("", _OPSET)],
+        opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=_IR_VERSION,
         producer_name="randnet",
         producer_version=__version__,
@@ -94,8 +94,10 @@ def _features(graph: _Graph, layer: Operation) -> str:
                 result = graph.apply("Mul", centred, arrays["scale"])
             case "project":
                 # Gemm throughout: onnxruntime folds a single factor beside a MatMul into a float32
-                # attribute.
-                result = graph.apply("Gemm", *sources, arrays["weights"], arrays["bias"])
+                # attribute. The bias apart: version 1.17 fuses a Gemm with the activation after it,
+                # and then cannot run that in float64.
+                product = graph.apply("Gemm", *sources, arrays["weights"])
+                result = graph.apply("Add", product, arrays["bias"])
             case "join":
                 result = graph.apply("Concat", *sources, axis=1)
             case activation:

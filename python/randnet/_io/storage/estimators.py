@@ -67,7 +67,13 @@ def _schema_of(model: Any) -> _Schema:
 def fitted_attributes(model: Any) -> tuple[str, ...]:
     """Those that `write_fitted` describes."""
     own = (name for name, *_ in getattr(model, "_stored_attributes", ()))
-    return (*_schema_of(model).attributes, *own, "n_features_in_", "feature_names_in_")
+    return (
+        *_schema_of(model).attributes,
+        *own,
+        "n_features_in_",
+        "_time_columns",
+        "feature_names_in_",
+    )
 
 
 def write_fitted(out: Writer, model: Any, resumable: bool | None) -> dict[str, Any]:
@@ -75,6 +81,8 @@ def write_fitted(out: Writer, model: Any, resumable: bool | None) -> dict[str, A
     inputs: dict[str, Any] = {"count": int(model.n_features_in_)}
     if hasattr(model, "feature_names_in_"):
         inputs["names"] = list(model.feature_names_in_)
+    if hasattr(model, "_time_columns"):
+        inputs["times"] = model._time_columns
     return {"inputs": inputs} | _schema_of(model).write(out, model, resumable)
 
 
@@ -86,6 +94,8 @@ def read_fitted(section: Section, model: Any) -> None:
         model.feature_names_in_ = read_strings(inputs, "names")
         is_complete = len(model.feature_names_in_) == model.n_features_in_
         inputs.require(is_complete, "names", "do not match the number of columns")
+    if "times" in inputs:
+        model._time_columns = inputs.get("times", list)
     if hasattr(model, "layer_"):
         fits = model.layer_.n_features_in_ == model.n_features_in_
         section.require(fits, "layer", "takes another number of columns")
@@ -174,6 +184,7 @@ def _write_model(out: Writer, model: Model, resumable: bool | None) -> dict[str,
         stored["readout"] = stages.write_readout(out / "readout", solution)
     if learned is not None:
         stored["training"] = stages.write_training(out / "training", learned)
+        stored["is_stream"] = training.is_stream
     # A copy in memory must solve as its original will. A file should keep no forgotten row's trace.
     if out.holds_objects and (start := training.first_weights()) is not None:
         stored |= out.named(start=start)
@@ -218,7 +229,8 @@ def _read_model(section: Section, model: Model) -> None:
         solution = stages.read_readout(section.section("readout"), features, targets)
     if "start" in section:
         start = targets, section.floats("start", features.width, targets.outputs)
-    model._keep(Training(settings, learned, solution, start))
+    is_stream = section.get("is_stream", bool) if "is_stream" in section else solution is None
+    model._keep(Training(settings, learned, solution, start, is_stream))
 
 
 _SCHEMAS: dict[type, _Schema] = {

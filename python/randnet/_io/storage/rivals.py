@@ -9,6 +9,7 @@ from randnet._estimators.sparse_elm import SparseELMClassifier
 from randnet._estimators.src import SRCClassifier
 from randnet._io.storage.sections import Section, Writer
 from randnet._io.storage.stages import read_class_numbers, read_targets, write_targets
+from randnet._io.storage.tables import read_table, write_table
 
 # The attributes that the sections stand for.
 OF_SPARSE_ELM = (
@@ -67,17 +68,19 @@ def read_sparse_elm(section: Section, model: SparseELMClassifier) -> None:
 
 
 def write_src(out: Writer, model: SRCClassifier, resumable: bool | None) -> dict[str, Any]:
-    arrays = {"rows": model.dictionary_, "classes": model.dictionary_classes_.astype(np.int64)}
+    place = out / "dictionary"
+    classes = place.named(classes=model.dictionary_classes_.astype(np.int64))
     return {
         "targets": _write_classes(out, model),
-        "dictionary": (out / "dictionary").named(**arrays),
+        "dictionary": {"rows": write_table(place / "rows", model.dictionary_), **classes},
     }
 
 
 def read_src(section: Section, model: SRCClassifier) -> None:
     classes, dictionary = _read_classes(section, model), section.section("dictionary")
-    model.dictionary_ = rows = dictionary.floats("rows", None, model.n_features_in_)
-    is_sound = len(rows) > 0 and np.abs(rows).max() <= 1 + 1e-9
+    count = len(dictionary.array("classes", np.int64, None))
+    model.dictionary_ = rows = read_table(dictionary, "rows", count, model.n_features_in_)
+    is_sound = count > 0 and rows.dtype == np.float64 and abs(rows).max() <= 1 + 1e-9
     dictionary.require(is_sound, "rows", "should be one or more rows of unit length")
-    model.dictionary_classes_ = read_class_numbers(dictionary, "classes", len(rows), classes)
+    model.dictionary_classes_ = read_class_numbers(dictionary, "classes", count, classes)
     model.n_iter_ = 1

@@ -10,11 +10,17 @@ from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray, Table
 from randnet._data.sample import Sample
-from randnet._data.targets import Classes, Labels, Targets, Values
+from randnet._data.targets import Classes, Labels, Line, Targets, Values
 from randnet._io.storage.sections import Section, Writer, write_number
-from randnet._io.storage.tables import read_labels, read_table, write_labels, write_table
+from randnet._io.storage.tables import (
+    read_labels,
+    read_strings,
+    read_table,
+    write_labels,
+    write_table,
+)
 from randnet._runtime import core
-from randnet._training.learned import Learned
+from randnet._training.learned import Choice, Learned
 from randnet._training.solution import Solution
 
 _NOTHING = np.zeros((0, 0))
@@ -33,9 +39,10 @@ def read_classes(section: Section, key: str) -> Targets:
 def write_targets(out: Writer, targets: Targets) -> dict[str, Any]:
     if isinstance(targets, Classes):
         return {"kind": "classes", "classes": write_labels(out / "classes", targets.names)}
+    stored = {"count": targets.outputs, "columns": targets.columns, "unit": targets.unit}
     if isinstance(targets, Labels):
-        return {"kind": "labels", "count": targets.outputs, "dtype": targets.dtype}
-    return {"kind": "value" if targets.is_flat else "values", "count": targets.outputs}
+        return {"kind": "labels", "dtype": targets.dtype, **stored}
+    return {"kind": "value" if targets.is_flat else "values", **stored}
 
 
 def read_targets(section: Section, *kinds: str) -> Targets:
@@ -46,9 +53,11 @@ def read_targets(section: Section, *kinds: str) -> Targets:
     sizes = (array.size for array in section.arrays.values() if isinstance(array, np.ndarray))
     most = 1 if kind == "value" else max(sizes, default=0)
     names = np.arange(section.integer("count", 1, most))
+    columns = tuple(read_strings(section, "columns")) if "columns" in section else None
+    unit = section.get("unit", str) if "unit" in section else None
     if kind == "labels":
-        return Labels(names, section.choice("dtype", *_LABEL_DTYPES))
-    return Values(names, is_flat=kind == "value")
+        return Labels(names, section.choice("dtype", *_LABEL_DTYPES), columns=columns)
+    return Values(names, is_flat=kind == "value", columns=columns, unit=unit)
 
 
 def write_readout(out: Writer, solution: Solution) -> dict[str, Any]:
@@ -63,9 +72,7 @@ def write_readout(out: Writer, solution: Solution) -> dict[str, Any]:
     stored["dual_gap"] = write_number(solution.gap)
     if solution.right.size:
         stored["factors"] = (out / "factors").named(left=solution.left, right=solution.right)
-    if solution.calibration is not None:
-        slopes, offsets = solution.calibration
-        stored["calibration"] = (out / "calibration").named(slopes=slopes, offsets=offsets)
+    stored |= _write_calibration(out, solution.calibration)
     if solution.path is not None:
         arrays = {key: solution.path[key] for key in (*_PATH_CURVES, "ranks", "singular_values")}
         stored["path"] = {"method": solution.path.method, **(out / "path").named(**arrays)}
@@ -86,15 +93,6 @@ def read_readout(section: Section, features: core.Features, targets: Targets) ->
         factors = section.section("factors")
         left = factors.floats("left", features.width, rank)
         right = factors.floats("right", rank, outputs)
-    calibration = None
-    if "calibration" in section:
-        section.require(not isinstance(targets, Values), "calibration", "needs a classifier")
-        lines = section.section("calibration")
-        slopes = lines.floats("slopes", None)
-        counts = (1, outputs) if isinstance(targets, Labels) else (1,)
-        is_sound = len(slopes) in counts and np.all(slopes >= 0)
-        lines.require(is_sound, "slopes", "are negative, or do not match the outputs")
-        calibration = slopes, lines.floats("offsets", len(slopes))
     return Solution(
         features=features,
         targets=targets,
@@ -104,12 +102,41 @@ def read_readout(section: Section, features: core.Features, targets: Targets) ->
         right=np.asfortranarray(right),
         intercept=section.floats("intercept", outputs),
         singular_values=singular_values,
-        calibration=calibration,
+        calibration=_read_calibration(section, targets),
         alpha=section.number("alpha"),
         alpha_max=section.number("alpha_max"),
         gap=section.number("dual_gap"),
         gaps=section.floats("dual_gaps", None, finite=False),
         path=_read_path(section.section("path")) if "path" in section else None,
+    )
+
+
+def _write_calibration(out: Writer, line: Line | None) -> dict[str, Any]:
+    if line is None:
+        return {}
+    return {"calibration": (out / "calibration").named(slopes=line[0], offsets=line[1])}
+
+
+def _read_calibration(section: Section, targets: Targets) -> Line | None:
+    if "calibration" not in section:
+        return None
+    section.require(not isinstance(targets, Values), "calibration", "needs a classifier")
+    lines = section.section("calibration")
+    slopes = lines.floats("slopes", None)
+    counts = (1, targets.outputs) if isinstance(targets, Labels) else (1,)
+    is_sound = len(slopes) in counts and np.all(slopes >= 0)
+    lines.require(is_sound, "slopes", "are negative, or do not match the outputs")
+    return slopes, lines.floats("offsets", len(slopes))
+
+
+def _read_choice(section: Section, targets: Targets) -> Choice:
+    section.require(section.size("link_scale") >= 1, "link_scale", "should be 1 or more")
+    return Choice(
+        section.choice("penalty", "nuclear", "ridge", "rank", None),
+        section.size("alpha"),
+        section.integer("rank"),
+        section.size("link_scale"),
+        _read_calibration(section, targets),
     )
 
 
@@ -126,11 +153,17 @@ def _read_path(section: Section) -> Bunch:
 def write_training(out: Writer, learned: Learned) -> dict[str, Any]:
     stored: dict[str, Any] = {
         "rows": int(learned.rows),
+        "rescales": learned.rescales,
         "moments": _write_moments(out / "moments", learned.moments),
         **out.named(class_weights=learned.totals),
     }
     if learned.declared is not None:
         stored["declared_classes"] = write_labels(out / "declared_classes", learned.declared.names)
+    if (choice := learned.choice) is not None:
+        stored["choice"] = {
+            **{name: getattr(choice, name) for name in ("penalty", "alpha", "rank", "link_scale")},
+            **_write_calibration(out / "choice", choice.calibration),
+        }
     if (sample := learned.sample) is not None:
         place, index = out / "sample", sample.index
         own_limits = np.array(index.own_limits, np.uint64)
@@ -165,6 +198,8 @@ def read_training(
         if "sample" in section
         else None,
         declared=declared,
+        rescales="rescales" in section and section.get("rescales", bool),
+        choice=_read_choice(section.section("choice"), targets) if "choice" in section else None,
     )
 
 

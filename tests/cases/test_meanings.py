@@ -1,0 +1,124 @@
+"""Exports and results mean what they say."""
+
+import errno
+from dataclasses import replace
+from importlib.metadata import files
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+from cases.problems import regressor, smooth
+from export.runtimes import run_onnx
+from randnet import ELMClassifier, RandomLayer, ReadoutClassifier, save, study, to_c, to_onnx
+from storage.helpers import outputs, problem
+
+PIPELINES = {
+    "scaler and classifier": ([StandardScaler(), ELMClassifier(9)], "classes"),
+    "scaler and labels": ([StandardScaler(), ELMClassifier(9)], "labels"),
+    "scaler and regressor": ([StandardScaler(), regressor(9)], "value"),
+    "layer and readout": ([RandomLayer(9), ReadoutClassifier()], "binary"),
+    "two layers": ([RandomLayer(9), StandardScaler(), RandomLayer(5)], "value"),
+}
+
+
+@pytest.mark.parametrize("export", [to_onnx, to_c])
+def test_float32_is_judged_by_labels_and_probabilities(export):
+    """The second label's scores hardly vary, but a steep slope reads their last digits."""
+    X, y = problem("labels")
+    model = ReadoutClassifier().fit(X, y)
+    solution, intercept = model._solution, np.array([0.2, 0.5, 0.8])
+    slopes = np.array([1, 1e9, 1])
+    model._training.solution = replace(
+        solution,
+        weights=[1, 1e-8, 1] * solution.weights,
+        intercept=intercept,
+        calibration=(slopes, -slopes * intercept),
+    )
+    with pytest.raises(ValueError, match="probabilities move"):
+        export(model, precision="float32", check_on=X)
+    with pytest.raises(ValueError, match="labels change"):
+        export(model.set_params(probability=False), precision="float32", check_on=X)
+
+
+def test_no_activation_follows_a_gemm():
+    """onnxruntime 1.17 fuses the two into an operator that it lacks in float64."""
+    nodes = to_onnx(regressor(9).fit(*smooth(50))).graph.node
+    products = {node.output[0] for node in nodes if node.op_type == "Gemm"}
+    assert {node.op_type for node in nodes if products & {*node.input}} == {"Add"}
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float64", 1e-10), ("float32", 1e-3)])
+@pytest.mark.parametrize(("steps", "kind"), PIPELINES.values(), ids=PIPELINES)
+def test_a_pipeline_goes_to_onnx(steps, kind, precision, tolerance):
+    X, y = problem(kind)
+    pipeline = make_pipeline(*steps).fit(X, np.array(list("abc"))[y] if kind == "classes" else y)
+    found = run_onnx(to_onnx(pipeline, precision=precision, check_on=X), X.astype(precision))
+    expected = outputs(pipeline, X)
+    assert found.keys() == expected.keys()
+    for method, values in expected.items():
+        if values.dtype.kind == "f":
+            assert_allclose(found[method], values, atol=tolerance)
+        else:
+            assert found[method].tolist() == values.tolist()
+
+
+def test_a_layer_before_another_packages_model():
+    X, y = problem("classes")
+    pipeline = make_pipeline(RandomLayer(9), LogisticRegression()).fit(X, y)
+    found = run_onnx(to_onnx(pipeline, precision="float32", check_on=X), X.astype("f4"))
+    assert_allclose(found["predict_proba"], pipeline.predict_proba(X), atol=1e-5)
+    assert_array_equal(found["predict"], pipeline.predict(X))
+
+
+def test_pipelines_that_cannot_be_exported(tmp_path):
+    X, y = smooth(100)
+    pipeline = make_pipeline(StandardScaler(), regressor(9)).fit(X + 1.7e9, y)
+    with pytest.raises(ValueError, match="float32 is not enough"):
+        to_onnx(pipeline, precision="float32", check_on=X + 1.7e9)
+    with pytest.raises(ValueError, match="skl2onnx cannot convert"):
+        to_onnx(make_pipeline(FunctionTransformer(np.sin), regressor(9)).fit(X, y))
+    with pytest.raises(TypeError, match=r"to_c takes .* got a Pipeline"):
+        to_c(pipeline)
+    with pytest.raises(TypeError, match=r"joblib\.dump"):
+        save(pipeline, tmp_path / "model")
+
+
+def test_a_comparison_says_what_it_holds_for():
+    X, y = smooth(120)
+    models = {"ridge": regressor(20, penalty="ridge"), "plain": regressor(20, penalty=None)}
+    one = study.compare(models, X, y, n_draws=2, random_state=0)
+    assert "this split only" in repr(one)
+    assert set(one.to_frame()["holds_for"]) == {"this split only"}
+    several = study.compare(models, X, y, n_draws=2, n_splits=5, random_state=0)
+    assert_array_equal(several.errors["plain"][:2], one.errors["plain"])
+    gaps = (several.errors["ridge"] - several.errors["plain"]).reshape(5, 2).mean(axis=1)
+    t = gaps.mean() / np.sqrt((1 / 5 + 30 / 90) * gaps.var(ddof=1))
+    assert (several.holds_for, several.t_test("ridge", "plain")[0]) == (
+        "new rows",
+        pytest.approx(t),
+    )
+    with pytest.raises(ValueError, match="needs test to be a share"):
+        study.compare(models, X, y, test=(X, y), n_splits=2)
+
+
+def test_a_folder_that_cannot_be_written_names_the_users_file(tmp_path, monkeypatch):
+    def refuse(name, *_):  # as permissions would, which do not bind root
+        raise OSError(errno.EACCES, "Permission denied", name)
+
+    model = regressor(9).fit(*smooth(50))
+    monkeypatch.setattr("os.open", refuse)
+    with pytest.raises(PermissionError) as caught:
+        save(model, tmp_path / "mine.randnet")
+    assert caught.value.filename == str(tmp_path / "mine.randnet")
+
+
+def test_the_wheel_has_the_licences_of_what_it_contains():
+    texts = {
+        path.parent.name: path.read_text() for path in files("randnet") if "licenses" in path.parts
+    }
+    assert "Wenzel Jakob" in texts["pybind11"]
+    assert "eigen" in texts

@@ -1,0 +1,126 @@
+"""Threads, processes and notebooks."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from cases.problems import regressor, smooth
+from randnet import ELMClassifier
+from randnet._runtime import threads
+
+
+def output_of(script, **environment):
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    return subprocess.check_output(command, env=os.environ | environment, text=True, timeout=120)
+
+
+def test_every_batch_from_four_threads_counts():
+    X, y = smooth(8000)
+    model, batches = regressor(100, alpha=1.0), np.split(np.arange(8000), 40)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda rows: model.partial_fit(X[rows], y[rows]), batches))
+        list(pool.map(lambda rows: model.forget(X[rows], y[rows]), batches[:10]))
+    expected = regressor(layer=model.layer_, alpha=1.0).fit(X[2000:], y[2000:])
+    assert_allclose(model.predict(X), expected.predict(X), atol=1e-5)
+
+
+def test_a_fork_during_another_threads_solve():
+    output_of("""
+        import os, signal, threading, numpy as np, randnet
+        from randnet._training import training
+        X, solve, began = np.random.rand(99, 3), training.solve, threading.Event()
+        model = randnet.ELMRegressor(9).partial_fit(X, X[:, 0])
+        training.solve = lambda *_, **__: (began.set(), threading.Event().wait())
+        threading.Thread(target=model.predict, args=[X], daemon=True).start()
+        began.wait()
+        if os.fork() == 0:
+            signal.alarm(30)
+            training.solve = solve
+            os._exit(int(model.score(X, X[:, 0]) < 0.9))
+        assert os.wait()[1] == 0
+    """)
+
+
+@pytest.mark.parametrize(
+    ("rows", "width"), [(3000, 300), (3_000_000, 3000)], ids=["many", "endless"]
+)
+def test_python_exits_while_a_daemon_thread_fits(rows, width):
+    script = f"""
+        import threading, time, numpy as np, randnet
+        X = np.random.rand({rows}, 3)
+        def work():
+            while True:
+                randnet.ELMRegressor({width}, alpha=1.0, precision="float64").fit(X, X[:, 0])
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(1)
+        print("done")
+    """
+    assert output_of(script) == "done\n"
+
+
+def test_showing_a_stream_does_not_solve_it():
+    X, y = smooth(100)
+    model = ELMClassifier(9).partial_fit(X, np.zeros(100, int))
+    assert not hasattr(model, "alpha_")
+    for stream in (model, regressor(9).partial_fit(X, y)):
+        assert type(stream).__name__ in str(stream._repr_mimebundle_())
+        assert "partial_fit" in dir(stream)
+        assert stream._training.solution is None
+
+
+def overlap(observe):
+    """A starts, B starts, A ends, B ends. Gives each one's threads, and what it sees afterwards."""
+    steps, seen = threading.Barrier(2, timeout=30), {}
+
+    def run(name, before, inside, after):
+        for _ in range(before):
+            steps.wait()
+        with threads.computing(2) as context:
+            for _ in range(inside):
+                steps.wait()
+        for _ in range(after):
+            steps.wait()
+        seen[name] = context.threads, observe()
+
+    with ThreadPoolExecutor(2) as pool:
+        for done in [pool.submit(run, "A", 0, 2, 2), pool.submit(run, "B", 1, 2, 1)]:
+            done.result()
+    return seen
+
+
+def test_overlapping_fits_run_in_parallel_and_give_blas_back():
+    def limits():
+        return [library.num_threads for library in threads.blas_libraries()]
+
+    regressor(9).fit(*smooth(100))  # the main thread has set the limits before
+    before, wanted = limits(), threads.resolve_threads(2)
+    assert overlap(limits) == {"A": (wanted, before), "B": (wanted, before)}
+
+
+def test_limits_that_belong_to_a_thread_are_given_back_to_each(monkeypatch):
+    class PerThread(threading.local):
+        internal_api, threading_layer, num_threads = "openblas", "openmp", 8
+
+        def set_num_threads(self, count):
+            self.num_threads = count
+
+    library, wanted = PerThread(), threads.resolve_threads(2)
+    monkeypatch.setattr(threads, "blas_libraries", lambda: [library])
+    assert overlap(lambda: library.num_threads) == {"A": (wanted, 8), "B": (wanted, 8)}
+
+
+@pytest.mark.parametrize("first", ["sklearn.ensemble", "randnet"])
+def test_binding_threads_keeps_all_cores(first):
+    script = f"""
+        import {first}
+        from randnet._runtime.threads import resolve_threads
+        print(resolve_threads(None), resolve_threads(-1))
+    """
+    assert output_of(script, OMP_PROC_BIND="true") == output_of(script)
