@@ -124,3 +124,11 @@ def test_binding_threads_keeps_all_cores(first):
         print(resolve_threads(None), resolve_threads(-1))
     """
     assert output_of(script, OMP_PROC_BIND="true") == output_of(script)
+
+
+def test_a_subclass_need_not_be_hashable():
+    class Comparable(ELMClassifier):
+        __hash__ = None
+
+    X, y = smooth(100)
+    assert Comparable(9).partial_fit(X, y > 0).score(X, y > 0) > 0.7

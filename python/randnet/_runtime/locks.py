@@ -2,13 +2,23 @@
 
 import os
 import threading
-from weakref import WeakKeyDictionary
+from weakref import WeakValueDictionary
 
-_locks: WeakKeyDictionary[object, threading.RLock] = WeakKeyDictionary()
-
-# The threads that held them do not exist in a forked child.
-os.register_at_fork(after_in_child=_locks.clear)
+# By identity, since a subclass may be unhashable. A lock lasts while a thread holds or awaits it.
+_locks: WeakValueDictionary[int, threading.RLock] = WeakValueDictionary()
+_registry = threading.Lock()
 
 
 def lock_of(owner: object) -> threading.RLock:
-    return _locks.setdefault(owner, threading.RLock())
+    with _registry:
+        return _locks.setdefault(id(owner), threading.RLock())
+
+
+def _reset_after_fork() -> None:
+    """The threads that held them do not exist in the child."""
+    global _registry
+    _registry = threading.Lock()
+    _locks.clear()
+
+
+os.register_at_fork(after_in_child=_reset_after_fork)
