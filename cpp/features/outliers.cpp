@@ -18,7 +18,8 @@ struct Cell {
 std::vector<Cell> bulk_of(std::vector<Cell> cells, double weight) {
   std::ranges::sort(cells, {}, &Cell::value);
   auto middle = cells.begin();
-  for (double sum = middle->weight; sum < weight * (0.5 - 1e-9); sum += middle->weight) ++middle;
+  double below = middle->weight;
+  while (below < weight * (0.5 - 1e-9)) below += (++middle)->weight;
   const auto distance = [median = middle->value](const Cell& cell) {
     return std::abs(cell.value - median);
   };

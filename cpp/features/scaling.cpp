@@ -87,7 +87,7 @@ std::optional<ColumnFlags> columns_in_one_unit(const ColumnStatistics& inputs) {
   // A short range with a still smaller deviation is a pixel that is seldom lit, not another unit.
   const ColumnFlags seldom = deviations <= 0.1 * ranges;
   const ColumnFlags plausible = ranges >= common / 2 || (seldom && ranges >= common / 1000);
-  const ColumnFlags pixels = ranges <= 1.5 * common && (plausible || !varying);
+  ColumnFlags pixels = ranges <= 1.5 * common && (plausible || !varying);
   // Counts of words have no common range, but nearly all of them are mostly zero.
   const ColumnFlags counts = varying && inputs.minimum.array() == 0 &&
                              inputs.mean.array() <= 0.05 * ranges && ranges <= 100 * common;

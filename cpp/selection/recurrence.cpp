@@ -19,7 +19,7 @@ constexpr double kLargestTruthTable = 16;
 
 // Random projections of the standardised columns, which keep the distances between rows.
 RowMatrix sketch_of(const Context& context, const Rows& rows, const std::optional<Rows>& weights,
-                    std::uint64_t stream) {
+                    Index stream) {
   const ColumnStatistics statistics =
       without_outliers(column_statistics(context, rows, weights), {rows, rows, weights});
   Random random(0, stream);

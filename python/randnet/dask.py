@@ -6,18 +6,14 @@ gives a worker as many tasks at once as it has threads.
 """
 
 import copy
-import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial, reduce
-from itertools import pairwise
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from randnet._data.batch import NoWeightError, Reader
+from randnet._data.batch import Reader
 from randnet._data.inputs import FloatArray, Table, check_weights
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
@@ -31,26 +27,26 @@ from randnet._training.training import Training
 
 try:
     import dask.array as da
-    from dask.base import compute, is_dask_collection
     from dask.delayed import delayed
     from dask.sizeof import sizeof
+
+    from randnet._data.partitions import (
+        CutDifferentlyError,
+        Partition,
+        aligned_partitions,
+        blocks_of,
+        sum_over,
+    )
 except ImportError as error:
     raise ImportError("randnet.dask needs Dask: pip install 'randnet[dask]'.") from error
 
 __all__ = ["fit", "predict", "predict_proba"]
 
 _Model = TypeVar("_Model", bound=Model)
-_Partition = tuple[Any, Any, Any]  # of X, y and the weights
 _Survey = tuple[Summary, Sample | None]
 _Summed = tuple[Summary, core.Moments]
 
-# A worker holds this many results at once to add them.
-_FAN_IN = 4
 _CHANGED = "X or y gave other rows when computed again. Persist them first."
-
-
-class _CutDifferentlyError(ValueError):
-    pass
 
 
 def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
@@ -89,30 +85,25 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
     Settings.of(model, class_weight=None).refuse_for_stream("randnet.dask.fit")
     if y is None or np.isscalar(y):
         raise ValueError(f"y must have one target for each row of X; got {y!r}.")
-    for name, other in (("y", y), ("sample_weight", sample_weight)):
-        if is_dask_collection(other) and _shuffles(_blocks(X)) != _shuffles(
-            _blocks(other, (1, 2), name)
-        ):
-            raise ValueError(
-                f"X and {name} are shuffled apart, as when `.values` is taken of a sorted, merged "
-                "or shuffled frame, so their rows may come in different orders. Pass the columns "
-                "of one frame, such as frame[names] and frame['y'], or persist the frame first."
-            )
     try:
-        source = _surveyed(model, settings, layer, _partitions(X, y, sample_weight, measure=False))
-    except _CutDifferentlyError:
-        source = _surveyed(model, settings, layer, _partitions(X, y, sample_weight, measure=True))
+        source = _surveyed(
+            model, settings, layer, aligned_partitions(X, y, sample_weight, measure=False)
+        )
+    except CutDifferentlyError:
+        source = _surveyed(
+            model, settings, layer, aligned_partitions(X, y, sample_weight, measure=True)
+        )
     model._train(source, layer, settings)
     return model
 
 
 def _surveyed(
-    model: Model, settings: Settings, layer: Layer, partitions: list[_Partition]
+    model: Model, settings: Settings, layer: Layer, partitions: list[Partition]
 ) -> "_Cluster":
     reader = replace(model._reader(settings, is_whole=False), n_jobs=1)
     if settings.class_weight is not None:
         counted = [(y, y, weights) for _, y, weights in partitions]
-        classes, totals = _sum(_count_classes, add_totals, counted)
+        classes, totals = sum_over(_count_classes, add_totals, counted)
         factors = classes.class_factors(totals, settings.class_weight, is_whole=True)
         reader = replace(
             reader, class_weight=dict(zip(classes.names.tolist(), factors, strict=True))
@@ -120,7 +111,7 @@ def _surveyed(
     draws = not (isinstance(layer, IdentityLayer) or layer.__sklearn_is_fitted__())
     sampled = settings.request.validates or draws
     survey = partial(_survey, reader, sampled)
-    summary, sample = _sum(survey, _add_surveys, partitions)
+    summary, sample = sum_over(survey, _add_surveys, partitions)
     return _Cluster(summary, True, reader, partitions, sample)
 
 
@@ -162,7 +153,7 @@ def _check_model(model: object) -> None:
 
 def _apply(model: Model, method: str, X: Any) -> Any:
     _check_model(model)
-    blocks = _blocks(X)
+    blocks = blocks_of(X)
     solution = model._solution
     light = copy.copy(model)
     light._training, light.n_jobs = Training(model._training.settings, None, solution), 1
@@ -191,7 +182,7 @@ def _apply_to_block(model: Model, method: str, X: Table, empty: Any) -> Any:
 @dataclass(frozen=True, eq=False)
 class _Cluster(Source):
     reader: Reader
-    partitions: list[_Partition]
+    partitions: list[Partition]
     surveyed: Sample | None
 
     def sample(self, context: core.Context, like: Sample | None = None) -> Sample:
@@ -202,7 +193,7 @@ class _Cluster(Source):
         self, context: core.Context, features: core.Features, onto: core.Moments | None = None
     ) -> core.Moments:
         shared = delayed((features, self.summary.targets), traverse=False)
-        summed: _Summed = _sum(
+        summed: _Summed = sum_over(
             partial(_accumulate, self.reader), _add_sums, self.partitions, shared
         )
         if not summed[0].matches(self.summary):
@@ -242,108 +233,3 @@ def _add_sums(a: _Summed, b: _Summed) -> _Summed:
 # Dask places and spills results by their size, and cannot see into these.
 sizeof.register(core.Moments, lambda sums: 8 * sums.width * (sums.held_rows or sums.width))
 sizeof.register(Sample, lambda sample: sizeof((sample.X, sample.y)))
-
-
-def _blocks(table: Any, dimensions: tuple[int, ...] = (2,), name: str = "X") -> list[Any]:
-    """One delayed block of whole rows for each partition."""
-    if not (is_dask_collection(table) and getattr(table, "ndim", None) in dimensions):
-        raise ValueError(
-            f"{name} must be a Dask array or DataFrame of {' or '.join(map(str, dimensions))} "
-            f"dimensions; got {type(table).__name__} of {getattr(table, 'ndim', 0)}."
-        )
-    if isinstance(table, da.Array) and table.ndim == 2:
-        table = table.rechunk({1: -1})
-    # Optimised apart, X and y would each read their source, and might be partitioned differently.
-    blocks = table.to_delayed(optimize_graph=False)
-    return list(blocks.ravel() if isinstance(table, da.Array) else blocks)
-
-
-def _known_lengths(table: Any) -> tuple[int, ...] | None:
-    known = isinstance(table, da.Array) and not np.isnan(table.shape[0])
-    return table.chunks[0] if known else None
-
-
-def _lengths(table: Any) -> tuple[int, ...]:
-    return _known_lengths(table) or compute(*(block.shape[0] for block in _blocks(table, (1, 2))))
-
-
-def _shuffles(blocks: list[Any]) -> set[str]:
-    """The steps behind these blocks that give their rows in no fixed order."""
-    names = {key[0] for key in blocks[0].dask if isinstance(key, tuple)}
-    return {name for name in names if re.search("diskshuffle|p2p", str(name))}
-
-
-def _partitions(X: Any, y: Any, weights: Any, measure: bool) -> list[_Partition]:
-    aligned = _aligned(X, y, "y", measure), _aligned(X, weights, "sample_weight", measure)
-    return list(zip(_blocks(X), *aligned, strict=True))
-
-
-def _aligned(X: Any, other: Any, name: str, measure: bool) -> list[Any]:
-    """The blocks of `other`, cut where those of X are. To `measure` lengths costs a pass."""
-    count = len(_blocks(X))
-    if other is None or np.isscalar(other):
-        return [other] * count
-    if is_dask_collection(other):
-        blocks, theirs = _blocks(other, (1, 2), name), _known_lengths(other)
-        if not measure and len(blocks) == count and theirs in (None, _known_lengths(X)):
-            return blocks  # unknown lengths are compared as the blocks are read
-        theirs = _lengths(other)
-    else:
-        other = other.tocsr() if sparse.issparse(other) else np.asarray(other)
-        blocks, theirs = [other], other.shape[:1]
-    ours = _lengths(X)
-    if sum(ours) != sum(theirs):
-        raise ValueError(f"X has {sum(ours)} rows, but {name} has {sum(theirs)}.")
-    starts = np.cumsum([0, *theirs])
-    result = []
-    for first, end in pairwise(np.cumsum([0, *ours])):
-        sources = np.flatnonzero((starts[:-1] < end) & (starts[1:] > first))
-        cut = delayed(_cut) if is_dask_collection(other) else _cut
-        pieces = [cut(blocks[k], max(first - starts[k], 0), end - starts[k]) for k in sources]
-        result.append(delayed(_join)(pieces))
-    return result
-
-
-def _cut(block: Any, first: int, end: int) -> Any:
-    return (block.tocsr() if sparse.issparse(block) else np.asarray(block))[first:end]
-
-
-def _join(pieces: list[Any]) -> Any:
-    if not pieces:
-        return np.zeros(0)
-    return sparse.vstack(pieces) if sparse.issparse(pieces[0]) else np.concatenate(pieces)
-
-
-def _sum(
-    read: Callable[..., Any], add: Callable[..., Any], partitions: list[_Partition], *shared: Any
-) -> Any:
-    """The tree is fixed, so the sum has the same bits on any cluster, and if a task is rerun."""
-    leaf = delayed(partial(_read_partition, read))
-    level = [leaf(number, *partition, *shared) for number, partition in enumerate(partitions)]
-    while len(level) > 1:
-        groups = (level[first : first + _FAN_IN] for first in range(0, len(level), _FAN_IN))
-        level = [delayed(_add_all)(add, group) for group in groups]
-    total = level[0].compute()
-    if total is None:
-        raise ValueError("There are no rows with a non-zero sample weight.")
-    return total
-
-
-def _read_partition(
-    read: Callable[..., Any], number: int, X: Any, y: Any, weights: Any, *shared: Any
-) -> Any:
-    if any(np.shape(other)[:1] not in ((), X.shape[:1]) for other in (y, weights)):
-        raise _CutDifferentlyError(
-            f"In partition {number}, X and y or the weights differ in length."
-        )
-    try:
-        return read(X, y, weights, *shared) if X.shape[0] else None
-    except NoWeightError:
-        return None
-    except ValueError as error:
-        raise ValueError(f"In partition {number}: {error}") from error
-
-
-def _add_all(add: Callable[..., Any], terms: list[Any]) -> Any:
-    present = [term for term in terms if term is not None]
-    return reduce(add, present) if present else None
