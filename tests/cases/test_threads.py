@@ -1,9 +1,5 @@
 """Threads, processes and notebooks."""
 
-import os
-import subprocess
-import sys
-import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,13 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cases.problems import regressor, smooth
+from processes import succeeds
 from randnet import ELMClassifier
 from randnet._runtime import threads
-
-
-def output_of(script, **environment):
-    command = [sys.executable, "-c", textwrap.dedent(script)]
-    return subprocess.check_output(command, env=os.environ | environment, text=True, timeout=120)
 
 
 def test_every_batch_from_four_threads_counts():
@@ -32,7 +24,7 @@ def test_every_batch_from_four_threads_counts():
 
 
 def test_a_fork_during_another_threads_solve():
-    output_of("""
+    succeeds("""
         import os, signal, threading, numpy as np, randnet
         from randnet._training import training
         X, solve, began = np.random.rand(99, 3), training.solve, threading.Event()
@@ -62,7 +54,7 @@ def test_python_exits_while_a_daemon_thread_fits(rows, width):
         time.sleep(1)
         print("done")
     """
-    assert output_of(script) == "done\n"
+    assert succeeds(script) == "done\n"
 
 
 def test_showing_a_stream_does_not_solve_it():
@@ -123,7 +115,7 @@ def test_binding_threads_keeps_all_cores(first):
         from randnet._runtime.threads import resolve_threads
         print(resolve_threads(None), resolve_threads(-1))
     """
-    assert output_of(script, OMP_PROC_BIND="true") == output_of(script)
+    assert succeeds(script, OMP_PROC_BIND="true") == succeeds(script)
 
 
 def test_a_subclass_need_not_be_hashable():

@@ -1,8 +1,5 @@
 import os
 import platform
-import subprocess
-import sys
-import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,21 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
 
+from processes import run, succeeds
 from randnet import ELMClassifier
 from randnet._runtime import threads, usable_isas
-
-
-def run(script, **environment):
-    command = [sys.executable, "-c", textwrap.dedent(script)]
-    return subprocess.run(
-        command, env=os.environ | environment, capture_output=True, text=True, timeout=300
-    )
-
-
-def succeeds(script, **environment):
-    result = run(script, **environment)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 def blas_threads():

@@ -17,6 +17,7 @@ FloatArray: TypeAlias = NDArray[np.float64]
 IndexArray: TypeAlias = NDArray[np.intp]
 Table: TypeAlias = Any  # a 2-D array, a DataFrame or a SciPy sparse matrix
 Columns: TypeAlias = dict[str, Any]  # the attributes in which an estimator records its X
+COLUMN_ATTRIBUTES = ("n_features_in_", "_time_columns", "feature_names_in_")
 
 
 def _core_reads(dtype: np.dtype[Any]) -> bool:
@@ -103,8 +104,9 @@ def check_inputs(estimator: Any, X: Table, *, reset: bool) -> Table:
 
 
 def columns_of(estimator: Any) -> Columns:
-    names = ("n_features_in_", "_time_columns", "feature_names_in_")
-    return {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}
+    return {
+        name: getattr(estimator, name) for name in COLUMN_ATTRIBUTES if hasattr(estimator, name)
+    }
 
 
 def set_columns(estimator: Any, columns: Columns) -> None:

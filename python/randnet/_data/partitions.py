@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -43,8 +43,9 @@ def _known_lengths(table: Any) -> tuple[int, ...] | None:
     return table.chunks[0] if known else None
 
 
-def _lengths(table: Any) -> tuple[int, ...]:
-    return _known_lengths(table) or compute(*(block.shape[0] for block in blocks_of(table, (1, 2))))
+def _lengths(table: Any, blocks: list[Any]) -> tuple[int, ...]:
+    """It costs a pass if they are unknown."""
+    return _known_lengths(table) or compute(*(block.shape[0] for block in blocks))
 
 
 def _shuffles(blocks: list[Any]) -> set[str]:
@@ -54,40 +55,48 @@ def _shuffles(blocks: list[Any]) -> set[str]:
 
 
 def aligned_partitions(X: Any, y: Any, weights: Any, measure: bool) -> list[Partition]:
-    for name, other in (("y", y), ("sample_weight", weights)):
-        if is_dask_collection(other) and _shuffles(blocks_of(X)) != _shuffles(
-            blocks_of(other, (1, 2), name)
-        ):
+    """y and the weights are cut where X is. Unknown lengths are trusted, unless `measure`."""
+    blocks = blocks_of(X)
+    lengths = cache(partial(_lengths, X, blocks))
+
+    def aligned(other: Any, name: str) -> list[Any]:
+        if other is None or np.isscalar(other):
+            return [other] * len(blocks)
+        if not is_dask_collection(other):
+            other = other.tocsr() if sparse.issparse(other) else np.asarray(other)
+            return _recut([other], other.shape[:1], lengths(), name, _cut)
+        theirs = blocks_of(other, (1, 2), name)
+        if _shuffles(blocks) != _shuffles(theirs):
             raise ValueError(
                 f"X and {name} are shuffled apart, as when `.values` is taken of a sorted, merged "
                 "or shuffled frame, so their rows may come in different orders. Pass the columns "
                 "of one frame, such as frame[names] and frame['y'], or persist the frame first."
             )
-    aligned = _aligned(X, y, "y", measure), _aligned(X, weights, "sample_weight", measure)
-    return list(zip(blocks_of(X), *aligned, strict=True))
+        may_agree = len(theirs) == len(blocks) and _known_lengths(other) in (
+            None,
+            _known_lengths(X),
+        )
+        if may_agree and not measure:
+            return theirs  # their lengths are compared as the blocks are read
+        return _recut(theirs, _lengths(other, theirs), lengths(), name, delayed(_cut))
+
+    return list(zip(blocks, aligned(y, "y"), aligned(weights, "sample_weight"), strict=True))
 
 
-def _aligned(X: Any, other: Any, name: str, measure: bool) -> list[Any]:
-    """The blocks of `other`, cut where those of X are. To `measure` lengths costs a pass."""
-    count = len(blocks_of(X))
-    if other is None or np.isscalar(other):
-        return [other] * count
-    if is_dask_collection(other):
-        blocks, theirs = blocks_of(other, (1, 2), name), _known_lengths(other)
-        if not measure and len(blocks) == count and theirs in (None, _known_lengths(X)):
-            return blocks  # unknown lengths are compared as the blocks are read
-        theirs = _lengths(other)
-    else:
-        other = other.tocsr() if sparse.issparse(other) else np.asarray(other)
-        blocks, theirs = [other], other.shape[:1]
-    ours = _lengths(X)
+def _recut(
+    blocks: list[Any],
+    theirs: tuple[int, ...],
+    ours: tuple[int, ...],
+    name: str,
+    cut: Callable[..., Any],
+) -> list[Any]:
+    """From blocks of their lengths to blocks of ours."""
     if sum(ours) != sum(theirs):
         raise ValueError(f"X has {sum(ours)} rows, but {name} has {sum(theirs)}.")
     starts = np.cumsum([0, *theirs])
     result = []
     for first, end in pairwise(np.cumsum([0, *ours])):
         sources = np.flatnonzero((starts[:-1] < end) & (starts[1:] > first))
-        cut = delayed(_cut) if is_dask_collection(other) else _cut
         pieces = [cut(blocks[k], max(first - starts[k], 0), end - starts[k]) for k in sources]
         result.append(delayed(_join)(pieces))
     return result

@@ -3,3 +3,7 @@
 from randnet._layers.random import RandomLayer
 
 __all__ = ["RandomLayer"]
+
+
+def layer_kinds() -> dict[str, type]:
+    return {name: globals()[name] for name in __all__}

@@ -11,13 +11,13 @@ from skl2onnx.common.data_types import guess_data_type, guess_numpy_type
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from randnet import _layers
 from randnet._data.inputs import Table
 from randnet._estimators.elm import ELMClassifier, ELMRegressor
 from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
 from randnet._io.export import onnx_graph
 from randnet._io.export.network import network_in
 from randnet._io.export.rounding import Results, require_close, require_rows
+from randnet._layers import layer_kinds
 from randnet._runtime.parameters import check_parameter
 
 _ALIAS = "RandNet"
@@ -42,7 +42,7 @@ def build(pipeline: Pipeline, precision: str, check_on: Table | None) -> onnx.Mo
 
 
 def _kinds() -> list[type]:
-    layers = [getattr(_layers, name) for name in _layers.__all__]
+    layers = layer_kinds().values()
     return [ELMClassifier, ELMRegressor, ReadoutClassifier, ReadoutRegressor, *layers]
 
 

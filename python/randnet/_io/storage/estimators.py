@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 
-from randnet import _layers
+from randnet._data.inputs import COLUMN_ATTRIBUTES
 from randnet._estimators.elm import ELMClassifier, ELMRegressor
 from randnet._estimators.layered import Layered
 from randnet._estimators.model import Model
@@ -20,6 +20,7 @@ from randnet._io.storage import layers, rivals, stages
 from randnet._io.storage.parameters import UnsavedSplitter, read_value, write_value
 from randnet._io.storage.sections import Section, Writer
 from randnet._io.storage.tables import read_strings
+from randnet._layers import layer_kinds
 from randnet._layers.layer import Layer, identity_map
 from randnet._runtime import core, warn
 from randnet._runtime.parameters import parameters_of
@@ -43,12 +44,8 @@ class _Schema:
     attributes: tuple[str, ...]  # that it stands for; a fitted estimator always has the first
 
 
-def _layer_kinds() -> dict[str, type]:
-    return {name: getattr(_layers, name) for name in _layers.__all__}
-
-
 def _kinds() -> dict[str, type]:
-    return _layer_kinds() | {kind.__name__: kind for kind in _ESTIMATORS}
+    return layer_kinds() | {kind.__name__: kind for kind in _ESTIMATORS}
 
 
 def check_type(model: Any) -> None:
@@ -67,13 +64,7 @@ def _schema_of(model: Any) -> _Schema:
 def fitted_attributes(model: Any) -> tuple[str, ...]:
     """Those that `write_fitted` describes."""
     own = (name for name, *_ in getattr(model, "_stored_attributes", ()))
-    return (
-        *_schema_of(model).attributes,
-        *own,
-        "n_features_in_",
-        "_time_columns",
-        "feature_names_in_",
-    )
+    return (*_schema_of(model).attributes, *own, *COLUMN_ATTRIBUTES)
 
 
 def write_fitted(out: Writer, model: Any, resumable: bool | None) -> dict[str, Any]:
@@ -116,7 +107,7 @@ def write_estimator(out: Writer, model: Any, resumable: bool = False) -> dict[st
 
 
 def read_estimator(section: Section, is_layer: bool = False, may_be_unfitted: bool = False) -> Any:
-    kinds = _layer_kinds() if is_layer else _kinds()
+    kinds = layer_kinds() if is_layer else _kinds()
     kind = kinds[section.choice("estimator", *kinds)]
     known = kind().get_params(deep=False)
     model = kind(**_read_parameters(section.section("parameters"), known))
@@ -139,7 +130,7 @@ def _write_parameter(out: Writer, name: str, value: Any) -> Any:
         return {"type": "array", "value": out.object(value)}
     is_frozen = isinstance(value, FrozenEstimator)
     layer = value.estimator if is_frozen else value
-    if name == "layer" and type(layer) in _layer_kinds().values():
+    if name == "layer" and type(layer) in layer_kinds().values():
         return {"type": "layer", "frozen": is_frozen, "value": write_estimator(out, layer)}
     try:
         return write_value(out, value)
