@@ -37,6 +37,12 @@ Rows view_rows(const py::object& matrix, const std::string& role) {
     const auto array = py::reinterpret_borrow<py::array>(matrix);
     return Rows::dense(name, first_row, array.shape(0), array.strides(0));
   }
+  if (py::hasattr(matrix, "cell_columns")) {
+    std::vector<Numbers> columns;
+    for (const py::handle column : matrix.attr("cell_columns"))
+      columns.push_back(view_numbers(column, 1));
+    return Rows::cells(std::move(columns));
+  }
   const auto format = matrix.attr("format").cast<std::string>();
   require(format == "csr" || format == "csc", "A sparse matrix must be CSR or CSC.");
   const auto [rows, cols] = matrix.attr("shape").cast<std::pair<Index, Index>>();

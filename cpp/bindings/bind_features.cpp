@@ -60,6 +60,14 @@ void bind_features(py::module_& module) {
       .def_property_readonly("width", &FeatureMap::width)
       .def_property_readonly("multiply_adds", &FeatureMap::multiply_adds)
       .def_property_readonly("is_identity", &FeatureMap::is_identity)
+      .def(
+          "sensitivities",
+          [](const FeatureMap& map, const Context& context, const Matrix& readout,
+             const RowMatrix& columns) {
+            require(readout.rows() == map.width(), "The readout does not match the layer.");
+            return map.sensitivities(context, readout, columns);
+          },
+          WithoutGil())
       .def("__reduce__", [](const py::object& map) {
         return reduced<FeatureMap>(map.attr("kind"), parts_of(map));
       });
@@ -83,6 +91,7 @@ void bind_features(py::module_& module) {
            [](const py::object& features) {
              return reduced<Features>(features.attr("map"), features.attr("precision"));
            })
+      .def("for_moments", &Features::for_moments)
       .def("transform", &transform_as<double>, WithoutGil())
       .def("transform_single", &transform_as<float>, WithoutGil());
 }

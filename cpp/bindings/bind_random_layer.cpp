@@ -35,7 +35,7 @@ py::tuple draw_for(const Context& context, const py::object& layer, const py::ob
   }
   const char* scaling =
       drawn.scaling == ScalingRule::none ? nullptr : name_of(kScalings, drawn.scaling);
-  return py::make_tuple(drawn.map, drawn.weight_scale, scaling, drawn.row_length);
+  return py::make_tuple(drawn.map, drawn.weight_scale, scaling, drawn.row_length, drawn.spread);
 }
 
 }  // namespace

@@ -89,13 +89,18 @@ std::vector<std::uint64_t> row_keys(const Context& context, const Dataset& data)
   return keys;
 }
 
-std::vector<bool> reserved_rows(const Context& context, const Rows& inputs) {
+std::vector<std::uint64_t> input_keys(const Rows& inputs) {
   // Labels are not part of a key, so these are never read.
   const Rows unread = Rows::labels({nullptr, 0, inputs.rows(), nullptr}, 1);
-  std::vector<bool> reserved;
-  for (const std::uint64_t key : row_keys(context, {inputs, unread}))
-    reserved.push_back(key % 3 == 0);
-  return reserved;
+  return row_keys(Context(1), {inputs, unread});
+}
+
+std::vector<Index> parts_of_rows(const Rows& inputs, Index parts) {
+  std::vector<Index> found;
+  for (const std::uint64_t key : input_keys(inputs)) {
+    found.push_back(static_cast<Index>(key % static_cast<std::uint64_t>(parts)));
+  }
+  return found;
 }
 
 }  // namespace randnet

@@ -33,8 +33,11 @@ ColumnStatistics checked_statistics(const Context& context, const Dataset& data)
 // an input while training on its others would predict the wrong class every time.
 std::vector<std::uint64_t> row_keys(const Context& context, const Dataset& data);
 
-// A third of all rows, by a hash of their inputs. A layer that is drawn from targets never sees
-// these, so that they can still choose alpha and calibrate.
-std::vector<bool> reserved_rows(const Context& context, const Rows& inputs);
+// The same of the inputs alone, on the calling thread.
+std::vector<std::uint64_t> input_keys(const Rows& inputs);
+
+// Each row's part, by that hash. Part 0 is reserved: a layer that is drawn from targets never sees
+// those of its rows, so that they can still choose alpha and calibrate.
+std::vector<Index> parts_of_rows(const Rows& inputs, Index parts);
 
 }  // namespace randnet

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "data/cells.hpp"
+
 namespace randnet {
 namespace {
 
@@ -38,6 +40,15 @@ Rows Rows::dense(const char* name, const RowMatrix& matrix) {
   const auto* data = reinterpret_cast<const std::byte*>(matrix.data());
   return dense(name, {data, kStep, matrix.cols(), convert<double>}, matrix.rows(),
                kStep * matrix.cols());
+}
+
+Rows Rows::cells(std::vector<Numbers> columns) {
+  const auto differs = [&](const Numbers& column) { return column.size != columns[0].size; };
+  require(!columns.empty() && std::ranges::none_of(columns, differs),
+          "The columns differ in length.");
+  Rows result = dense("X", {.size = std::ssize(columns)}, columns[0].size, 0);
+  result.columns_ = std::make_shared<std::vector<Numbers>>(std::move(columns));
+  return result;
 }
 
 Rows Rows::sparse(const char* name, Layout layout, Index rows, Index cols, Numbers values,
@@ -101,13 +112,20 @@ double Rows::checked(double value, Index row, Index col) const {
   throw std::invalid_argument(std::string("Input ") + name_ + " contains " +
                               (std::isnan(value) ? "NaN" : "infinity") + " at row " +
                               std::to_string(source_row(row)) + ", column " + std::to_string(col) +
-                              ". Drop or impute such values first.");
+                              ". Drop or impute such values first" +
+                              (std::string_view(name_) == "X" ? ", or use layer=\"table\"." : "."));
 }
 
 template <class T>
 void Rows::read_dense_row(Index row, const RowVector& offset, const RowVector& scale,
                           double* buffer, T* out) const {
-  values_.converter(values_.data + source_row(row) * row_step_, values_.step, cols_, buffer);
+  const Index source = source_row(row);
+  if (columns_) {
+    for (Index col = 0; col < cols_; ++col)
+      buffer[col] = cell_of_number((*columns_)[col].value(source));
+  } else {
+    values_.converter(values_.data + source * row_step_, values_.step, cols_, buffer);
+  }
   const auto or_null = [](const RowVector& part) {
     return part.size() > 0 ? part.data() : nullptr;
   };

@@ -56,6 +56,8 @@ class Rows {
   // `name` appears in errors. `first_row` describes row 0, and rows lie `row_step` bytes apart.
   static Rows dense(const char* name, Numbers first_row, Index rows, Index row_step);
   static Rows dense(const char* name, const RowMatrix& matrix);
+  // Columns that lie apart, read as in cells.hpp: NaN and infinity are then cells like any other.
+  static Rows cells(std::vector<Numbers> columns);
   // CSR or CSC, without repeated entries; CSC needs sorted indices.
   static Rows sparse(const char* name, Layout layout, Index rows, Index cols, Numbers values,
                      Numbers indices, Numbers starts);
@@ -98,6 +100,7 @@ class Rows {
   Layout layout_ = Layout::dense;
   Index source_rows_ = 0, cols_ = 0, row_step_ = 0;
   Numbers values_, indices_, starts_;
+  std::shared_ptr<const std::vector<Numbers>> columns_;  // of cells, in place of values_
   std::shared_ptr<const std::vector<Index>> chosen_;
   Index first_ = 0, count_ = 0;
 };

@@ -29,6 +29,12 @@ bool FeatureMap::suits_floats(const ColumnStatistics& inputs) const {
   return spans_floats((inputs.maximum - inputs.minimum).maxCoeff());
 }
 
+RowVector FeatureMap::inverse_variances(const Matrix& scores) {
+  const RowVector squares = (scores.rowwise() - scores.colwise().mean()).colwise().squaredNorm();
+  const RowVector floors = (1e-20 * scores.colwise().squaredNorm()).cwiseMax(1e-280);
+  return (squares.array() > floors.array()).select(squares.cwiseInverse(), 0);
+}
+
 bool register_maker(const char* kind, MapMaker maker) noexcept {
   return map_makers().emplace(kind, maker).second;
 }

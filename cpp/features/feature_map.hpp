@@ -38,10 +38,23 @@ class FeatureMap {
   // On the calling thread. A row's features must not depend on the rows around it.
   virtual void fill(const Rows& x, RowBlock<double> out) const = 0;
 
-  // If so, only the rows of reserved_rows() may choose alpha and calibrate.
-  [[nodiscard]] virtual bool has_seen_targets() const { return false; }
-  // How many of the last features are the inputs themselves. They may get a scale of their own.
+  // If it was drawn from targets, the number of parts in parts_of_rows(), and else 0. Only the rows
+  // of part 0 may then choose alpha and calibrate.
+  [[nodiscard]] virtual Index reserves_one_in() const { return 0; }
+  // The map for rows that are learned, which keeps a row's own target out of its features.
+  [[nodiscard]] virtual const FeatureMap& as_trained() const { return *this; }
+  // How many of the last features are of another kind, such as the inputs themselves. They may get
+  // a scale of their own.
   [[nodiscard]] virtual Index links() const { return 0; }
+  // The scales to choose from. Without any, the links either stay as they are or dominate.
+  [[nodiscard]] virtual std::vector<double> link_scales() const { return {}; }
+  // How far each input moves the scores of `readout`, in proportion. A map that holds no rows gets
+  // the inputs' means and deviations as the two rows of `columns`. Empty if it cannot tell.
+  [[nodiscard]] virtual RowVector sensitivities(const Context& /*context*/,
+                                                const Matrix& /*readout*/,
+                                                const RowMatrix& /*columns*/) const {
+    return {};
+  }
 
   // The rest only make a map faster, or the plan's choice of precision better.
 
@@ -66,6 +79,8 @@ class FeatureMap {
  protected:
   // Whether values that span this much are far from both ends of float32's range.
   static bool spans_floats(double span) { return 1e-9 < span && span < 1e9; }
+  // So that every output counts alike. It is 0 for a constant one.
+  static RowVector inverse_variances(const Matrix& scores);
 
  private:
   friend std::shared_ptr<FeatureMap> make_map(const std::string& kind, Parts::Values parts);

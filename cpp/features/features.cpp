@@ -15,15 +15,16 @@ Grid Features::bounded_grid() const {
 template <class T>
 void Features::compute(const Rows& x, RowBlock<T> out) const {
   require(x.cols() == inputs(), "X has the wrong number of features.");
+  const FeatureMap& map = purpose_ == Purpose::moments ? map_->as_trained() : *map_;
   if constexpr (std::is_same_v<T, float>) {
     require(is_single(), "A float64 layer cannot give float32 features.");
-    map_->fill_single(x, arithmetic_, out);
+    map.fill_single(x, arithmetic_, out);
   } else if (is_single()) {
     RowMatrixOf<float> single(out.rows(), out.cols());
-    map_->fill_single(x, arithmetic_, single);
+    map.fill_single(x, arithmetic_, single);
     out = single.cast<double>();
   } else {
-    map_->fill(x, out);
+    map.fill(x, out);
   }
   if (link_scale_ != 1) out.rightCols(map_->links()) *= static_cast<T>(link_scale_);
 }
@@ -63,7 +64,7 @@ double Features::rounding_noise(const Rows& x) const {
   for (Index k = 0; k < std::ssize(chosen); ++k) chosen[k] = k * x.rows() / std::ssize(chosen);
   RowMatrix coarse(chosen.size(), width()), exact(chosen.size(), width());
   compute<double>(x.select(chosen), coarse);
-  Features(map_, Precision::float64).compute<double>(x.select(chosen), exact);
+  Features(map_, Precision::float64, purpose_).compute<double>(x.select(chosen), exact);
   return uniform + (coarse - exact).squaredNorm() / static_cast<double>(exact.size());
 }
 

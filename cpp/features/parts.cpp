@@ -1,6 +1,7 @@
 #include "features/parts.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace randnet {
 namespace {
@@ -50,6 +51,13 @@ Index Parts::count(const std::string& name) const {
   const Index value = get<Index>(name, "an integer");
   require_of_part(value > 0, name, "should be positive");
   return value;
+}
+
+Index Parts::index_in(const std::string& name, double entry, Index low, Index end) {
+  const bool is_within = static_cast<double>(low) <= entry && entry < static_cast<double>(end);
+  require_of_part(is_within && entry == std::floor(entry), name,
+                  "has an index or a count out of range");
+  return static_cast<Index>(entry);
 }
 
 Index Parts::choice(const std::string& name, std::span<const char* const> options) const {

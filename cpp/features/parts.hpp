@@ -38,6 +38,8 @@ class Parts {
   [[nodiscard]] Index count(const std::string& name) const;  // positive
   // The position of a text among `options`.
   [[nodiscard]] Index choice(const std::string& name, std::span<const char* const> options) const;
+  // An entry of the array `name` as a whole number, at least `low` and below `end`.
+  static Index index_in(const std::string& name, double entry, Index low, Index end);
 
  private:
   template <class T>

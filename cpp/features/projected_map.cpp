@@ -1,5 +1,7 @@
 #include "features/projected_map.hpp"
 
+#include "support/random.hpp"
+
 namespace randnet {
 
 ProjectedMap::ProjectedMap(Parts given)
@@ -30,6 +32,43 @@ bool ProjectedMap::suits_floats(const ColumnStatistics& inputs) const {
 bool ProjectedMap::is_diverse(const ColumnStatistics& inputs, Index dimension) const {
   const auto varying = static_cast<double>(inputs.varying_columns());
   return (varying + 1) * (varying + 2) * (varying + 3) / 6 >= static_cast<double>(dimension);
+}
+
+// The root mean square of the gradient, on rows of independent Gaussian columns. Each row takes the
+// outputs with signs of its own, so one product serves them all.
+RowVector ProjectedMap::sensitivities(const Context& context, const Matrix& readout,
+                                      const RowMatrix& columns) const {
+  require(columns.rows() == 2 && columns.cols() == inputs(), "The columns do not match the layer.");
+  const Index count = std::lrint(std::clamp(4e9 / multiply_adds(), 64.0, 2048.0));
+  const RowVector centres = (columns.row(0) - offset_).cwiseProduct(scale_);
+  const RowVector spreads = columns.row(1).cwiseProduct(scale_);
+  Random random(0, 0);
+  RowMatrix rows(count, inputs());
+  for (double& entry : rows.reshaped()) entry = random.normal();
+  rows = (rows * spreads.asDiagonal()).rowwise() + centres;
+
+  const RowMatrix weights = dense_weights();
+  const RowMatrix sums = multiply(context, rows, weights);
+  constexpr double kStep = 1e-4;
+  const auto activated = [&](double step) {
+    RowMatrix values = sums.array() + step;
+    require(
+        float_kernels<double>().activate(activation_, View<double>(values).strided(), bias_.data()),
+        "The hidden layer overflowed.");
+    return values;
+  };
+  const RowMatrix above = activated(kStep);
+  Matrix scores = multiply(context, above, readout.topRows(units()));
+  if (direct_link_) scores += multiply(context, rows, readout.bottomRows(inputs()));
+  Matrix signs = inverse_variances(scores).cwiseSqrt().replicate(count, 1);
+  for (double& sign : signs.reshaped()) sign *= random.below(2) == 0 ? 1 : -1;
+
+  const RowMatrix pulls = multiply(context, signs, readout.transpose());
+  const RowMatrix slopes =
+      (above - activated(-kStep)).cwiseProduct(pulls.leftCols(units())) / (2 * kStep);
+  Matrix gradients = multiply(context, slopes, weights.transpose());
+  if (direct_link_) gradients += pulls.rightCols(inputs());
+  return gradients.colwise().norm().cwiseProduct(spreads.cwiseAbs());
 }
 
 }  // namespace randnet

@@ -10,6 +10,8 @@
 namespace randnet {
 
 inline constexpr std::array kActivations{"tanh", "sigmoid", "relu", "sin"};
+// Pairs are drawn from all but one of this many parts of the rows.
+inline constexpr Index kPairParts = 3;
 
 class ProjectedMap : public FeatureMap {
  public:
@@ -18,14 +20,17 @@ class ProjectedMap : public FeatureMap {
   [[nodiscard]] Index inputs() const final { return offset_.size(); }
   [[nodiscard]] Index units() const { return bias_.size(); }
   [[nodiscard]] Index width() const final { return units() + (direct_link_ ? inputs() : 0); }
-  [[nodiscard]] bool has_seen_targets() const final { return has_seen_targets_; }
+  [[nodiscard]] Index reserves_one_in() const final { return has_seen_targets_ ? kPairParts : 0; }
   [[nodiscard]] Index links() const final { return width() - units(); }
   [[nodiscard]] Bounds bounds() const final;
   [[nodiscard]] double multiply_adds() const final;
   [[nodiscard]] bool suits_floats(const ColumnStatistics& inputs) const final;
   [[nodiscard]] bool is_diverse(const ColumnStatistics& inputs, Index dimension) const final;
+  [[nodiscard]] RowVector sensitivities(const Context& context, const Matrix& readout,
+                                        const RowMatrix& columns) const final;
 
  protected:
+  [[nodiscard]] virtual RowMatrix dense_weights() const = 0;
   // Takes `step` rows at a time through project(rows, units, links), and activates the units.
   // `links` is for the scaled inputs, and has no columns without a direct link.
   template <class T, class Project>

@@ -48,12 +48,12 @@ std::vector<Index> target_groups(const Rows& targets) {
 }
 
 // The rows that are not reserved, or all if those are too few to have two different targets.
-Dataset pool_for_pairs(const Context& context, const Dataset& sample) {
-  const std::vector<bool> reserved = reserved_rows(context, sample.inputs);
+Dataset pool_for_pairs(const Dataset& sample) {
+  const std::vector<Index> parts = parts_of_rows(sample.inputs, kPairParts);
   const std::vector<Index> groups = target_groups(sample.targets);
   std::vector<Index> rows;
   for (Index row = 0; row < sample.rows(); ++row) {
-    if (!reserved[row]) rows.push_back(row);
+    if (parts[row] != 0) rows.push_back(row);
   }
   const auto differs = [&](Index row) { return groups[row] != groups[rows.front()]; };
   return std::ranges::any_of(rows, differs) ? sample.select(rows) : sample;
@@ -104,7 +104,7 @@ RandomLayer draw_random_layer(const Context& context, const RandomLayerOptions& 
     case WeightDraw::hadamard: weights = draw_hadamard(draw); break;
     case WeightDraw::pairs: {
       require(sample != nullptr, "Pairs need a sample.");
-      const Dataset pool = pool_for_pairs(context, *sample);
+      const Dataset pool = pool_for_pairs(*sample);
       RowMatrix rows(pool.rows(), columns);
       pool.inputs.read<double>(rows, scaling.offset, scaling.scale);
       PairedUnits units = draw_pairs(context, draw, rows, target_groups(pool.targets));
@@ -124,8 +124,10 @@ RandomLayer draw_random_layer(const Context& context, const RandomLayerOptions& 
                       {"direct_link", options.direct_link}};
   if (options.draw == WeightDraw::pairs) parts.emplace("saw_targets", true);
   parts.emplace(is_hadamard ? "signs" : "weights", std::move(weights));
+  RowMatrix columns_spread(2, columns);
+  columns_spread << ordinary.mean, (ordinary.squares / ordinary.weight).cwiseSqrt();
   return {make_map(is_hadamard ? "hadamard" : "dense", std::move(parts)), scale, scaling.rule,
-          length_of(inputs)};
+          length_of(inputs), std::move(columns_spread)};
 }
 
 }  // namespace randnet

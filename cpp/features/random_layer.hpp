@@ -29,6 +29,7 @@ struct RandomLayer {
   double weight_scale;
   ScalingRule scaling;
   double row_length;  // as scaled_length, of the rows that it was drawn for
+  RowMatrix spread;   // their columns' means, and below those the deviations, without outliers
 };
 
 // More rows and more inputs support more units; the limits keep the cost in proportion.

@@ -43,6 +43,10 @@ struct Grid {
   float centre, per_unit;
 };
 
+using Word = std::uint32_t;
+// A set of rows is the bits of one word.
+inline constexpr Index kMaskRows = 32;
+
 template <class T>
 struct FloatKernels {
   // block = activation(block + bias), to within 4 units in the last place (for sin, of 1).
@@ -59,11 +63,14 @@ struct FloatKernels {
   // all finite.
   bool (*scale_row)(const double* values, const double* offset, const double* scale, Index count,
                     T* out);
+  // block = 2 exp(-sqrt(block)) - 1, where an entry below zero counts as zero.
+  void (*decay)(Strided<T> block);
+  // out(i, j) = height where bit i of masks[j] is set, and else 0.
+  void (*spread_masks)(const Word* masks, T height, Strided<T> out);
 };
 
 // Integer vectors are packed in panels of 16. A panel is an even number of steps, and a step is one
 // word from each vector: its next two entries in 16 bits each, or its next four in 8 bits.
-using Word = std::uint32_t;
 inline constexpr Index kPanelVectors = 16;
 inline constexpr Index kMostSteps = 2048;
 inline constexpr int kLargestInPair = 16383;  // so that the sum of two entries fits 16 bits
@@ -121,6 +128,8 @@ struct VectorKernels {
   // out += the sum of weights[k] * vectors[k].
   void (*add_vectors)(const double* const* vectors, const double* weights, Index count,
                       Index length, double* out);
+  // Bit i says whether values[i] > threshold, for kMaskRows values.
+  Word (*rows_above)(const double* values, double threshold);
 };
 
 // Packed vectors, each with the value of one of its levels.

@@ -101,8 +101,9 @@ void validate(const Context& context, const Request& request, const Plan& plan,
   if (!evidence.given_splits.empty()) {
     rows = *evidence.all_rows;
     validation = {Scheme::given, evidence.given_splits};
-    if (map.has_seen_targets())
-      validation.splits = on_reserved_rows(context, rows, validation.splits);
+    if (map.reserves_one_in() > 0) {
+      validation.splits = on_reserved_rows(rows, map.reserves_one_in(), validation.splits);
+    }
   } else if (evidence.sample != nullptr) {
     rows = *evidence.sampled_rows;
     validation = plan.validation(context, map, problem.moments(), *evidence.sample, rows);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "selection/block_scale.hpp"
 #include "selection/choice.hpp"
 #include "selection/rescaling.hpp"
 #include "support/decompositions.hpp"
@@ -49,6 +50,10 @@ Fit solve_at_best_scales(const Context& context, const Request& request,
   const Index links = evidence.features.map()->links();
   if (!request.rescales || links == 0) return solve(1);
   if (request.link_scale) return solve(*request.link_scale);
+  if (!evidence.features.map()->link_scales().empty()) {
+    if (!evidence.sampled_rows) return solve(1);
+    return solve(choose_block_scale(context, *moments, evidence.features, *evidence.sampled_rows));
+  }
   Fit plain = solve(1);
   if (!std::isfinite(plain.error)) return plain;
   Fit linear = solve(dominant_link_scale(*moments, links));

@@ -18,6 +18,7 @@ constexpr Index kMostOutputsLeftOut = 16;
 // Past the size that is cheap to fold, a tenth of the rows is held out, or this many if that is
 // more. The rest is then more like the whole, so its factor takes them back in fewer steps.
 constexpr Index kPlentyHeldOut = 1000;
+constexpr Index kEnoughReserved = 200;
 
 }  // namespace
 
@@ -110,7 +111,7 @@ Validation Plan::validation(const Context& context, const FeatureMap& map, const
   if (const auto observations = recurring_observations(sample, data, rows_)) {
     return {Scheme::gcv, {}, {}, *observations};
   }
-  const SampleSplitter splitter(context, sample, data, map.has_seen_targets());
+  const SampleSplitter splitter(context, sample, data, map.reserves_one_in());
   const Index distinct = splitter.distinct_rows();
   if (!sample.is_complete() && distinct < kFewestSampledRows) {
     return {Scheme::gcv, {}, {}, static_cast<double>(rows_)};
@@ -119,6 +120,10 @@ Validation Plan::validation(const Context& context, const FeatureMap& map, const
     return {Scheme::fixed_rule, {}, {}, static_cast<double>(sample.size())};
   }
   if (request_.folds) return splitter.folds(*request_.folds);
+  // So small a share of the rows can go out all at once.
+  if (map.reserves_one_in() >= kFolds && distinct >= kEnoughReserved && !splitter.is_uneven()) {
+    return splitter.hold_out(distinct);
+  }
 
   const Thresholds& limits = request_.thresholds;
   const Penalty penalty = request_.options.penalty;

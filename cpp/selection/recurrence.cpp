@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "data/cells.hpp"
 #include "features/outliers.hpp"
 #include "readout/predict.hpp"
 #include "support/random.hpp"
@@ -17,11 +18,34 @@ constexpr double kOften = 4;
 // A table of so few cells is taken for the whole truth, even if each is seen once.
 constexpr double kLargestTruthTable = 16;
 
+// Of a table's rows. The numbers that stand for text and for missing cells would swamp the others,
+// so they are brought among them.
+RowMatrix comparable_cells(const Rows& rows) {
+  RowMatrix cells = rows.read();
+  for (auto column : cells.colwise()) {
+    std::vector<double> numbers{0};
+    std::ranges::copy_if(column, std::back_inserter(numbers),
+                         [](double cell) { return std::abs(cell) < kFirstTextCell; });
+    std::ranges::sort(numbers);
+    const double low = numbers[numbers.size() / 10], high = numbers[9 * numbers.size() / 10];
+    const double spread = high > low ? high - low : 1;
+    for (double& cell : column) {
+      if (std::abs(cell) >= kFirstTextCell) cell = low + spread * (cell / kInfiniteCell);
+      cell /= 8;  // so that none is left beyond the numbers
+    }
+  }
+  return cells;
+}
+
 // Random projections of the standardised columns, which keep the distances between rows.
 RowMatrix sketch_of(const Context& context, const Rows& rows, const std::optional<Rows>& weights,
                     Index stream) {
-  const ColumnStatistics statistics =
-      without_outliers(column_statistics(context, rows, weights), {rows, rows, weights});
+  const ColumnStatistics whole = column_statistics(context, rows, weights);
+  if (rows.is_dense() && whole.peaks().maxCoeff() >= kFirstTextCell) {
+    const RowMatrix cells = comparable_cells(rows);
+    return sketch_of(context, Rows::dense("X", cells), weights, stream);
+  }
+  const ColumnStatistics statistics = without_outliers(whole, {rows, rows, weights});
   Random random(0, stream);
   Matrix directions(rows.cols(), kSketchWidth);
   for (Index j = 0; j < rows.cols(); ++j) {

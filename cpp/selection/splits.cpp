@@ -20,7 +20,7 @@ Index count_within(const std::vector<double>& weights, double most) {
 }  // namespace
 
 SampleSplitter::SampleSplitter(const Context& context, const SampleIndex& sample,
-                               const Dataset& data, bool only_reserved_rows)
+                               const Dataset& data, Index reserves_one_in)
     : sample_(sample), data_(data) {
   require(sample.size() == data.rows(), "The sample does not match its rows.");
   const std::vector<SampleIndex::Entry>& entries = sample.entries;
@@ -30,17 +30,17 @@ SampleSplitter::SampleSplitter(const Context& context, const SampleIndex& sample
   for (Index k = 0; k < sample.size(); ++k) near += firsts[k] != k && !is_copy(k) ? 1 : 0;
   // A few arise by chance, and do no harm.
   const bool joins_near_copies = 25 * near > sample.size();
-  allows_leave_one_out_ = !joins_near_copies && !only_reserved_rows;
+  allows_leave_one_out_ = !joins_near_copies && reserves_one_in == 0;
 
-  const std::vector<bool> may_go =
-      only_reserved_rows ? reserved_rows(context, data.inputs) : std::vector(entries.size(), true);
+  const std::vector<Index> parts = reserves_one_in > 0 ? parts_of_rows(data.inputs, reserves_one_in)
+                                                       : std::vector<Index>(entries.size());
   Vector rates(sample.size());
   for (Index k = 0; k < sample.size(); ++k) {
     const Index first = joins_near_copies ? firsts[k] : k;
     if (is_copy(k) || first < k) {
       groups_.push_back(groups_[is_copy(k) ? k - 1 : first]);
     } else {
-      groups_.push_back(may_go[k] ? distinct_++ : -1);
+      groups_.push_back(parts[k] == 0 ? distinct_++ : -1);
     }
     rates[k] = sample.rate_of(entries[k]);
   }
@@ -132,9 +132,9 @@ Validation SampleSplitter::stratified_hold_out(Index parts) const {
   return {Scheme::hold_out, {std::move(split)}, std::move(emphasis)};
 }
 
-std::vector<Split> on_reserved_rows(const Context& context, const Dataset& rows,
+std::vector<Split> on_reserved_rows(const Dataset& rows, Index reserves_one_in,
                                     const std::vector<Split>& splits) {
-  const std::vector<bool> reserved = reserved_rows(context, rows.inputs);
+  const std::vector<Index> parts = parts_of_rows(rows.inputs, reserves_one_in);
   std::vector<Split> kept;
   for (Split split : splits) {
     if (!split.train) {  // the test rows that are dropped must not join the training rows
@@ -143,7 +143,7 @@ std::vector<Split> on_reserved_rows(const Context& context, const Dataset& rows,
         if (!std::ranges::binary_search(split.test, row)) split.train->push_back(row);
       }
     }
-    std::erase_if(split.test, [&](Index row) { return !reserved.at(row); });
+    std::erase_if(split.test, [&](Index row) { return parts.at(row) != 0; });
     if (!split.test.empty()) kept.push_back(std::move(split));
   }
   return kept.empty() ? splits : kept;

@@ -22,7 +22,7 @@ class SampleSplitter {
  public:
   // `data` has the sample's rows. Both must outlive this.
   SampleSplitter(const Context& context, const SampleIndex& sample, const Dataset& data,
-                 bool only_reserved_rows);
+                 Index reserves_one_in);
 
   // Among those that may be held out.
   [[nodiscard]] Index distinct_rows() const { return distinct_; }
@@ -55,7 +55,7 @@ class SampleSplitter {
 };
 
 // The user's splits, testing only on reserved rows. They stay as they are if that leaves none.
-std::vector<Split> on_reserved_rows(const Context& context, const Dataset& rows,
+std::vector<Split> on_reserved_rows(const Dataset& rows, Index reserves_one_in,
                                     const std::vector<Split>& splits);
 
 }  // namespace randnet

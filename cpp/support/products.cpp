@@ -115,6 +115,12 @@ void thin_product(View<T> out, View<const T> a, View<const T> b, bool add,
                   std::span<const T> upcoming) {
   if (std::min({out.rows, out.cols, a.cols}) > kThin || b.col_step != 1)
     return gemm<T>(out, a, b, 1, add ? 1 : 0);
+  unpacked_product<T>(out, a, b, add, upcoming);
+}
+
+template <class T>
+void unpacked_product(View<T> out, View<const T> a, View<const T> b, bool add,
+                      std::span<const T> upcoming) {
   // Short sums keep their rows of b in cache, and lose fewer digits.
   for (Index first = 0; first < a.cols; first += kMostThinTerms) {
     const View<const T> terms = b.row_range(first, std::min(kMostThinTerms, a.cols - first));
@@ -167,6 +173,10 @@ template void gemm(View<double>, View<const double>, View<const double>, double,
 template void gemm(const Context&, View<float>, View<const float>, View<const float>, float, float);
 template void gemm(const Context&, View<double>, View<const double>, View<const double>, double,
                    double);
+template void unpacked_product(View<float>, View<const float>, View<const float>, bool,
+                               std::span<const float>);
+template void unpacked_product(View<double>, View<const double>, View<const double>, bool,
+                               std::span<const double>);
 template void thin_product(View<float>, View<const float>, View<const float>, bool,
                            std::span<const float>);
 template void thin_product(View<double>, View<const double>, View<const double>, bool,

@@ -52,6 +52,11 @@ template <class T>
 void thin_product(View<T> out, View<const T> a, View<const T> b, bool add,
                   std::span<const T> upcoming = {});
 
+// The same, never by BLAS, and for a row-major `b`. A row's result has the same bits in any block.
+template <class T>
+void unpacked_product(View<T> out, View<const T> a, View<const T> b, bool add,
+                      std::span<const T> upcoming = {});
+
 // A row-major copy with zeros after its columns, which saves thin products from padding it again.
 RowMatrix padded_rows(View<const double> a);
 

@@ -100,7 +100,7 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
 def _surveyed(
     model: Model, settings: Settings, layer: Layer, partitions: list[Partition]
 ) -> "_Cluster":
-    reader = replace(model._reader(settings, is_whole=False), n_jobs=1)
+    reader = replace(model._reader(settings, layer, is_whole=False), n_jobs=1)
     if settings.class_weight is not None:
         counted = [(y, y, weights) for _, y, weights in partitions]
         classes, totals = sum_over(_count_classes, add_totals, counted)
@@ -110,7 +110,7 @@ def _surveyed(
         )
     draws = not (isinstance(layer, IdentityLayer) or layer.__sklearn_is_fitted__())
     sampled = settings.request.validates or draws
-    survey = partial(_survey, reader, sampled)
+    survey = partial(_survey, reader, sampled, layer._wants_large_sample)
     summary, sample = sum_over(survey, _add_surveys, partitions)
     return _Cluster(summary, True, reader, partitions, sample)
 
@@ -161,6 +161,8 @@ def _apply(model: Model, method: str, X: Any) -> Any:
     # One row finds a wrong column now, and gives the shape and dtype of the result.
     is_array = isinstance(X, da.Array)
     row = np.zeros((1, X.shape[1])) if is_array else X._meta_nonempty.iloc[:1]
+    if model._own_layer._reads_cells:  # made-up cells may be of the wrong kind, and gaps never are
+        row = row * np.nan if is_array else X._meta.reset_index(drop=True).reindex([0])
     empty = getattr(light, method)(row)[:0]
     shared = delayed(light, traverse=False)
     lengths = X.chunks[0] if is_array else [np.nan] * len(blocks)
@@ -185,7 +187,9 @@ class _Cluster(Source):
     partitions: list[Partition]
     surveyed: Sample | None
 
-    def sample(self, context: core.Context, like: Sample | None = None) -> Sample:
+    def sample(
+        self, context: core.Context, like: Sample | None = None, is_large: bool = False
+    ) -> Sample:
         assert self.surveyed is not None
         return self.surveyed
 
@@ -206,9 +210,11 @@ def _count_classes(_: Table, y: Any, weights: Any) -> tuple[Targets, FloatArray]
     return classes, classes.totals(y, check_weights(weights, y.shape[0]))
 
 
-def _survey(reader: Reader, sampled: bool, X: Table, y: Any, weights: Any) -> _Survey:
+def _survey(
+    reader: Reader, sampled: bool, is_large: bool, X: Table, y: Any, weights: Any
+) -> _Survey:
     batch = reader.read(BaseEstimator(), X, y, weights)
-    return batch.summary, batch.sample(core.Context(1)) if sampled else None
+    return batch.summary, batch.sample(core.Context(1), is_large=is_large) if sampled else None
 
 
 def _add_surveys(a: _Survey, b: _Survey) -> _Survey:

@@ -11,13 +11,22 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray
+from randnet._estimators.elm import ELM
 from randnet._estimators.model import Model
+from randnet._runtime.parameters import COUNT, check_parameter
 from randnet.study import Calibration
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["alpha_calibration", "alpha_path", "convergence", "lcurve", "width_calibration"]
+__all__ = [
+    "alpha_calibration",
+    "alpha_path",
+    "convergence",
+    "importances",
+    "lcurve",
+    "width_calibration",
+]
 
 # A logarithmic axis has no place for a gap of zero, and rounding hides any below this.
 _LEAST_GAP = 1e-16
@@ -80,6 +89,45 @@ def alpha_path(model: BaseEstimator, *, ax: "Axes | None" = None) -> "Axes":
         fontsize="small",
         columnspacing=1,
     )
+    return ax
+
+
+def importances(model: BaseEstimator, *, top: int = 20, ax: "Axes | None" = None) -> "Axes":
+    """Plot `feature_importances_` as bars, with the largest first.
+
+    Parameters
+    ----------
+    model : fitted ELM estimator
+    top : int, default=20
+        The most columns to show. The share of the others is given below the axis.
+    ax : matplotlib Axes, default=None
+        Where to draw.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sklearn.datasets import load_iris
+    >>> from randnet import ELMClassifier, plot
+    >>> model = ELMClassifier(layer="table", random_state=0).fit(*load_iris(return_X_y=True))
+    >>> len(plot.importances(model, top=3, ax=Figure().subplots()).patches)
+    3
+    """
+    if not isinstance(model, ELM):
+        raise TypeError(f"importances needs an ELM estimator; got {type(model).__name__}.")
+    check_parameter("top", top, COUNT)
+    shares = model.feature_importances_
+    names = getattr(model, "feature_names_in_", [f"x{k}" for k in range(len(shares))])
+    shown, rest = np.split(np.argsort(-shares, kind="stable"), [top])
+    ax = _axes(ax)
+    ax.barh(range(len(shown)), shares[shown], color="C0")
+    ax.set_yticks(range(len(shown)), [names[k] for k in shown], parse_math=False)
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    others = f" ({len(rest):,} more columns: {shares[rest].sum():.2f})" if len(rest) else ""
+    ax.set_xlabel(f"share of importance{others}")
     return ax
 
 

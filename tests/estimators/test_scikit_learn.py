@@ -9,10 +9,18 @@ from sklearn.utils.estimator_checks import (
 )
 
 import randnet
-from randnet import ELMClassifier, ELMRegressor, RandomLayer, ReadoutClassifier, ReadoutRegressor
+from randnet import (
+    ELMClassifier,
+    ELMRegressor,
+    RandomLayer,
+    ReadoutClassifier,
+    ReadoutRegressor,
+    TableLayer,
+)
 
 DEFAULTS = [RandomLayer(), ELMClassifier(), ELMRegressor(), ReadoutClassifier(), ReadoutRegressor()]
 VARIANTS = [ELMClassifier(40, penalty="rank"), ELMRegressor(100, penalty="ridge", direct_link=True)]
+DEFAULTS += [TableLayer(), ELMClassifier(layer="table"), ELMRegressor(layer="table")]
 
 
 @parametrize_with_checks(DEFAULTS + VARIANTS)

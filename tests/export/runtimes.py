@@ -15,7 +15,7 @@ METHODS = {
 STRICT = ["-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-Wshadow"]
 
 
-def run_onnx(converted, X):
+def run_onnx(converted, X, **text):
     onnx.checker.check_model(converted, full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -23,7 +23,7 @@ def run_onnx(converted, X):
         converted.SerializeToString(), options, providers=["CPUExecutionProvider"]
     )
     names = [METHODS[output.name] for output in session.get_outputs()]
-    return dict(zip(names, session.run(None, {"X": X}), strict=True))
+    return dict(zip(names, session.run(None, text if X is None else {"X": X, **text}), strict=True))
 
 
 def compile_c(folder, source, *options, compiler=("cc", "-std=c99")):

@@ -289,12 +289,37 @@ void check_reading(const VectorKernels& kernels) {
 }
 
 template <class T>
+void check_table_units(const VectorKernels& kernels) {
+  std::vector<T> squares{-1, 0, T(1e-3), T(1e30)};
+  for (int k = 0; k < 33; ++k) squares.push_back(static_cast<T>(k * k * k) / 64);
+  std::vector<T> decayed = squares;
+  for_type<T>(kernels).decay({decayed.data(), 1, std::ssize(decayed) - 1, 0});
+  check(decayed.back() == squares.back());
+  for (Index k = 0; k + 1 < std::ssize(squares); ++k) {
+    const double wanted = 2 * std::exp(-std::sqrt(std::max<double>(squares[k], 0))) - 1;
+    check(std::abs(decayed[k] - wanted) <= 8 * std::numeric_limits<T>::epsilon());
+  }
+
+  constexpr Index kTests = 19;
+  const std::vector<double> values = whole_numbers<double>(kMaskRows, 8);
+  std::vector<Word> masks;
+  for (int j = 0; j < kTests; ++j) masks.push_back(kernels.rows_above(values.data(), j - 9));
+  std::vector<T> out(kMaskRows * (kTests + 1), -1);
+  for_type<T>(kernels).spread_masks(masks.data(), 3, {out.data(), kMaskRows, kTests, kTests + 1});
+  for (Index k = 0; k < std::ssize(out); ++k) {
+    const Index i = k / (kTests + 1), j = k % (kTests + 1);
+    check(out[k] == (j == kTests ? -1 : (values[i] > static_cast<double>(j - 9) ? 3 : 0)));
+  }
+}
+
+template <class T>
 void check_in_type(const InstructionSet& set) {
   check_integer_products<T>(set);
   check_rounding<T>(*set.vectors);
   check_functions(for_type<T>(*set.vectors));
   check_hadamard(for_type<T>(*set.vectors));
   check_thin_products(for_type<T>(*set.vectors));
+  check_table_units<T>(*set.vectors);
 }
 
 std::vector<InstructionSet> sets_to_check() {

@@ -35,6 +35,7 @@ class DenseMap final : public ProjectedMap {
   [[nodiscard]] Index rows_at_once(const Rows& x, Arithmetic arithmetic) const override;
 
  private:
+  [[nodiscard]] RowMatrix dense_weights() const override { return weights_; }
   template <class T>
   void fill_in(const Rows& x, Arithmetic arithmetic, RowBlock<T> out) const;
   template <class T>

@@ -21,6 +21,10 @@ class HadamardMap final : public ProjectedMap {
   }
 
  private:
+  [[nodiscard]] RowMatrix dense_weights() const override {
+    return hadamard_weights(signs_, inputs(), units());
+  }
+
   template <class T>
   void fill_with(const RowMatrixOf<T>& signs, const Rows& x, RowBlock<T> out) const {
     const auto project = [&](const Rows& part, RowBlock<T> projected, RowBlock<T> links) {

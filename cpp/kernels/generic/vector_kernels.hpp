@@ -7,13 +7,15 @@
 #include "kernels/generic/packing.hpp"
 #include "kernels/generic/reading.hpp"
 #include "kernels/generic/solver_loops.hpp"
+#include "kernels/generic/table_units.hpp"
 
 namespace randnet {
 namespace {
 
 template <class T>
 constexpr FloatKernels<T> kFloatKernels{activate<T>,     exponentiate<T>,  hadamard<T>,
-                                        thin_product<T>, round_to_grid<T>, scale_row<T>};
+                                        thin_product<T>, round_to_grid<T>, scale_row<T>,
+                                        decay<T>,        spread_masks<T>};
 
 constexpr VectorKernels kVectorKernels{kFloatKernels<float>,
                                        kFloatKernels<double>,
@@ -24,7 +26,8 @@ constexpr VectorKernels kVectorKernels{kFloatKernels<float>,
                                        widen,
                                        summarise,
                                        damped_sums,
-                                       add_vectors_by<4>};
+                                       add_vectors_by<4>,
+                                       rows_above};
 
 }  // namespace
 }  // namespace randnet

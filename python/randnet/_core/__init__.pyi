@@ -15,6 +15,9 @@ _Indices: TypeAlias = NDArray[np.intp]
 ACTIVATIONS: tuple[str, ...]
 PRECISIONS: tuple[str, ...]  # finest first
 LARGEST_VALUE: float
+FIRST_TEXT_CELL: float
+CUSP_WIDTH: float
+TABLE_PARTS: int
 eigen_version: str
 
 class InstructionSet:
@@ -110,9 +113,24 @@ def draw_random_layer(
     inputs: ColumnStatistics,
     sample: Dataset | None,
     /,
-) -> tuple[FeatureMap, float, str | None, float]: ...
+) -> tuple[FeatureMap, float, str | None, float, _Floats]: ...
 def scaled_length(inputs: ColumnStatistics, offset: _Floats, scale: _Floats, /) -> float: ...
 def hadamard_weights(signs: _Floats, inputs: int, units: int, /) -> _Floats: ...
+def cells_of_objects(
+    objects: list[Any], other: Callable[[Any], tuple[float, int]], /
+) -> tuple[_Floats, int]: ...
+def table_units(wanted: int, sampled_rows: int, outputs: int, /) -> int: ...
+def bytes_to_draw_table(kinds: Sequence[int], units: int, sampled_rows: int, /) -> float: ...
+def draw_table_layer(
+    context: Context,
+    seed: int,
+    units: int,
+    kinds: Sequence[int],
+    rows: int,
+    sample: SampleIndex,
+    data: Dataset,
+    /,
+) -> FeatureMap: ...
 
 class FeatureMap:
     def __init__(self, kind: str, parts: dict[str, Any]) -> None: ...
@@ -122,6 +140,7 @@ class FeatureMap:
     width: int
     multiply_adds: float
     is_identity: bool
+    def sensitivities(self, context: Context, readout: _Floats, columns: _Floats, /) -> _Floats: ...
 
 class Features:
     def __init__(self, map: FeatureMap, precision: str) -> None: ...
@@ -129,6 +148,7 @@ class Features:
     multiply_adds: float
     width: int
     precision: str
+    def for_moments(self) -> Features: ...
     def transform(self, context: Context, x: Rows, /) -> _Floats: ...
     def transform_single(self, context: Context, x: Rows, /) -> NDArray[np.float32]: ...
 

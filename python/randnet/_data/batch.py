@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_consistent_length
 
 from randnet._data import inputs
+from randnet._data.cells import Cells
 from randnet._data.inputs import FloatArray, IndexArray, Table
 from randnet._data.sample import Sample, capacity_for
 from randnet._data.source import Source, Summary
@@ -38,11 +39,17 @@ class Batch(Source):
         """In X, of rows of `dataset()`."""
         return rows if self.kept is None else self.kept[rows]
 
-    def sample(self, context: core.Context, like: Sample | None = None) -> Sample:
+    def sample(
+        self, context: core.Context, like: Sample | None = None, is_large: bool = False
+    ) -> Sample:
         targets = self.summary.targets
         limits = like.index_for(targets) if like else core.SampleIndex(targets.strata)
-        index = core.draw_sample(context, self.dataset(), limits, capacity_for(self.X, self.y))
-        return Sample(index, targets, self.X, self.y).taken(self.positions(index.rows))
+        index = core.draw_sample(
+            context, self.dataset(), limits, capacity_for(self.X, self.y, is_large)
+        )
+        rows = self.positions(index.rows)
+        texts = self.X.texts(rows) if is_large and isinstance(self.X, Cells) else set()
+        return Sample(index, targets, self.X, self.y, is_large, frozenset(texts)).taken(rows)
 
     def moments(
         self, context: core.Context, features: core.Features, onto: core.Moments | None = None
@@ -76,6 +83,7 @@ class Reader:
     n_jobs: int | None = None
     class_weight: Any = None
     is_whole: bool = True
+    as_cells: bool = False
 
     def read(
         self, owner: Any, X: Table, y: Any, weights: Any, groups: Any = None, *, reset: bool = True
@@ -84,7 +92,8 @@ class Reader:
 
         A row of zero weight counts as absent, and so does a class that has no other rows.
         """
-        X = inputs.check_inputs(owner, X, reset=reset)
+        check = inputs.check_cells if self.as_cells else inputs.check_inputs
+        X = check(owner, X, reset=reset)
         targets, y = self.encode(y) if self.encode else encode_values(np.zeros(X.shape[0], bool))
         check_consistent_length(X, y)
         weights = inputs.check_weights(weights, X.shape[0])

@@ -34,6 +34,10 @@ def seconds(times: NDArray[Any]) -> NDArray[np.float64]:
     return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64) / 1e6)
 
 
+def core_reads(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biuf" and dtype.itemsize <= 8 and dtype.isnative
+
+
 def is_time(dtype: Any) -> bool:
     return dtype in (nw.Date, nw.Datetime, nw.Duration)
 
@@ -68,15 +72,16 @@ def numeric_array(frame: Frame, is_training: bool) -> NDArray[Any]:
     columns = {name: _numbers(frame.get_column(name)) for name in frame.columns}
     if names := [name for name, values in columns.items() if values is None]:
         raise ValueError(
-            f"X has columns of text, or of other objects than numbers and times: {names}. Encode "
-            "text first, as in make_pipeline(make_column_transformer((OneHotEncoder("
+            f"X has columns of text, or of other objects than numbers and times: {names}. Use "
+            'layer="table", which takes text as it is. Or encode it first, as in '
+            "make_pipeline(make_column_transformer((OneHotEncoder("
             f"handle_unknown='ignore'), {names}), remainder='passthrough'), model)."
         )
     coded = [name for name, dtype in frame.schema.items() if dtype in (nw.Categorical, nw.Enum)]
     if coded and is_training:
         warn(
             f"The categorical columns {coded} are read as numbers. If their levels have no order, "
-            "use OneHotEncoder; otherwise cast them to numbers."
+            'use layer="table" or OneHotEncoder; otherwise cast them to numbers.'
         )
     return np.column_stack([values for values in columns.values() if values is not None])
 

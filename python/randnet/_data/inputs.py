@@ -10,23 +10,19 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
-from randnet._data import frames
+from randnet._data import cells, frames
 from randnet._runtime import core
 
 FloatArray: TypeAlias = NDArray[np.float64]
 IndexArray: TypeAlias = NDArray[np.intp]
 Table: TypeAlias = Any  # a 2-D array, a DataFrame or a SciPy sparse matrix
 Columns: TypeAlias = dict[str, Any]  # the attributes in which an estimator records its X
-COLUMN_ATTRIBUTES = ("n_features_in_", "_time_columns", "feature_names_in_")
-
-
-def _core_reads(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "biuf" and dtype.itemsize <= 8 and dtype.isnative
+COLUMN_ATTRIBUTES = ("n_features_in_", "_time_columns", "_column_kinds", "feature_names_in_")
 
 
 def readable(matrix: Table, role: str = "X") -> Table:
     """`matrix` itself if the core can read it in place, or else a copy that it can."""
-    if not _core_reads(matrix.dtype):
+    if not frames.core_reads(matrix.dtype):
         matrix = matrix.astype(np.float64)
     if not sparse.issparse(matrix) or matrix.has_canonical_format:
         return matrix
@@ -77,25 +73,50 @@ def _as_numbers(estimator: Any, X: Table, reset: bool) -> Table | None:
     return frames.numeric_array(frame, reset)
 
 
+def check_cells(estimator: Any, X: Table, *, reset: bool) -> cells.Cells:
+    """As `check_inputs`, for the table layer."""
+    table = cells.read_cells(X)
+    if not reset:
+        _refuse_reordered_columns(estimator, list(table.names))
+    is_named = not isinstance(X, np.ndarray | list | tuple) and frames.as_frame(X) is not None
+    validate_data(estimator, X if is_named else table, reset=reset, skip_check_array=True)
+    if reset:
+        vars(estimator).pop("_time_columns", None)
+        estimator._column_kinds = list(table.kinds)
+    else:
+        names = getattr(estimator, "feature_names_in_", table.names)
+        cells.check_kinds(names, estimator._column_kinds, table.kinds)
+    return table
+
+
 def check_inputs(estimator: Any, X: Table, *, reset: bool) -> Table:
     """Validate X as scikit-learn does: record its columns if `reset`, or else compare them."""
+    if reset:
+        vars(estimator).pop("_column_kinds", None)
+    elif "_column_kinds" in vars(estimator):
+        return check_cells(estimator, X, reset=False)
     if (
         not reset
         and type(X) is np.ndarray
         and X.ndim == 2
         and X.shape[0] > 0
         and X.shape[1] == estimator.n_features_in_
-        and _core_reads(X.dtype)
+        and frames.core_reads(X.dtype)
         and not hasattr(estimator, "feature_names_in_")
     ):
         return X  # the general checks would cost ten times the prediction of one row
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        raise ValueError("X has masked values. Drop or impute them first.")
+        raise ValueError('X has masked values. Drop or impute them first, or use layer="table".')
     numbers = _as_numbers(estimator, X, reset)
     options = {"accept_sparse": ["csr", "csc"], "ensure_all_finite": False}
-    checked = validate_data(
-        estimator, X, reset=reset, skip_check_array=numbers is not None, **options
-    )
+    try:
+        checked = validate_data(
+            estimator, X, reset=reset, skip_check_array=numbers is not None, **options
+        )
+    except ValueError as error:
+        if "string" not in str(error):
+            raise
+        raise ValueError(f'X holds text, which only layer="table" takes: {error}') from None
     if numbers is not None:
         checked = check_array(numbers, input_name="X", **options)
     if checked.dtype.kind in "mM":
@@ -110,7 +131,8 @@ def columns_of(estimator: Any) -> Columns:
 
 
 def set_columns(estimator: Any, columns: Columns) -> None:
-    vars(estimator).pop("feature_names_in_", None)
+    for name in COLUMN_ATTRIBUTES:
+        vars(estimator).pop(name, None)
     vars(estimator).update(columns)
 
 

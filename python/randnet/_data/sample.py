@@ -4,10 +4,12 @@ The core decides which rows it holds; see cpp/data/sample_index.hpp. They keep t
 """
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
 
+from randnet._data.cells import cells_of_texts
 from randnet._data.inputs import IndexArray, Table, make_dataset
 from randnet._data.targets import Targets, renumbered
 from randnet._runtime import core
@@ -18,8 +20,9 @@ def capacity(columns: int) -> int:
     return min(max(2**22 // columns, 1024), 8192)
 
 
-def capacity_for(X: Table, y: Table) -> int:
-    return capacity(X.shape[1] + (1 if y.ndim == 1 else y.shape[1]))
+def capacity_for(X: Table, y: Table, is_large: bool = False) -> int:
+    columns = int(X.shape[1] + (1 if y.ndim == 1 else y.shape[1]))
+    return min(max(2**23 // columns, 2048), 65536) if is_large else capacity(columns)
 
 
 def _stack(a: Table, b: Table) -> Table:
@@ -35,6 +38,15 @@ class Sample:
     targets: Targets
     X: Table
     y: Table  # encoded
+    is_large: bool = False  # to draw a layer from; a model keeps it only `thinned`
+    texts: frozenset[str] = frozenset()  # how a large sample's cells were spelled
+
+    def thinned(self) -> "Sample":
+        if not self.is_large:
+            return self
+        nothing = core.SampleIndex(self.targets.strata)
+        index = core.add_samples(self.index, nothing, capacity_for(self.X, self.y))
+        return Sample(index, self.targets, self.X, self.y).taken(index.rows)
 
     def taken(self, rows: IndexArray) -> "Sample":
         """From all the rows that the index was made of, to those that it chose."""
@@ -53,10 +65,14 @@ class Sample:
 
     def recoded(self, targets: Targets) -> "Sample":
         y = renumbered(self.y, self.targets, targets)
-        return Sample(self.index_for(targets), targets, self.X, y)
+        return replace(self, index=self.index_for(targets), targets=targets, y=y)
 
     def add(self, other: "Sample") -> "Sample":
         targets = self.targets.union(other.targets)
         a, b = self.recoded(targets), other.recoded(targets)
-        index = core.add_samples(a.index, b.index, capacity_for(a.X, a.y))
-        return Sample(index, targets, _stack(a.X, b.X), _stack(a.y, b.y)).taken(index.rows)
+        index = core.add_samples(a.index, b.index, capacity_for(a.X, a.y, a.is_large))
+        both = replace(a, index=index, X=_stack(a.X, b.X), y=_stack(a.y, b.y)).taken(index.rows)
+        if not (texts := list(a.texts | b.texts)):
+            return both
+        is_held = np.isin(cells_of_texts(texts), both.X)
+        return replace(both, texts=frozenset(compress(texts, is_held)))

@@ -33,11 +33,15 @@ class Summary:
         return self.lightest == self.heaviest
 
     def add(self, other: "Summary") -> "Summary":
-        a, b = ([np.asarray(v).tolist() for v in side.columns.values()] for side in (self, other))
+        ours, theirs = self.columns, other.columns
+        if "_column_kinds" in ours and self.inputs == other.inputs:
+            kinds = np.bitwise_or(ours["_column_kinds"], theirs["_column_kinds"]).tolist()
+            ours, theirs = (side | {"_column_kinds": kinds} for side in (ours, theirs))
+        a, b = ([np.asarray(v).tolist() for v in side.values()] for side in (ours, theirs))
         if a != b:
             raise ValueError(f"The partitions of X differ in their columns: {a} and {b}.")
         return Summary(
-            self.columns,
+            ours,
             *add_totals((self.targets, self.totals), (other.targets, other.totals)),
             self.rows + other.rows,
             min(self.lightest, other.lightest),
@@ -62,7 +66,9 @@ class Source:
     summary: Summary
     is_whole: bool  # or else a part of a stream
 
-    def sample(self, context: core.Context, like: Sample | None = None) -> Sample:
+    def sample(
+        self, context: core.Context, like: Sample | None = None, is_large: bool = False
+    ) -> Sample:
         raise NotImplementedError
 
     def moments(

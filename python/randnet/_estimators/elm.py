@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from sklearn.base import is_classifier
+from sklearn.utils import Tags
 
+from randnet._data.inputs import FloatArray
 from randnet._estimators.layered import Layered
 from randnet._estimators.model import Model
 from randnet._estimators.readout import Readout, ReadoutClassifier, ReadoutRegressor
@@ -23,7 +25,10 @@ class ELM(Model, Layered):
     readout_ : ReadoutClassifier or ReadoutRegressor
         The readout, as an estimator on `layer_.transform(X)`.
     n_hidden_, weight_scale_, input_scaling_
-        The layer's settings, with "auto" resolved.
+        The layer's settings, with "auto" resolved. The last two are the plain layer's.
+    feature_importances_ : ndarray of shape (n_features,)
+        How far each column of X moves the scores as it varies, in shares that add up to 1. It is
+        computed when it is read.
     """
 
     _new_layer = Layered._new_layer
@@ -38,12 +43,23 @@ class ELM(Model, Layered):
         readout._keep(Training(settings, None, replace(solution, features=features)))
         return readout
 
+    @property
+    def feature_importances_(self) -> FloatArray:
+        weights = self._solution.weights
+        return self._own_layer._importances(weights, self.n_jobs)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan, tags.input_tags.sparse = self._reads_cells, not self._reads_cells
+        return tags
+
 
 @takes_parameters
 class ELMClassifier(Classifier, ELM):
     """A classifier with a random hidden layer and a least-squares readout.
 
-    It takes raw numeric inputs, one class or many 0/1 labels a row, and chooses its own settings.
+    It takes one class or many 0/1 labels a row, and chooses its own settings. X is raw numbers or,
+    with `layer="table"`, any table.
 
     Parameters
     ----------
@@ -74,7 +90,8 @@ class ELMClassifier(Classifier, ELM):
 class ELMRegressor(Regressor, ELM):
     """A regressor with a random hidden layer and a least-squares readout.
 
-    It takes raw numeric inputs and any number of outputs, and chooses its own settings.
+    It takes any number of outputs, and chooses its own settings. X is raw numbers or, with
+    `layer="table"`, any table.
 
     Parameters
     ----------

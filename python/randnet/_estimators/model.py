@@ -78,8 +78,9 @@ class Model(ReadoutParameters, Estimator):
         """
         settings = Settings.of(self)
         with unchanged_on_failure(self):
-            batch = self._reader(settings).read(self, X, y, sample_weight, groups)
-            self._train(batch, self._new_layer(), settings)
+            layer = self._new_layer()
+            batch = self._reader(settings, layer).read(self, X, y, sample_weight, groups)
+            self._train(batch, layer, settings)
         return self
 
     def forget(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> Self:
@@ -92,7 +93,7 @@ class Model(ReadoutParameters, Estimator):
             check_is_fitted(self)
             settings = Settings.of(self)
             learned = self._training.resumed(settings, "forget")
-            reader = self._reader(settings, is_whole=False)
+            reader = self._reader(settings, self._own_layer, is_whole=False)
             batch = reader.read(self, X, y, sample_weight, reset=False)
             settings.check_weights(batch.summary)
             with computing(settings.n_jobs, settings.verbose) as context:
@@ -126,18 +127,24 @@ class Model(ReadoutParameters, Estimator):
             declared.class_factors(np.ones(declared.outputs), settings.class_weight, is_whole=True)
         with suppress(NoWeightError), unchanged_on_failure(self):
             is_first = not self.__sklearn_is_fitted__()
-            batch = self._reader(settings, is_whole=False).read(self, X, y, weights, reset=is_first)
+            layer = self._new_layer() if is_first else self._own_layer
+            reader = self._reader(settings, layer, is_whole=False)
+            batch = reader.read(self, X, y, weights, reset=is_first)
             if is_first:
-                self._train(batch, self._new_layer(), settings)
+                self._train(batch, layer, settings)
             else:
-                layer: Any = getattr(self, "layer_", IdentityLayer())
                 self._training = train(batch, layer, settings, self._training)
             self._keep(self._training.declare(declared))
         return self
 
-    def _reader(self, settings: Settings, is_whole: bool = True) -> Reader:
+    def _reader(self, settings: Settings, layer: Layer, is_whole: bool = True) -> Reader:
         encode = encode_classes if isinstance(self, ClassifierMixin) else encode_values
-        return Reader(encode, settings.n_jobs, settings.class_weight, is_whole)
+        return Reader(encode, settings.n_jobs, settings.class_weight, is_whole, layer._reads_cells)
+
+    @property
+    def _own_layer(self) -> Layer:
+        layer: Layer = getattr(self, "layer_", IdentityLayer())
+        return layer
 
     def _new_layer(self) -> Layer:
         """One that the model may keep: unfitted, or a copy of a fitted one."""
@@ -148,6 +155,8 @@ class Model(ReadoutParameters, Estimator):
         set_columns(self, source.summary.columns)
         if not isinstance(layer, IdentityLayer):
             self.layer_ = layer
+        if layer._reads_cells:  # a given layer has seen other rows, and its view of them counts
+            self._column_kinds = layer._column_kinds
 
     def _keep(self, training: Training) -> None:
         self._training = training

@@ -109,7 +109,12 @@ class SparseELMClassifier(Layered, Rival):
         """Fit the model. A row's weight multiplies its C, so a weight of 2 is a repeated row."""
         check_parameters(self, SparseELMClassifier)
         with unchanged_on_failure(self), computing(self.n_jobs) as context:
-            batch, self.layer_ = self._read(X, y, sample_weight), self._new_layer()
+            self.layer_ = self._new_layer()
+            if self.layer_._reads_cells:
+                raise ValueError(
+                    "Sparse ELM takes only numbers. For the table layer, use ELMClassifier."
+                )
+            batch = self._read(X, y, sample_weight)
             sample, precisions = self.layer_._sample_from(context, batch), [self.precision]
             width = self.layer_._width_for(batch.summary, sample)
             if self.precision == "auto":

@@ -1,8 +1,13 @@
 """The table of the kinds of layer: the package exports these, and files may name them."""
 
+from randnet._layers.layer import Layer
 from randnet._layers.random import RandomLayer
+from randnet._layers.table import TableLayer
 
-__all__ = ["RandomLayer"]
+__all__ = ["RandomLayer", "TableLayer"]
+
+# What `layer=` takes in place of an unfitted layer.
+LAYER_WORDS: dict[str, type[Layer]] = {"table": TableLayer}
 
 
 def layer_kinds() -> dict[str, type]:

@@ -10,11 +10,11 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.batch import Reader
-from randnet._data.inputs import Table, check_inputs, set_columns
+from randnet._data.inputs import FloatArray, Table, check_inputs, set_columns
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
 from randnet._data.targets import encode_classes, encode_values
-from randnet._layers.operations import Operation
+from randnet._layers.operations import Operation, TextInputs
 from randnet._runtime import core
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.memory import require_memory
@@ -26,7 +26,9 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """A kind of layer names its maps, and has `_planned_width`, `_draw` and `_operations`."""
 
     _maps: ClassVar[tuple[str, ...]]  # the kinds of feature map that it makes
-    # Fitted numbers and texts that the map does not need, each with what it may be.
+    _reads_cells: ClassVar[bool] = False  # of any type, where other layers take numbers alone
+    _learns_from_sample: ClassVar[bool] = False  # and so wants a large one
+    # Fitted values that the map does not need, each with what it may be.
     _stored_attributes: ClassVar[tuple[tuple[str, *tuple[Allowed, ...]], ...]] = ()
     _map: core.FeatureMap
 
@@ -44,9 +46,20 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """What the map computes."""
         raise NotImplementedError
 
+    def _text_inputs(self) -> TextInputs | None:
+        """For a layer that reads cells: how the inputs of `_operations` stand for text."""
+        return None
+
+    def _column_spread(self) -> FloatArray:
+        """The means and deviations of the inputs, for a map that needs them to rank the columns."""
+        return np.zeros((0, 0))
+
     @property
     def _uses_targets(self) -> bool:
         return False
+
+    def _takes_for_classes(self, y: Any) -> bool:
+        return type_of_target(y) in ("binary", "multiclass")
 
     def _needs_sample(self, summary: Summary) -> bool:
         return self._uses_targets
@@ -54,8 +67,8 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _check_parameters(self) -> None:
         check_parameters(self, *type(self).__mro__)
 
-    def _check_scale(self, summary: Summary) -> None:
-        """Warn of rows that the fitted layer does not suit."""
+    def _check_rows(self, summary: Summary, earlier_rows: int = 0) -> None:
+        """Warn of rows that the fitted layer does not suit, or refuse them."""
 
     def fit(self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Draw the layer to suit X. Only a layer that is drawn from the targets uses y."""
@@ -63,20 +76,24 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             self._check_parameters()
             encode = None
             if self._uses_targets:
-                is_classes = y is None or type_of_target(y) in ("binary", "multiclass")
+                is_classes = y is None or self._takes_for_classes(y)
                 encode = encode_classes if is_classes else encode_values
             self.__dict__.pop("_map", None)
-            batch = Reader(encode).read(self, X, y, sample_weight)
+            batch = Reader(encode, as_cells=self._reads_cells).read(self, X, y, sample_weight)
             self._map_for(context, batch.summary, self._sample_from(context, batch))
         return self
 
     def transform(self, X: Table) -> NDArray[np.floating[Any]]:
         """The hidden activations: float32 for float32 input, and float64 for any other."""
+        return self._transform(X, as_trained=False)
+
+    def _transform(self, X: Table, as_trained: bool) -> NDArray[np.floating[Any]]:
         fitted, X = self._fitted_map, check_inputs(self, X, reset=False)
         single = X.dtype == np.float32
         size = X.shape[0] * fitted.width * (4 if single else 8)
         require_memory(size, "The result", "Transform fewer rows at once.")
         features = core.Features(fitted, "float32" if single else "float64")
+        features = features.for_moments() if as_trained else features
         with computing(work=X.shape[0] * fitted.multiply_adds) as context:
             transform = features.transform_single if single else features.transform
             return transform(context, core.Rows(X))
@@ -85,9 +102,28 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _will_see_targets(self) -> bool:
         return self._uses_targets and not self.__sklearn_is_fitted__()
 
-    def _sample_from(self, context: core.Context, source: Source) -> Sample | None:
-        is_needed = not self.__sklearn_is_fitted__() and self._needs_sample(source.summary)
-        return source.sample(context) if is_needed else None
+    @property
+    def _wants_large_sample(self) -> bool:
+        return self._learns_from_sample and not self.__sklearn_is_fitted__()
+
+    def _sample_from(
+        self, context: core.Context, source: Source, always: bool = False
+    ) -> Sample | None:
+        is_needed = always or (
+            not self.__sklearn_is_fitted__() and self._needs_sample(source.summary)
+        )
+        return source.sample(context, is_large=self._wants_large_sample) if is_needed else None
+
+    def _importances(self, readout: FloatArray, n_jobs: int | None) -> FloatArray:
+        fitted = self._fitted_map
+        require_memory(
+            24 * fitted.multiply_adds, "Ranking the columns", "Use fewer hidden units (n_hidden)."
+        )
+        with computing(n_jobs) as context:
+            sizes = fitted.sensitivities(context, readout, self._column_spread())
+        if not sizes.size:
+            raise AttributeError(f"A {type(self).__name__} gives no feature_importances_.")
+        return sizes / (sizes.sum() or 1)
 
     def _width_for(self, summary: Summary, sample: Sample | None) -> int:
         is_fitted = self.__sklearn_is_fitted__()
@@ -108,7 +144,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         given, own = (list(of.get("feature_names_in_", [])) for of in (summary.columns, vars(self)))
         if given and own and given != own:
             raise ValueError(f"X has the columns {given}, but layer was fitted on {own}.")
-        self._check_scale(summary)
+        self._check_rows(summary)
         return self._map
 
     @property
@@ -127,6 +163,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = self._uses_targets
+        tags.input_tags.allow_nan, tags.input_tags.sparse = self._reads_cells, not self._reads_cells
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

@@ -33,6 +33,15 @@ _SHAPE = Kind(
     "a (height, width) pair",
     lambda value: np.shape(value) == (2,) and all(COUNT.accepts(side) for side in value),
 )
+_SPREAD = Kind(
+    "two rows of finite numbers",
+    lambda value: (
+        isinstance(value, np.ndarray)
+        and value.dtype == np.float64
+        and value.shape[:-1] == (2,)
+        and bool(np.isfinite(value).all())
+    ),
+)
 _DRAWS = (*_INDEPENDENT, "orthogonal", "hadamard", "pairs")
 _SCALINGS = ("standard", "global", "mixed", "minmax", None)
 # Rows this many times longer than those that fixed the scaling saturate most units.
@@ -115,7 +124,9 @@ class RandomLayer(RandomParameters, Layer):
         ("weight_scale_", NON_NEGATIVE),
         ("input_scaling_", *_SCALINGS),
         ("_row_length", NON_NEGATIVE),
+        ("_spread", None, _SPREAD),
     )
+    _spread: FloatArray | None = None  # a layer from before 0.3 has none
 
     bias_: FloatArray = map_part("bias")
     input_offset_: FloatArray = map_part("offset")
@@ -148,7 +159,13 @@ class RandomLayer(RandomParameters, Layer):
         units = scaled.projected(self.weights_, self.bias_).activated(parts["activation"])
         return units.joined(scaled) if parts["direct_link"] else units
 
-    def _check_scale(self, summary: Summary) -> None:
+    def _column_spread(self) -> FloatArray:
+        if self._spread is not None:
+            return self._spread
+        scale = self.input_scale_
+        return np.array([self.input_offset_, np.divide(1, scale, 0 * scale, where=scale != 0)])
+
+    def _check_rows(self, summary: Summary, earlier_rows: int = 0) -> None:
         length = core.scaled_length(summary.statistics, self.input_offset_, self.input_scale_)
         if length > _FAR_OUT_OF_SCALE * self._row_length:
             warn(
@@ -213,5 +230,5 @@ class RandomLayer(RandomParameters, Layer):
         drawn = core.draw_random_layer(
             context, self, weights, units, seed, summary.statistics, pool
         )
-        feature_map, self.weight_scale_, self.input_scaling_, self._row_length = drawn
+        feature_map, self.weight_scale_, self.input_scaling_, self._row_length, self._spread = drawn
         return feature_map

@@ -22,22 +22,22 @@ def train(
     with computing(settings.n_jobs, settings.verbose) as context:
         if earlier is not None:
             learned = earlier.resumed(settings, "partial_fit")
-            layer._check_scale(summary)
+            layer._check_rows(summary, learned.rows)
             return earlier.succeeded_by(settings, _extended(context, settings, learned, source))
 
         if source.is_whole:
             _check_targets(summary)
         splits = source.splits(settings.cv) if request.validates else []
-        sample = (
-            source.sample(context) if request.validates else layer._sample_from(context, source)
-        )
+        sample = layer._sample_from(context, source, always=request.validates)
         width = layer._width_for(summary, sample)
         plan = core.Plan(request, summary.rows, width, summary.targets.outputs)
         _require_room(plan, plan.bytes_to_fit(len(splits)))
         plan.require_feasible()
         feature_map = layer._map_for(context, summary, sample)
-        sample = sample if request.validates else None
+        sample = sample.thinned() if sample and request.validates else None
 
+        # A layer may turn out narrower than it planned.
+        plan = core.Plan(request, summary.rows, feature_map.width, summary.targets.outputs)
         precisions = plan.precisions(
             feature_map, summary.statistics, summary.has_equal_weights, not source.is_whole
         )

@@ -191,7 +191,7 @@ def calibrate(
     metric = metric_of(model)
 
     with computing(settings.n_jobs) as context:
-        batch = model._reader(settings).read(model, *train, None)
+        batch = model._reader(settings, model._new_layer()).read(model, *train, None)
         summary, targets = batch.summary, batch.summary.targets
         targets.require_contrast()
         sample = batch.sample(context)

@@ -106,11 +106,11 @@ def leave_one_out(estimator: Any, X: Table, y: Any, *, verbose: bool = False) ->
     layer = model._new_layer()
     if layer._will_see_targets:
         raise ValueError(
-            "weights='pairs' builds the layer from the targets, so a shared layer would have seen "
-            "each row that is left out. Fit a RandomLayer on other rows, and pass it as "
+            "weights='pairs' and the table layer are built from the targets, so a shared layer "
+            "would have seen each row that is left out. Fit the layer on other rows, and pass it as "
             "layer=FrozenEstimator(layer)."
         )
-    batch = model._reader(settings).read(model, X, y, None)
+    batch = model._reader(settings, layer).read(model, X, y, None)
     if batch.kept is not None:
         raise ValueError("leave_one_out needs a positive class_weight for every class.")
     model._train(batch, layer, settings)

@@ -160,7 +160,8 @@ def local_search(
     if best.random_state is None:
         best.set_params(random_state=new_seed(random))
     settings = Settings.of(best, rescales=False)
-    best._train(best._reader(settings).read(best, *train, None), best._new_layer(), settings)
+    layer = best._new_layer()
+    best._train(best._reader(settings, layer).read(best, *train, None), layer, settings)
     inputs = best.n_features_in_
     if not isinstance(best.layer_, RandomLayer):
         raise ValueError(f"local_search needs a RandomLayer, not a {type(best.layer_).__name__}.")

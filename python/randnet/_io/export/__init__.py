@@ -30,7 +30,7 @@ def to_onnx(
 
     Parameters
     ----------
-    model : fitted ELM estimator, readout estimator, RandomLayer or Pipeline
+    model : fitted ELM estimator, readout estimator, layer or Pipeline
         The model to convert. A Pipeline's other steps must be ones that skl2onnx converts, and
         its input a matrix of numbers.
     path : str or Path, default=None
@@ -45,7 +45,8 @@ def to_onnx(
     -------
     onnx.ModelProto
         Its input is "X". Its outputs are "label", "probabilities" (if the model has them) and
-        "decision" for a classifier, "prediction" for a regressor, and "features" for a layer.
+        "decision" for a classifier, "prediction" for a regressor, and "features" for a layer. A table
+        layer takes its columns of text apart from the others, as the input "text".
 
     Examples
     --------
@@ -88,7 +89,7 @@ def to_c(
 
     Parameters
     ----------
-    model : fitted ELM estimator, readout estimator or RandomLayer
+    model : fitted ELM estimator, readout estimator or layer
         The model to convert.
     path : str or Path, default=None
         A file to write the result to.
@@ -104,7 +105,8 @@ def to_c(
     -------
     str
         The header. It has a function for each of the model's `predict`, `predict_proba`,
-        `decision_function` and `transform`, which takes one row.
+        `decision_function` and `transform`, which takes one row. For a table layer, `text_code`
+        gives the number that stands for a text in that row.
 
     Examples
     --------

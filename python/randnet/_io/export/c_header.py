@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from randnet._data.targets import Classes, Labels, Values
 from randnet._io.export import c_templates as templates
 from randnet._io.export.c_layer import CLayer
+from randnet._io.export.evaluate import narrowed
 from randnet._io.export.network import Head, Network, Reals, class_texts
 from randnet._runtime.config import __version__
 
@@ -46,12 +47,20 @@ class _Header:
             templates.OPENING,
             estimator=re.sub(r"[^A-Za-z0-9_]", "_", network.estimator),
             version=__version__,
+            failures=templates.OF_CELLS if network.text else templates.OF_NUMBERS,
             real="float" if self._is_single else "double",
             digits="FLT_MANT_DIG < 24" if self._is_single else "DBL_MANT_DIG < 53",
         )
         yield self._define("N_INPUTS", network.inputs)
         if network.feature_names is not None:
             yield self._names("feature", "N_INPUTS", network.feature_names)
+        if (text := network.text) and text.columns:
+            yield self._fill(
+                templates.TEXT_CODE,
+                columns=", ".join(map(str, text.columns)),
+                count=len(text.texts),
+                texts=_lines([string_literal(level) for level in text.texts], 1),
+            )
         layer = CLayer(network.layer, self._fill, self._array)
         yield from layer.definitions()
         features = {"preparation": layer.preparation(), "feature": layer.feature()}
@@ -76,6 +85,8 @@ class _Header:
         return self._fill(templates.TEXT, what=what, count=macro, texts=literals)
 
     def _numbers(self, values: Reals) -> str:
+        if values.dtype.kind != "f":
+            return _lines([str(value) for value in values.tolist()], 16)
         # As many digits as bring back the same bits.
         if self._is_single:
             return _lines([f"{value:.8e}f" for value in values.tolist()])
@@ -83,7 +94,7 @@ class _Header:
 
     def _array(self, key: str, array: Reals) -> str:
         with np.errstate(over="ignore"):
-            array = array.astype(self._network.dtype, copy=False)
+            array = narrowed(array, self._network.dtype)
         if not np.isfinite(array).all():
             raise ValueError(f"The model's {key} would overflow float32. Use precision='float64'.")
         if array.ndim == 1:
@@ -91,7 +102,8 @@ class _Header:
         else:
             body = ",\n".join(f"   {{{self._numbers(row).lstrip()}}}" for row in array)
         shape = "".join(f"[{size}]" for size in array.shape)
-        return f"static const {self._name}_real {self._name}_{key}_{shape} = {{\n{body}\n}};\n"
+        kind = f"{self._name}_real" if array.dtype.kind == "f" else "long"
+        return f"static const {kind} {self._name}_{key}_{shape} = {{\n{body}\n}};\n"
 
     def _scores(self, head: Head, features: dict[str, str]) -> Iterator[str]:
         yield self._define("N_OUTPUTS", len(head.intercept))

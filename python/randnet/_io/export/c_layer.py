@@ -1,13 +1,15 @@
 """A layer's operations as C functions, each of which gives one entry of its result.
 
-Only what a projection reads is kept in memory, so the features themselves take no RAM.
+Only a row that each entry reads much of is kept in memory, so the features themselves take no RAM.
 """
 
 from collections.abc import Callable, Iterator
 
 from randnet._data.inputs import FloatArray
 from randnet._io.export import c_templates as templates
-from randnet._layers.operations import Operation
+from randnet._layers.operations import LARGEST_KEY, Operation
+
+_READ_WHOLE_ROWS = ("project", "kernel", "rules")
 
 
 class CLayer:
@@ -18,11 +20,12 @@ class CLayer:
     ) -> None:
         self._fill, self._array = fill, array
         self._steps = result.steps()
-        projected = {step.sources[0] for step in self._steps if step.name == "project"}
+        self._numbers = {step: number for number, step in enumerate(self._steps)}
+        reread = {step.sources[0] for step in self._steps if step.name in _READ_WHOLE_ROWS}
         self._places: dict[Operation, int] = {}
         self._held = 0
         for step in self._steps:
-            if step in projected and step.sources:
+            if step in reread and step.sources:
                 self._places[step] = self._held
                 self._held += step.width
 
@@ -48,18 +51,30 @@ class CLayer:
         return self._entry(self._steps[-1], "j")
 
     def _body(self, number: int, step: Operation) -> str:
-        first, last = step.sources[0], step.sources[-1]
+        if step.name == "join":
+            return self._joined(step.sources)
+        source = step.sources[0]
         return self._fill(
             templates.OPERATIONS[step.name],
             number=number,
-            width=first.width,
-            entry_i=self._entry(first, "i"),
-            entry=self._entry(first, "j"),
-            later_entry=self._entry(last, f"j - {first.width}"),
+            width=source.width,
+            length=len(next(iter(step.arrays.values()), ())),
+            largest_key=LARGEST_KEY,
+            entry_0=self._entry(source, "0"),
+            entry_i=self._entry(source, "i"),
+            entry=self._entry(source, "j"),
         )
 
+    def _joined(self, sources: tuple[Operation, ...]) -> str:
+        lines, first = [], 0
+        for number, source in enumerate(sources, start=1):
+            test = f"if (j < {first + source.width}) " if number < len(sources) else ""
+            lines.append(f"  {test}return {self._entry(source, f'j - {first}')};\n")
+            first += source.width
+        return "".join(lines)
+
     def _call(self, step: Operation, index: str) -> str:
-        return self._fill(templates.CALL, number=self._steps.index(step), index=index)
+        return self._fill(templates.CALL, number=self._numbers[step], index=index)
 
     def _entry(self, step: Operation, index: str) -> str:
         if step in self._places:

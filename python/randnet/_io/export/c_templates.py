@@ -5,7 +5,7 @@ OPENING = """\
  *
  * C99 or C++. It needs only <math.h> (link with -lm), allocates nothing and keeps no state.
  * Each function takes one row x of ${NAME}_N_INPUTS values, unscaled, in the order of training.
- * It returns -1 if x has a NaN or an infinity, or if the arithmetic overflows. */
+ * $failures */
 #ifndef ${NAME}_RANDNET_H
 #define ${NAME}_RANDNET_H
 
@@ -17,6 +17,34 @@ OPENING = """\
 #endif
 
 typedef $real ${name}_real;
+"""
+
+OF_NUMBERS = "It returns -1 if x has a NaN or an infinity, or if the arithmetic overflows."
+OF_CELLS = """\
+A missing cell is NAN, a date its seconds since 1970 UTC, and a duration its seconds.
+ * It returns -1 if the arithmetic overflows."""
+
+TEXT_CODE = """\
+/* The value of a cell in the columns of text, which are at $columns.
+ * `text` is in UTF-8, or is a null pointer for a missing cell. */
+static inline ${name}_real ${name}_text_code(const char *text) {
+  static const char *const texts[$count] = {
+$texts
+  };
+  if (!text) return (${name}_real)NAN;
+  for (long low = 0, high = $count; low < high;) {
+    const long middle = (low + high) / 2;
+    const unsigned char *a = (const unsigned char *)text, *b = (const unsigned char *)texts[middle];
+    while (*a && *a == *b) ++a, ++b;
+    if (*a == *b) return (${name}_real)middle;
+    if (*a < *b) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return -1;
+}
 """
 
 CLOSING = "#endif /* ${NAME}_RANDNET_H */\n"
@@ -66,7 +94,46 @@ OPERATIONS = {
   for (long i = 0; i < $width; ++i) z += $entry_i * ${name}_weights${number}_[j][i];
   return z + ${name}_bias${number}_[j];
 """,
-    "join": "  return j < $width ? $entry : $later_entry;\n",
+    "select": "  j = ${name}_entries${number}_[j];\n  return $entry;\n",
+    "wrap": """\
+  const ${name}_real z = $entry, period = ${name}_period${number}_[0];
+  return z - period * floor$f(z / period);
+""",
+    "interpolate": """\
+  const ${name}_real z = $entry_0;
+  if (isnan(z)) return ${name}_missing${number}_[j];
+  ${name}_real value = 0;
+  for (long k = 0; k < $length && z > ${name}_knots${number}_[k]; ++k) {
+    const ${name}_real share = (z - ${name}_knots${number}_[k]) / ${name}_gaps${number}_[k];
+    value += (share < 1 ? share : 1) * ${name}_rises${number}_[j][k];
+  }
+  return value + ${name}_start${number}_[j];
+""",
+    "lookup": """\
+  ${name}_real z = $entry_0;
+  if (isnan(z)) return ${name}_values${number}_[j][$length + 1];
+  z = fmin$f(fmax$f(z, -$largest_key$f), $largest_key$f);
+  long k = 0;
+  for (long size = $length; size > 1; size -= size / 2) {
+    if (${name}_keys${number}_[k + size / 2] <= z) k += size / 2;
+  }
+  return ${name}_values${number}_[j][${name}_keys${number}_[k] == z ? k : $length];
+""",
+    "kernel": """\
+  ${name}_real square = ${name}_cusp${number}_[0];
+  for (long i = 0; i < $width; ++i) {
+    const ${name}_real step = $entry_i - ${name}_centres${number}_[j][i];
+    square += step * step;
+  }
+  return 2 * exp$f(-sqrt$f(square)) - 1;
+""",
+    "rules": """\
+  for (long k = 0; k < $length; ++k) {
+    const long i = ${name}_entries${number}_[j][k];
+    if (($entry_i > ${name}_thresholds${number}_[j][k]) != ${name}_sides${number}_[j][k]) return 0;
+  }
+  return 1;
+""",
     "tanh": _ACTIVATE + "  return tanh$f(z);\n",
     "sigmoid": _ACTIVATE + "  return 1 / (1 + exp$f(-z));\n",
     "relu": _ACTIVATE + "  return z > 0 ? z : 0;\n",

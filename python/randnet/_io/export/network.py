@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.inputs import FloatArray, Table, check_inputs
 from randnet._data.targets import LARGEST_LOG_ODDS, Labels, Targets, Values
 from randnet._estimators.model import Model
+from randnet._io.export.evaluate import evaluate
 from randnet._io.export.rounding import Results, require_close, require_rows
 from randnet._layers.layer import Layer
-from randnet._layers.operations import Operation
+from randnet._layers.operations import Operation, TextInputs
 from randnet._runtime import core
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import check_parameter
@@ -21,15 +21,6 @@ from randnet._runtime.parameters import check_parameter
 Reals = NDArray[np.floating[Any]]
 
 _CHECKED_AT_ONCE = 512
-_OPERATIONS: dict[str, Any] = {
-    "rescale": lambda rows, offset, scale: (rows - offset) * scale,
-    "project": lambda rows, weights, bias: rows @ weights + bias,
-    "join": lambda *parts: np.hstack(parts),
-    "tanh": np.tanh,
-    "sigmoid": expit,
-    "relu": lambda z: np.maximum(z, 0),
-    "sin": np.sin,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +46,7 @@ class Network:
     feature_names: list[str] | None
     layer: Operation  # without one, just the inputs
     head: Head | None
+    text: TextInputs | None  # if the layer reads cells, which may also be missing
 
     @property
     def largest_log_odds(self) -> float:
@@ -63,14 +55,7 @@ class Network:
 
     def results(self, X: FloatArray) -> Results:
         """In the arithmetic of the exported code."""
-        results: dict[Operation, Reals] = {}
-        for step in self.layer.steps():
-            if step.sources:
-                arrays = {key: a.astype(self.dtype, copy=False) for key, a in step.arrays.items()}
-                results[step] = _OPERATIONS[step.name](*map(results.get, step.sources), **arrays)
-            else:
-                results[step] = X.astype(self.dtype)
-        values = results[self.layer]
+        values = evaluate(self.layer, X.astype(self.dtype))
         if (head := self.head) is None:
             return Results(values)
         values = values @ head.left
@@ -87,7 +72,7 @@ def network_of(model: Any, action: str, precision: str, check_on: Table | None) 
     if not isinstance(model, Model | Layer):
         raise TypeError(
             f"{action} takes an ELMClassifier, ELMRegressor, ReadoutClassifier, ReadoutRegressor "
-            f"or RandomLayer, but got a {type(model).__name__}."
+            f"or layer, but got a {type(model).__name__}."
         )
     check_is_fitted(model)
     check_parameter("precision", precision, "float64", "float32")
@@ -96,7 +81,9 @@ def network_of(model: Any, action: str, precision: str, check_on: Table | None) 
         return exact
     X = check_inputs(model, require_rows(check_on), reset=False)
     starts = range(0, X.shape[0], _CHECKED_AT_ONCE)
-    blocks = (core.Rows(X[first : first + _CHECKED_AT_ONCE]).read() for first in starts)
+    parts = (slice(first, first + _CHECKED_AT_ONCE) for first in starts)
+    text = exact.text
+    blocks = (text.coded(X, rows) if text else core.Rows(X[rows]).read() for rows in parts)
     with np.errstate(all="ignore"):  # an overflow fails the check
         narrow = network_in(model, np.dtype(np.float32))
         has_units = exact.head is not None and isinstance(exact.head.targets, Values)
@@ -112,9 +99,10 @@ def network_in(model: Model | Layer, dtype: np.dtype[Any]) -> Network:
         cells = layer._map.multiply_adds
         require_memory(64 * cells, f"Exporting {cells:,.0f} hidden weights", "Use a smaller model.")
         features = layer._operations(features)
+    text = None if layer is None else layer._text_inputs()
     names = getattr(model, "feature_names_in_", None)
     listed = None if names is None else names.tolist()
-    return Network(type(model).__name__, dtype, model.n_features_in_, listed, features, head)
+    return Network(type(model).__name__, dtype, model.n_features_in_, listed, features, head, text)
 
 
 def _head(model: Model, dtype: np.dtype[Any]) -> Head:

@@ -1,56 +1,28 @@
 """A network as an ONNX graph of standard operators."""
 
 import json
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from randnet._data.targets import Classes, Values
 from randnet._io.export.network import Head, Network, class_texts
-from randnet._layers.operations import Operation
+from randnet._io.export.onnx_layer import add_layer
+from randnet._io.export.onnx_nodes import Graph
 from randnet._runtime.config import __version__
 
-# Both date from 2022, so that runtimes in long service can read the graph.
+# All date from 2022, so that runtimes in long service can read the graph.
 OPSET = 17
+_ML_OPSET = 3
 _IR_VERSION = 8
 _LARGEST_MESSAGE = 2**31 - 2**20  # Protocol Buffers' limit, less room for the nodes
 
 
-class _Graph:
-    def __init__(self, dtype: np.dtype[Any]) -> None:
-        self.dtype = dtype
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: dict[str, NDArray[Any]] = {}
-        self.outputs: list[onnx.ValueInfoProto] = []
-
-    def constant(self, name: str, value: NDArray[Any] | float) -> str:
-        self.constants[name] = np.array(value, self.dtype) if isinstance(value, float) else value
-        return name
-
-    def apply(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        name = f"{operator.lower()}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
-        return name
-
-    def flatten(self, column: str) -> str:
-        return self.apply("Squeeze", column, self.constant("column_axis", np.ones(1, np.int64)))
-
-    def output(self, name: str, value: str, *columns: int, dtype: Any = None) -> None:
-        self.nodes.append(helper.make_node("Identity", [value], [name], name))
-        self.outputs.append(_rows_of(name, self.dtype if dtype is None else dtype, *columns))
-
-
-def _rows_of(name: str, dtype: Any, *columns: int) -> onnx.ValueInfoProto:
-    element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-    return helper.make_tensor_value_info(name, element, ["rows", *columns])
-
-
 def build(network: Network) -> onnx.ModelProto:
-    graph = _Graph(network.dtype)
-    features = _features(graph, network.layer)
+    graph = Graph(network.dtype)
+    features = add_layer(graph, network)
     if network.head is not None:
         _predictions(graph, network.head, features, network.largest_log_odds)
     else:
@@ -58,55 +30,31 @@ def build(network: Network) -> onnx.ModelProto:
     size = sum(array.nbytes for array in graph.constants.values())
     if size > _LARGEST_MESSAGE:
         raise ValueError(f"The weights take {size / 2**30:.1f} GiB, but an ONNX file holds 2 GiB.")
+    opsets = {"": OPSET} | {node.domain: _ML_OPSET for node in graph.nodes if node.domain}
     model = helper.make_model(
         helper.make_graph(
             graph.nodes,
             network.estimator,
-            [_rows_of("X", network.dtype, network.inputs)],
+            graph.inputs,
             graph.outputs,
             [numpy_helper.from_array(array, name) for name, array in graph.constants.items()],
         ),
-        opset_imports=[helper.make_opsetid("", OPSET)],
+        opset_imports=[helper.make_opsetid(*opset) for opset in opsets.items()],
         ir_version=_IR_VERSION,
         producer_name="randnet",
         producer_version=__version__,
     )
-    names = {"feature_names": network.feature_names}
+    names: dict[str, Sequence[object] | None] = {
+        "feature_names": network.feature_names,
+        "text_columns": network.text.columns if network.text else None,
+    }
     if network.head is not None and isinstance(network.head.targets, Classes):
         names["classes"] = class_texts(network.head.targets.names)
     helper.set_model_props(model, {key: json.dumps(texts) for key, texts in names.items() if texts})
     return model
 
 
-def _features(graph: _Graph, layer: Operation) -> str:
-    results: dict[Operation, str] = {}
-    for number, step in enumerate(layer.steps()):
-        sources = [results[source] for source in step.sources]
-        arrays = {
-            key: graph.constant(f"{key}_{number}", array.astype(graph.dtype, copy=False))
-            for key, array in step.arrays.items()
-        }
-        match step.name:
-            case "inputs":
-                result = "X"
-            case "rescale":
-                centred = graph.apply("Sub", *sources, arrays["offset"])
-                result = graph.apply("Mul", centred, arrays["scale"])
-            case "project":
-                # Gemm throughout: onnxruntime folds a single factor beside a MatMul into a float32
-                # attribute. The bias apart: version 1.17 fuses a Gemm with the activation after it,
-                # and then cannot run that in float64.
-                product = graph.apply("Gemm", *sources, arrays["weights"])
-                result = graph.apply("Add", product, arrays["bias"])
-            case "join":
-                result = graph.apply("Concat", *sources, axis=1)
-            case activation:
-                result = graph.apply(activation.capitalize(), *sources)
-        results[step] = result
-    return results[layer]
-
-
-def _scores(graph: _Graph, head: Head, features: str) -> str:
+def _scores(graph: Graph, head: Head, features: str) -> str:
     weights = graph.constant("readout", head.left)
     if head.right is not None:
         features = graph.apply("Gemm", features, weights)
@@ -116,7 +64,7 @@ def _scores(graph: _Graph, head: Head, features: str) -> str:
     return graph.apply("Add", product, graph.constant("intercept", head.intercept))
 
 
-def _predictions(graph: _Graph, head: Head, features: str, bound: float) -> None:
+def _predictions(graph: Graph, head: Head, features: str, bound: float) -> None:
     scores, outputs = _scores(graph, head, features), len(head.intercept)
     if head.targets.is_flat:
         graph.output("prediction", graph.flatten(scores))
@@ -134,7 +82,7 @@ def _predictions(graph: _Graph, head: Head, features: str, bound: float) -> None
         _yes_or_no(graph, head, scores, bound)
 
 
-def _yes_or_no(graph: _Graph, head: Head, scores: str, bound: float) -> None:
+def _yes_or_no(graph: Graph, head: Head, scores: str, bound: float) -> None:
     sloped = graph.apply("Mul", scores, graph.constant("slopes", head.slopes))
     decisions = graph.apply("Add", sloped, graph.constant("offsets", head.offsets))
     is_yes = graph.apply("Greater", decisions, graph.constant("zero", 0.0))
@@ -158,7 +106,7 @@ def _yes_or_no(graph: _Graph, head: Head, scores: str, bound: float) -> None:
         graph.output("decision", decisions, columns)
 
 
-def _class_label(graph: _Graph, head: Head, position: str) -> None:
+def _class_label(graph: Graph, head: Head, position: str) -> None:
     classes = head.targets.names
     if classes.dtype.kind in "biuf" and classes.itemsize <= 8:
         classes = classes.astype(classes.dtype.newbyteorder("="))

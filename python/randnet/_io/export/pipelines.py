@@ -59,7 +59,12 @@ def _register() -> None:
 
 def _graph_for(model: Any, inputs: Any) -> onnx.GraphProto:
     dtype = np.float64 if guess_numpy_type(inputs[0].type) == np.float64 else np.float32
-    return onnx_graph.build(network_in(model, np.dtype(dtype))).graph
+    network = network_in(model, np.dtype(dtype))
+    if network.text and network.text.columns:
+        raise ValueError(
+            "A Pipeline is exported for numbers, but its table layer reads text. Export that model by itself."
+        )
+    return onnx_graph.build(network).graph
 
 
 def _declare(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:

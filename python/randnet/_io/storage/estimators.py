@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 
+from randnet._data.cells import Kinds
 from randnet._data.inputs import COLUMN_ATTRIBUTES
 from randnet._estimators.elm import ELMClassifier, ELMRegressor
 from randnet._estimators.layered import Layered
@@ -74,6 +75,8 @@ def write_fitted(out: Writer, model: Any, resumable: bool | None) -> dict[str, A
         inputs["names"] = list(model.feature_names_in_)
     if hasattr(model, "_time_columns"):
         inputs["times"] = model._time_columns
+    if hasattr(model, "_column_kinds"):
+        inputs["kinds"] = model._column_kinds
     return {"inputs": inputs} | _schema_of(model).write(out, model, resumable)
 
 
@@ -87,9 +90,16 @@ def read_fitted(section: Section, model: Any) -> None:
         inputs.require(is_complete, "names", "do not match the number of columns")
     if "times" in inputs:
         model._time_columns = inputs.get("times", list)
+    if "kinds" in inputs:
+        model._column_kinds = kinds = inputs.get("kinds", list)
+        are_sets = all(type(kind) is int and 0 <= kind < 2 * max(Kinds) for kind in kinds)
+        inputs.require(are_sets and len(kinds) == model.n_features_in_, "kinds", "are not valid")
     if hasattr(model, "layer_"):
         fits = model.layer_.n_features_in_ == model.n_features_in_
         section.require(fits, "layer", "takes another number of columns")
+    layer = model if isinstance(model, Layer) else getattr(model, "layer_", None)
+    reads_cells = layer is not None and layer._reads_cells
+    section.require(("kinds" in inputs) == reads_cells, "inputs", "do not suit the kind of layer")
     _schema_of(model).read(section, model)
 
 

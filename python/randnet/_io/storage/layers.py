@@ -11,12 +11,12 @@ from randnet._runtime.parameters import check_parameter
 
 
 def write_layer(out: Writer, layer: Layer, resumable: bool | None) -> dict[str, Any]:
+    attributes = {name.strip("_"): getattr(layer, name) for name, *_ in layer._stored_attributes}
     units = {
         name: (out / "units" / name).array(part) if isinstance(part, np.ndarray) else part
-        for name, part in layer._map.parts.items()
+        for name, part in (layer._map.parts | attributes).items()
     }
-    attributes = {name.strip("_"): getattr(layer, name) for name, *_ in layer._stored_attributes}
-    return {"units": {"map": layer._map.kind, **units, **attributes}}
+    return {"units": {"map": layer._map.kind, **units}}
 
 
 def read_layer(section: Section, layer: Layer) -> None:
@@ -30,7 +30,7 @@ def read_layer(section: Section, layer: Layer) -> None:
     }
     try:
         for name, *allowed in layer._stored_attributes:
-            value = units.fields.get(name.strip("_"))
+            value = parts.get(name.strip("_"))
             check_parameter(name.strip("_"), value, *allowed)
             setattr(layer, name, value)
         layer._map = core.FeatureMap(kind, parts)

@@ -130,7 +130,7 @@ def _read_calibration(section: Section, targets: Targets) -> Line | None:
 
 
 def _read_choice(section: Section, targets: Targets) -> Choice:
-    section.require(section.size("link_scale") >= 1, "link_scale", "should be 1 or more")
+    section.require(section.size("link_scale") > 0, "link_scale", "should be positive")
     return Choice(
         section.choice("penalty", "nuclear", "ridge", "rank", None),
         section.size("alpha"),

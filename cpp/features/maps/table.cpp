@@ -1,0 +1,130 @@
+// The table layer: cells become coordinates, and those give kernel units and then rule units.
+#include "features/feature_map.hpp"
+#include "features/table/encoding.hpp"
+#include "features/table/kernel_units.hpp"
+#include "features/table/rules.hpp"
+#include "support/lazy.hpp"
+
+namespace randnet {
+namespace {
+
+class TableMap final : public FeatureMap {
+ public:
+  explicit TableMap(Parts given, bool as_trained = false)
+      : FeatureMap(std::move(given)),
+        inputs_(parts().count("inputs")),
+        has_seen_targets_(parts().flag("saw_targets")),
+        as_trained_(as_trained),
+        encoding_(parts(), inputs_),
+        rules_(parts(), encoding_.width()),
+        centres_(parts().matrix("centres", Parts::kAny, encoding_.width())),
+        full_(checked_metric(), centres_),
+        single_(full_.metric.cast<float>(), centres_.cast<float>()) {}
+
+  [[nodiscard]] Index inputs() const override { return inputs_; }
+  [[nodiscard]] Index width() const override { return centres_.rows() + rules_.size(); }
+  void fill(const Rows& x, RowBlock<double> out) const override { fill_with(full_, x, out); }
+  void fill_single(const Rows& x, Arithmetic, RowBlock<float> out) const override {
+    fill_with(single_, x, out);
+  }
+
+  [[nodiscard]] const FeatureMap& as_trained() const override {
+    if (!encoding_.is_crossed()) return *this;
+    return *twin_.get([this] { return std::make_unique<TableMap>(parts(), true); });
+  }
+  [[nodiscard]] Index reserves_one_in() const override {
+    return has_seen_targets_ ? kTableParts : 0;
+  }
+  [[nodiscard]] Index links() const override { return rules_.size(); }
+  [[nodiscard]] std::vector<double> link_scales() const override {
+    std::vector<double> scales;
+    for (int k = 0; rules_.size() > 0 && k <= kMostRuleDoublings; ++k) {
+      scales.push_back(std::ldexp(kLeastRuleHeight, k) / rules_.height());
+    }
+    return scales;
+  }
+  [[nodiscard]] RowVector sensitivities(const Context& context, const Matrix& weights,
+                                        const RowMatrix&) const override;
+
+  [[nodiscard]] Bounds bounds() const override { return {width(), true}; }
+  [[nodiscard]] double multiply_adds() const override {
+    return static_cast<double>(full_.metric.size() + centres_.size() + 16 * width());
+  }
+  [[nodiscard]] bool suits_floats(const ColumnStatistics&) const override { return true; }
+  // Kernel units differ from each other in their last digits.
+  [[nodiscard]] bool is_diverse(const ColumnStatistics&, Index) const override { return false; }
+
+ private:
+  template <class T>
+  struct Kernel {
+    Kernel(RowMatrixOf<T> given, const RowMatrixOf<T>& centres)
+        : metric(std::move(given)), units(under_metric<T>(centres, metric)) {}
+    RowMatrixOf<T> metric;
+    KernelUnits<T> units;
+  };
+
+  [[nodiscard]] const RowMatrix& checked_metric() const {
+    const RowMatrix& metric = parts().matrix("metric", Parts::kAny, encoding_.width());
+    require(metric.rows() == 1 || metric.rows() == metric.cols(),
+            "'metric' should be square, or one row.");
+    require(std::max(metric.cwiseAbs().maxCoeff(), centres_.cwiseAbs().maxCoeff()) < 1e6,
+            "'metric' or 'centres' are too large.");
+    return metric;
+  }
+
+  template <class T>
+  void fill_from(const Kernel<T>& kernel, const RowMatrix& coordinates, RowBlock<T> out) const {
+    kernel.units.fill(under_metric<T>(coordinates.cast<T>(), kernel.metric),
+                      out.leftCols(centres_.rows()));
+    rules_.fill<T>(coordinates, out.rightCols(rules_.size()));
+  }
+
+  template <class T>
+  void fill_with(const Kernel<T>& kernel, const Rows& x, RowBlock<T> out) const {
+    for (Index first = 0; first < x.rows(); first += kRowsInCache) {
+      const Rows part = x.slice(first, kRowsInCache);
+      fill_from<T>(kernel, encoding_.encode(part.read(), as_trained_),
+                   out.middleRows(first, part.rows()));
+    }
+  }
+
+  Index inputs_;
+  bool has_seen_targets_, as_trained_;
+  Encoding encoding_;
+  Rules rules_;
+  const RowMatrix& centres_;
+  Kernel<double> full_;
+  Kernel<float> single_;
+  Lazy<std::unique_ptr<TableMap>> twin_;
+};
+
+// The centres are rows of the table, in no order. Each takes one column from its neighbour.
+RowVector TableMap::sensitivities(const Context& context, const Matrix& weights,
+                                  const RowMatrix&) const {
+  const double affordable = 2e10 / (static_cast<double>(inputs_) * multiply_adds());
+  const Index count = std::min(centres_.rows(), std::lrint(std::clamp(affordable, 32.0, 512.0)));
+  const auto scores_of = [&](const RowMatrix& rows) {
+    RowMatrix features(count, width()), scores(count, weights.cols());
+    fill_from<double>(full_, rows, features);
+    gemm<double>(scores, features, weights);
+    return scores;
+  };
+  const RowMatrix scores = scores_of(centres_.topRows(count));
+  const RowVector per_unit = inverse_variances(scores);
+  RowVector changes = RowVector::Zero(inputs_);
+  context.parallel_for(inputs_, [&](Index column, int) {
+    if (std::ranges::count(encoding_.sources(), column) == 0) return;
+    RowMatrix rows = centres_.topRows(count);
+    for (Index j = 0; j < rows.cols(); ++j) {
+      if (encoding_.sources()[j] != column) continue;
+      std::rotate(rows.col(j).begin(), rows.col(j).begin() + 1, rows.col(j).end());
+    }
+    changes[column] = (scores_of(rows) - scores).colwise().squaredNorm().dot(per_unit);
+  });
+  return changes.cwiseSqrt();
+}
+
+const bool kTableIsRegistered = register_map<TableMap>("table");
+
+}  // namespace
+}  // namespace randnet

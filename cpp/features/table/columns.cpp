@@ -1,0 +1,309 @@
+#include "features/table/columns.hpp"
+
+#include <numbers>
+#include <numeric>
+
+#include "data/cells.hpp"
+#include "features/table/lesson.hpp"
+#include "support/random.hpp"
+
+namespace randnet {
+namespace {
+
+constexpr Index kMostKnots = 64;
+constexpr Index kMostIndicators = 12;
+// Up to this many levels, indicators say all that a mean target would.
+constexpr Index kFewLevels = 4;
+// With more rows than this, a row's own target is too small a part of its level's mean to matter.
+constexpr double kRareLevel = 100;
+constexpr Index kCodeLength = 8;
+
+struct Level {
+  double cell;
+  double weight;
+  Index first, count;  // among the rows in sorted order
+};
+
+class ColumnFitter {
+ public:
+  ColumnFitter(const ColumnEvidence& evidence, Index column);
+  CurveWriter fit() &&;
+
+ private:
+  [[nodiscard]] bool is_blind() const { return evidence_.targets.cols() == 0; }
+  [[nodiscard]] bool are_codes() const;
+  void add_line();
+  void add_cycles();
+  void add_levels();
+  void add_indicators(std::vector<Level> levels);
+  void add_random_codes(const std::vector<Level>& levels);
+  void add_means(const std::vector<Level>& levels, bool only_if_unordered);
+  void add_lookup(const std::vector<Level>& levels, const RowMatrix& values);
+
+  const ColumnEvidence& evidence_;
+  Index column_;
+  std::vector<Index> order_;
+  std::vector<Level> levels_;   // ascending, so the missing one is first if there is any
+  std::vector<Level> numbers_;  // those of them that are finite numbers
+  CurveWriter curves_;
+};
+
+Index rows_in(const std::vector<Level>& levels) {
+  Index rows = 0;
+  for (const Level& level : levels) rows += level.count;
+  return rows;
+}
+
+ColumnFitter::ColumnFitter(const ColumnEvidence& evidence, Index column)
+    : evidence_(evidence), column_(column) {
+  std::vector<std::pair<double, Index>> sorted;
+  for (Index i = 0; i < evidence.cells.rows(); ++i)
+    sorted.emplace_back(evidence.cells(i, column), i);
+  std::ranges::sort(sorted);
+  for (const auto& [cell, row] : sorted) {
+    if (levels_.empty() || levels_.back().cell != cell) {
+      levels_.push_back({cell, 0, std::ssize(order_), 0});
+    }
+    levels_.back().weight += evidence.weights[row];
+    ++levels_.back().count;
+    order_.push_back(row);
+  }
+  std::ranges::copy_if(levels_, std::back_inserter(numbers_),
+                       [](const Level& level) { return std::abs(level.cell) < kFirstTextCell; });
+}
+
+// Whole numbers that repeat.
+bool ColumnFitter::are_codes() const {
+  const auto is_whole = [](const Level& level) { return level.cell == std::floor(level.cell); };
+  return (evidence_.kinds[column_] & kDates) == 0 && std::ranges::all_of(numbers_, is_whole) &&
+         (std::ssize(numbers_) <= kMostIndicators ||
+          2 * std::ssize(numbers_) <= rows_in(numbers_) || evidence_.rows_recur);
+}
+
+CurveWriter ColumnFitter::fit() && {
+  if (levels_.size() < 2) return {};
+  const unsigned kinds = evidence_.kinds[column_];
+  const Index missing = levels_[0].cell == kMissingCell ? levels_[0].count : 0;
+  const bool is_numeric = 2 * rows_in(numbers_) > std::ssize(order_) - missing;
+  if ((kinds & (kStrings | kCategories)) != 0 && (!is_numeric || are_codes())) {
+    add_levels();
+  } else if (!numbers_.empty()) {
+    add_line();
+    if ((kinds & kDates) != 0) add_cycles();
+    if (!is_blind() && are_codes()) add_means(levels_, true);
+  }
+  return std::move(curves_);
+}
+
+// Half rank and half a smoothly clipped z-score: the rank tames tails and stray cells, and the
+// z-score keeps the gaps. A second coordinate marks missing cells.
+void ColumnFitter::add_line() {
+  std::vector<double> ranks;
+  double total = 0;
+  for (const Level& level : numbers_) {
+    ranks.push_back(total + level.weight / 2);
+    total += level.weight;
+  }
+  for (double& rank : ranks) rank /= total;
+  const auto at = [&](double rank) {
+    return std::min(std::ranges::lower_bound(ranks, rank) - ranks.begin(), std::ssize(ranks) - 1);
+  };
+  const double middle = numbers_[at(0.5)].cell;
+  const auto spread_within = [&](double tail) {
+    const double low = numbers_[std::max(at(tail) - 1, Index{0})].cell - middle;
+    const double high = numbers_[at(1 - tail)].cell - middle;
+    const double unit = std::max({high, -low, 1e-300});
+    double sum = 0, squares = 0;
+    for (const Level& level : numbers_) {
+      const double x = std::clamp(level.cell - middle, low, high) / unit;
+      sum += level.weight / total * x;
+      squares += level.weight / total * x * x;
+    }
+    return unit * std::sqrt(std::max(squares - sum * sum, 0.0));
+  };
+  // The second is for a code such as -9999 in more than a hundredth of the cells.
+  const double spread = std::max(std::min(spread_within(0.01), 5 * spread_within(0.1)), 1e-300);
+
+  std::vector<Index> chosen;  // denser towards the ends, where the curve bends most
+  for (Index k = 0; k < std::min(kMostKnots, std::ssize(ranks)); ++k) {
+    const double rank =
+        (1 - std::cos(std::numbers::pi * static_cast<double>(k) / (kMostKnots - 1))) / 2;
+    const Index place = std::ssize(ranks) <= kMostKnots ? k : at(rank);
+    // A common value may follow rare ones, or precede them, and must not hide the nearest.
+    for (Index near = place - 1; near <= place; ++near) {
+      const bool is_wanted = near == place || (near >= 0 && ranks[place] - ranks[near] > 0.02);
+      if (is_wanted && (chosen.empty() || chosen.back() < near)) chosen.push_back(near);
+    }
+  }
+  const auto is_absent = [](const Level& level) { return !is_number_cell(level.cell); };
+  const bool has_missing = std::ranges::any_of(levels_, is_absent);
+  RowMatrix values = RowMatrix::Zero(std::ssize(chosen) + 2, has_missing ? 2 : 1);
+  std::vector<double> knots;
+  for (const Index place : chosen) {
+    const double z = std::clamp((numbers_[place].cell - middle) / spread, -1e6, 1e6);
+    values(std::ssize(knots), 0) =
+        std::numbers::sqrt3 * (ranks[place] - 0.5) + z / std::sqrt(1 + z * z / 9) / 2;
+    knots.push_back(numbers_[place].cell);
+  }
+  if (has_missing) values(values.rows() - 1, 1) = 1;
+  curves_.add(column_, CurveKind::line, knots, values);
+}
+
+// The phase of the day, the week and the year: on a circle for the kernel, and straight for rules.
+void ColumnFitter::add_cycles() {
+  constexpr double kDay = 86'400;
+  constexpr Index kSteps = 28;
+  std::vector<double> knots(kSteps + 1);
+  RowMatrix values = RowMatrix::Zero(kSteps + 3, 3);
+  for (const double period : {kDay, 7 * kDay, 365.2425 * kDay}) {
+    const auto has_other_phase = [&](const Level& level) {
+      return std::remainder(level.cell - numbers_[0].cell, period) != 0;
+    };
+    const bool repeats = numbers_.back().cell - numbers_[0].cell > 1.5 * period;
+    if (!repeats || std::ranges::none_of(numbers_, has_other_phase)) continue;
+    for (Index k = 0; k <= kSteps; ++k) {
+      const double phase = static_cast<double>(k) / kSteps;
+      knots[k] = phase * period;
+      values.row(k) << std::cos(2 * std::numbers::pi * phase),
+          std::sin(2 * std::numbers::pi * phase), phase - 0.5;
+    }
+    curves_.add(column_, CurveKind::line, knots, values, period);
+  }
+}
+
+void ColumnFitter::add_levels() {
+  // Among many, the levels of one row each are pooled. They then teach what a new level is like.
+  std::vector<Level> levels = levels_;
+  if (std::ssize(levels) > kMostIndicators && !evidence_.rows_recur) {
+    std::erase_if(levels, [](const Level& level) { return level.count == 1; });
+  }
+  add_indicators(levels);
+  if (is_blind()) return add_random_codes(levels);
+  add_means(levels, false);
+}
+
+void ColumnFitter::add_indicators(std::vector<Level> levels) {
+  std::ranges::stable_sort(levels, std::greater(), &Level::weight);
+  levels.resize(std::min(std::ssize(levels), kMostIndicators));
+  // One of many equally rare levels is not worth a coordinate.
+  std::erase_if(levels, [&](const Level& level) {
+    return std::ssize(levels_) > kMostIndicators &&
+           level.weight < 0.005 * static_cast<double>(order_.size());
+  });
+  std::ranges::sort(levels, {}, &Level::cell);
+  const Index count = std::ssize(levels);
+  if (levels_.size() == 2) {  // one coordinate will do, with any new level half way
+    add_lookup(levels, RowMatrix{{-0.5}, {0.5}, {0}});
+  } else {
+    add_lookup(levels, RowMatrix::Identity(count + 1, count));
+  }
+}
+
+// Without targets, these set all levels about as far apart as indicators would.
+void ColumnFitter::add_random_codes(const std::vector<Level>& levels) {
+  if (std::ssize(levels) <= kMostIndicators) return;
+  Random random(evidence_.seed, -1 - column_);
+  RowMatrix codes = RowMatrix::Zero(std::ssize(levels) + 1, kCodeLength);
+  for (double& code : codes.topRows(std::ssize(levels)).reshaped()) {
+    code = random.normal() / std::sqrt(kCodeLength);
+  }
+  add_lookup(levels, codes);
+}
+
+// Each level's mean target, shrunk as under a random-effects model, and the logarithm of its count.
+void ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unordered) {
+  const Index count = std::ssize(levels), outputs = evidence_.targets.cols();
+  if (count <= kFewLevels) return;
+  // Part 0 has no targets, so its place holds the totals. The last column is the weight.
+  std::vector<RowMatrix> sums(kTableParts, RowMatrix::Zero(count, outputs + 1));
+  for (Index k = 0; k < count; ++k) {
+    for (const Index row : std::span(order_).subspan(levels[k].first, levels[k].count)) {
+      if (evidence_.parts[row] == 0) continue;
+      const double weight = evidence_.weights[row];
+      for (const Index part : {Index{0}, evidence_.parts[row]}) {
+        sums[part].row(k).head(outputs) += weight * evidence_.targets.row(row);
+        sums[part](k, outputs) += weight;
+      }
+    }
+  }
+
+  // The variance of the levels' effects, from all levels and from neighbours alone. Noise by itself
+  // would make each of `between` and `steps` about as large as its number of terms.
+  double between = 0, steps = 0, step_weight = 0, seen = 0;
+  for (Index k = 0, last = -1; k < count; ++k) {
+    const double weight = sums[0](k, outputs);
+    if (weight == 0) continue;
+    const RowVector mean = sums[0].row(k).head(outputs) / weight;
+    between += weight * mean.squaredNorm();
+    if (last >= 0) {
+      const double before = sums[0](last, outputs), joint = weight * before / (weight + before);
+      steps += joint * (mean - sums[0].row(last).head(outputs) / before).squaredNorm();
+      step_weight += 2 * joint;
+    }
+    last = k;
+    ++seen;
+  }
+  if (seen <= kFewLevels) return;
+  const double total = sums[0].col(outputs).sum();
+  const double effects = std::max((between - seen) / total, 0.0);
+  if (only_if_unordered) {
+    const double excess = steps - (seen - 1);
+    if (excess < 4 * std::sqrt(3 * seen) || excess / step_weight < knob("rough", 0.3) * effects)
+      return;
+  }
+  const double prior = std::clamp((1 - effects) / std::max(effects, 1e-9), 1.0, knob("prior", 100));
+
+  const auto is_rare = [&](Index k) { return sums[0](k, outputs) < kRareLevel; };
+  const bool crosses = sums[0].col(outputs).minCoeff() < kRareLevel;
+  const Index tables = crosses ? kTableParts : 1;
+  RowMatrix values = RowMatrix::Zero(tables * (count + 1), outputs + (only_if_unordered ? 0 : 1));
+  for (Index part = 0; part < tables; ++part) {
+    for (Index k = 0; k < count; ++k) {
+      RowVector sum = sums[0].row(k);
+      if (part > 0 && is_rare(k)) sum -= sums[part].row(k);
+      auto row = values.row(part * (count + 1) + k);
+      row.head(outputs) = knob("tm", 2) * sum.head(outputs) / (sum[outputs] + prior);
+      if (!only_if_unordered) row[outputs] = std::log(static_cast<double>(levels[k].count)) / 3;
+    }
+  }
+  add_lookup(levels, values);
+}
+
+// Each table of `values` has a row for each level, and one for any other.
+void ColumnFitter::add_lookup(const std::vector<Level>& levels, const RowMatrix& values) {
+  if (levels.empty()) return;
+  const Index count = std::ssize(levels), tables = values.rows() / (count + 1);
+  const Index skipped = levels[0].cell == kMissingCell ? 1 : 0;
+  std::vector<double> knots;
+  std::vector<Index> rows;
+  for (Index k = skipped; k < count; ++k) {
+    knots.push_back(levels[k].cell);
+    rows.push_back(k);
+  }
+  if (knots.empty()) {  // a curve needs one, which is then like any other level
+    knots.push_back(0);
+    rows.push_back(count);
+  }
+  rows.insert(rows.end(), {count, skipped == 1 ? 0 : count});
+  RowMatrix arranged(tables * std::ssize(rows), values.cols());
+  for (Index k = 0; k < arranged.rows(); ++k) {
+    arranged.row(k) = values.row(k / std::ssize(rows) * (count + 1) + rows[k % std::ssize(rows)]);
+  }
+  curves_.add(column_, tables > 1 ? CurveKind::crossed_lookup : CurveKind::lookup, knots, arranged);
+}
+
+}  // namespace
+
+Parts::Values fit_curves(const Context& context, const ColumnEvidence& evidence) {
+  std::vector<CurveWriter> columns(evidence.cells.cols());
+  context.parallel_for(std::ssize(columns), [&](Index column, int) {
+    columns[column] = ColumnFitter(evidence, column).fit();
+  });
+  CurveWriter all;
+  for (const CurveWriter& column : columns) all.append(column);
+  // A table of nothing but constants and IDs still makes a model, which predicts the mean.
+  if (all.empty()) all.add(0, CurveKind::lookup, {0}, RowMatrix::Zero(3, 1));
+  return all.parts();
+}
+
+}  // namespace randnet

@@ -1,0 +1,24 @@
+// Decides what each column of a table is, and fits its curves.
+#pragma once
+
+#include "features/table/encoding.hpp"
+#include "support/context.hpp"
+
+namespace randnet {
+
+struct ColumnEvidence {
+  const RowMatrix& cells;              // of the distinct sampled rows
+  const std::vector<unsigned>& kinds;  // sets of CellKind
+  const Vector& weights;               // of mean 1
+  const std::vector<Index>& parts;     // see kTableParts
+  // A few centred columns of total variance 1, which are zero in part 0. None if the layer is
+  // blind.
+  const RowMatrix& targets;
+  bool rows_recur;  // so a level with one distinct row is no ID
+  std::uint64_t seed;
+};
+
+// A column that cannot help, being constant or an ID, gets no curve.
+Parts::Values fit_curves(const Context& context, const ColumnEvidence& evidence);
+
+}  // namespace randnet

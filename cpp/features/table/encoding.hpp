@@ -1,0 +1,68 @@
+// The first step of the table layer: each column's cells become a few coordinates of about unit
+// size. Every coordinate comes from a curve, which is a table of values at some knots.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "features/parts.hpp"
+
+namespace randnet {
+
+// Rows fall in this many parts by a hash of their cells. The layer never sees the targets of part
+// 0, and the other parts take turns in cross-fitting.
+inline constexpr Index kTableParts = 5;
+
+enum class CurveKind {
+  line,           // numbers: straight between the knots, and level beyond them
+  lookup,         // levels: each knot has its own values
+  crossed_lookup  // the same, with a further table for each part but 0, made without its targets
+};
+
+// The parts "curves", "knots" and "values". A row of `curves` is the column that the curve reads,
+// its kind, its period or 0, its number of knots, and its number of coordinates. In `values`, each
+// table has a row for each knot, one for any other level, and one for a missing cell.
+class Encoding {
+ public:
+  Encoding(const Parts& parts, Index inputs);
+
+  [[nodiscard]] Index width() const { return std::ssize(sources_); }
+  // The column that each coordinate comes from.
+  [[nodiscard]] const std::vector<Index>& sources() const { return sources_; }
+  [[nodiscard]] bool is_crossed() const { return is_crossed_; }
+
+  // With `as_trained`, a row's own target never reaches its coordinates.
+  [[nodiscard]] RowMatrix encode(const RowMatrix& cells, bool as_trained) const;
+
+ private:
+  struct Curve {
+    Index column;
+    CurveKind kind;
+    double period;
+    std::span<const double> knots;
+    Index width;
+    const double* values;
+
+    void evaluate(double cell, Index part, double* out) const;
+  };
+
+  std::vector<Curve> curves_;
+  std::vector<Index> sources_;
+  bool is_crossed_ = false;
+};
+
+// Collects curves into those parts.
+class CurveWriter {
+ public:
+  // `values` has the curve's tables one below the other.
+  void add(Index column, CurveKind kind, const std::vector<double>& knots, const RowMatrix& values,
+           double period = 0);
+  void append(const CurveWriter& other);
+  [[nodiscard]] bool empty() const { return curves_.empty(); }
+  [[nodiscard]] Parts::Values parts() const;
+
+ private:
+  std::vector<double> curves_, knots_, values_;
+};
+
+}  // namespace randnet

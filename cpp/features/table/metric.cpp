@@ -1,0 +1,150 @@
+#include "features/table/metric.hpp"
+
+#include "features/table/kernel_units.hpp"
+#include "support/cholesky.hpp"
+#include "support/decompositions.hpp"
+#include "support/random.hpp"
+
+namespace randnet {
+namespace {
+
+constexpr int kMetricRounds = 3;
+constexpr Index kPilotRows = 3000;
+constexpr Index kPilotCentres = 256;
+constexpr Index kGradientRows = 1000;
+constexpr Index kMostGradients = 6;
+// Beyond this many coordinates, a full matrix has too many entries to learn.
+constexpr Index kLargestFullMetric = 128;
+
+// Ridge regression on a few kernel units.
+struct Pilot {
+  Pilot(const Context& context, const Lesson& lesson, const FloatRows& metric, Index first);
+
+  FloatRows placed;  // its rows, under the metric; the first are the centres
+  KernelUnits<float> units;
+  RowVectorOf<float> mean;
+  FloatRows weights;
+};
+
+FloatRows float_product(View<const float> a, View<const float> b) {
+  FloatRows product(a.rows, b.cols);
+  gemm<float>(product, a, b);
+  return product;
+}
+
+Pilot::Pilot(const Context& context, const Lesson& lesson, const FloatRows& metric, Index first)
+    : placed(under_metric<float>(
+          lesson.coordinates.middleRows(first, std::min(kPilotRows, lesson.rows())), metric)),
+      units(placed.topRows(std::min(kPilotCentres, placed.rows()))) {
+  const Index rows = placed.rows();
+  const auto row_weights = lesson.weights.segment(first, rows);
+  const Eigen::VectorXf roots = row_weights.cwiseSqrt();
+  FloatRows features(rows, std::min(kPilotCentres, rows));
+  units.fill(placed, features);
+  mean = float_product(row_weights.transpose(), features) / row_weights.sum();
+  features = roots.asDiagonal() * (features.rowwise() - mean);
+  const FloatRows targets = roots.asDiagonal() * lesson.targets.middleRows(first, rows);
+  Symmetric gram = Symmetric::zero(context, features.cols());
+  gram.add_gram<float>(context, features);
+  gram.mirror();
+  // Far above the rounding of G, so it can be factored.
+  const double ridge = knob("pa", 0.04) + 1e-6 * gram.diagonal().sum() * knob("pb", 1);
+  const Matrix cross = float_product(features.transpose(), targets).cast<double>();
+  weights =
+      Cholesky<double>::factor(context, gram, ridge).value().solve(context, cross).cast<float>();
+}
+
+// The pilot's gradients at some rows, by the coordinates: a block of rows for each of a few
+// outputs.
+FloatRows pilot_gradients(const Pilot& pilot, const FloatRows& metric, Random& random) {
+  const FloatRows rows = pilot.placed.bottomRows(std::min(kGradientRows, pilot.placed.rows()));
+  const auto centres = pilot.placed.topRows(pilot.weights.rows());
+  FloatRows squares(rows.rows(), centres.rows());
+  pilot.units.squared_distances(rows, squares);
+  FloatRows pulls = squares;
+  float_kernels<float>().decay(View<float>(pulls).strided());
+  pulls = (pulls.array() + 1) / squares.array().max(kCuspWidth).sqrt();
+
+  FloatRows weights = pilot.weights;
+  if (weights.cols() > kMostGradients) {
+    FloatRows mixing(weights.cols(), kMostGradients);
+    for (float& entry : mixing.reshaped()) entry = static_cast<float>(random.normal());
+    weights = float_product(weights, mixing);
+  }
+  FloatRows gradients(weights.cols() * rows.rows(), rows.cols());
+  for (Index k = 0; k < weights.cols(); ++k) {
+    const FloatRows weighted = pulls * weights.col(k).asDiagonal();
+    gradients.middleRows(k * rows.rows(), rows.rows()) =
+        float_product(weighted, centres) - weighted.rowwise().sum().asDiagonal() * rows;
+  }
+  return under_metric<float>(gradients, metric.rows() == 1 ? metric : metric.transpose());
+}
+
+// A power of the gradients' mean outer product. The fewer the rows, the less its off-diagonal
+// counts.
+FloatRows metric_from(const Context& context, const FloatRows& gradients, Index rows) {
+  const auto stretch = [](const Vector& sizes) -> Vector {
+    return (sizes.array().max(0) / std::max(sizes.maxCoeff(), 1e-300) + 1e-6)
+        .pow(knob("power", 0.35));
+  };
+  const Index size = gradients.cols();
+  if (size > kLargestFullMetric) {
+    return stretch(gradients.colwise().squaredNorm().cast<double>()).transpose().cast<float>();
+  }
+  Matrix outer = float_product(gradients.transpose(), gradients).cast<double>();
+  const Vector diagonal = outer.diagonal();
+  outer *= knob("full", 0.8) * static_cast<double>(rows) /
+           (static_cast<double>(rows) + knob("fulln", 10) * static_cast<double>(size));
+  outer.diagonal() = diagonal;
+  const Eigenpairs pairs = eigenpairs(context, std::move(outer));
+  return (pairs.vectors * stretch(pairs.values).asDiagonal()).cast<float>();
+}
+
+}  // namespace
+
+FloatRows at_bandwidth(const FloatRows& metric, const FloatRows& rows) {
+  const FloatRows placed =
+      under_metric<float>(rows.topRows(std::min(rows.rows(), Index{512})), metric);
+  std::vector<float> distances;
+  for (Index gap = 1; gap <= 4; ++gap) {
+    for (Index i = gap; i < placed.rows(); ++i) {
+      const float distance = (placed.row(i) - placed.row(i - gap)).norm();
+      if (distance > 0) distances.push_back(distance);
+    }
+  }
+  if (distances.empty()) return metric;
+  const auto median = distances.begin() + std::ssize(distances) / 2;
+  std::ranges::nth_element(distances, median);
+  return metric / (knob("band", 1.4) * std::max(*median, 1e-3F));
+}
+
+LearnedMetric learn_metric(const Context& context, const Lesson& lesson, std::uint64_t seed) {
+  const FloatRows& rows = lesson.coordinates;
+  Random random(seed, 1);
+  LearnedMetric learned{at_bandwidth(FloatRows::Ones(1, rows.cols()), rows), {}};
+  const int rounds = knob("rounds", kMetricRounds);
+  for (int round = 1; round <= rounds; ++round) {
+    context.check_interrupt();
+    const Index first = random.below(std::max(lesson.rows() - kPilotRows, Index{0}) + 1);
+    const Pilot pilot(context, lesson, learned.metric, first);
+    if (round == rounds) {
+      learned.misses.resize(lesson.rows());
+      for (Index top = 0; top < lesson.rows(); top += kPilotCentres) {
+        const Index count = std::min(kPilotCentres, lesson.rows() - top);
+        FloatRows features(count, pilot.mean.size());
+        pilot.units.fill(under_metric<float>(rows.middleRows(top, count), learned.metric),
+                         features);
+        features.rowwise() -= pilot.mean;
+        learned.misses.segment(top, count) =
+            (lesson.targets.middleRows(top, count) - float_product(features, pilot.weights))
+                .rowwise()
+                .norm();
+      }
+    }
+    const FloatRows gradients = pilot_gradients(pilot, learned.metric, random);
+    learned.metric = at_bandwidth(metric_from(context, gradients, lesson.rows()), rows);
+  }
+  return learned;
+}
+
+}  // namespace randnet

@@ -1,0 +1,222 @@
+#include "features/table/table_layer.hpp"
+
+#include <numeric>
+#include <unordered_set>
+
+#include "data/cells.hpp"
+#include "features/table/columns.hpp"
+#include "features/table/metric.hpp"
+#include "features/table/trees.hpp"
+#include "support/decompositions.hpp"
+#include "support/random.hpp"
+
+namespace randnet {
+namespace {
+
+// With fewer distinct rows, a fifth of them could not choose alpha.
+constexpr Index kFewestRowsToLearn = 100;
+// Rows that recur this often are taken for the whole population, and not for a sample of it.
+constexpr double kRecurrences = 4;
+constexpr Index kMostLessonOutputs = 32;
+constexpr Index kMostMeanTargets = 4;
+
+// The first row of each distinct set of inputs.
+std::vector<Index> distinct_inputs(const Rows& inputs) {
+  std::unordered_set<std::uint64_t> seen;
+  std::vector<Index> rows;
+  for (Index row = 0; const std::uint64_t key : input_keys(inputs)) {
+    if (seen.insert(key).second) rows.push_back(row);
+    ++row;
+  }
+  return rows;
+}
+
+// Whether the levels of one column nearly tell the distinct rows apart.
+bool has_key_column(const RowMatrix& cells, const std::vector<unsigned>& kinds, Index distinct) {
+  for (Index j = 0; j < cells.cols(); ++j) {
+    if ((kinds[j] & (kStrings | kCategories)) == 0) continue;
+    const std::unordered_set<double> levels(cells.col(j).begin(), cells.col(j).end());
+    if (2 * std::ssize(levels) > distinct) return true;
+  }
+  return false;
+}
+
+// Centred, and reduced to a few columns by a random projection if there are many.
+void read_targets(const Dataset& data, std::uint64_t seed, Lesson& lesson) {
+  const Vector weights = lesson.weights.cast<double>();
+  const bool are_classes = data.targets.layout() == Rows::Layout::labels;
+  const Index outputs = data.targets.cols();
+  RowVector scales = RowVector::Ones(outputs);
+  const ColumnStatistics statistics = column_statistics(Context(1), data.targets, data.weights);
+  for (Index k = 0; !are_classes && k < outputs; ++k) {
+    const double deviation = std::sqrt(statistics.squares[k] / statistics.weight);
+    const bool varies = deviation > kConstantDeviation * std::abs(statistics.mean[k]);
+    scales[k] = varies ? 1 / deviation : 0;
+  }
+  RowMatrix targets;
+  if (outputs > kMostLessonOutputs) {
+    Random random(seed, 3);
+    RowMatrix mixing(outputs, kMostLessonOutputs);
+    for (double& entry : mixing.reshaped()) entry = random.normal();
+    targets.setZero(data.rows(), kMostLessonOutputs);
+    data.targets.for_each_entry([&](Index row, Index col, double value) {
+      targets.row(row) += value * scales[col] * mixing.row(col);
+    });
+  } else {
+    targets = data.targets.read() * scales.asDiagonal();
+    if (are_classes && outputs == 2) targets = targets.rightCols(1).eval();
+  }
+  const RowVector means = centre<double>(targets, weights);
+  if (are_classes && outputs <= kMostLessonOutputs) {
+    lesson.shares = means.cast<float>();
+  } else {
+    targets /= std::max(std::sqrt(column_squares(targets, weights).sum() / weights.sum()), 1e-100);
+  }
+  lesson.targets = targets.cast<float>();
+}
+
+// The lesson's leading principal components, at a total variance of 1, among all sampled rows.
+RowMatrix targets_for_means(const Context& context, const Lesson& lesson,
+                            const std::vector<Index>& seen, Index rows) {
+  const Matrix targets = lesson.targets.cast<double>();
+  const Matrix weighted = lesson.weights.cast<double>().cwiseSqrt().asDiagonal() * targets;
+  const Eigenpairs pairs = eigenpairs(context, gram(context, weighted));
+  const Index rank = (pairs.values.array() > 1e-6 * pairs.values[0]).count();
+  const Index kept = std::clamp(rank, Index{1}, kMostMeanTargets);
+  const double variance = pairs.values.head(kept).sum() / static_cast<double>(lesson.rows());
+  RowMatrix components = RowMatrix::Zero(rows, kept);
+  components(seen, Eigen::placeholders::all) =
+      multiply(context, targets, pairs.vectors.leftCols(kept)) /
+      std::sqrt(std::max(variance, 1e-30));
+  return components;
+}
+
+FloatRows encode_all(const Context& context, const Encoding& encoding, const RowMatrix& cells,
+                     const std::vector<Index>& rows) {
+  FloatRows out(rows.size(), encoding.width());
+  context.parallel_for(ceil_div(out.rows(), kBlockRows), [&](Index block, int) {
+    const Index first = block * kBlockRows, count = std::min(kBlockRows, out.rows() - first);
+    const RowMatrix part = cells(std::span(rows).subspan(first, count), Eigen::placeholders::all);
+    out.middleRows(first, count) = encoding.encode(part, true).cast<float>();
+  });
+  return out;
+}
+
+// Up to `count` of the candidates, without replacement and in a random order.
+std::vector<Index> draw_centres(const std::vector<Index>& candidates, const Vector& chances,
+                                Index count, std::uint64_t seed) {
+  Random random(seed, 4);
+  std::vector<std::pair<double, Index>> arrivals;
+  for (const Index row : candidates) {
+    arrivals.emplace_back(-std::log((random.uniform() + 1) / 2) / (chances[row] + 1e-9), row);
+  }
+  std::ranges::sort(arrivals);
+  std::vector<Index> chosen(std::min(count, std::ssize(arrivals)));
+  for (Index k = 0; k < std::ssize(chosen); ++k) chosen[k] = arrivals[k].second;
+  std::ranges::sort(chosen);  // by key
+  return chosen;
+}
+
+Index rules_among(Index units, Index rows) {
+  return std::min({static_cast<Index>(units * knob("rshare", 1. / 3)),
+                   static_cast<Index>(knob("rules", 640) * std::max(1.0, std::sqrt(rows / 8000.))),
+                   rows / 2});
+}
+
+// The more rows, the finer the detail that kernel units can learn, and the less they need a
+// penalty.
+double rule_height(Index rows) {
+  const double doublings = std::log2(knob("height", 200) / std::sqrt(static_cast<double>(rows)));
+  return kLeastRuleHeight *
+         std::exp2(std::round(std::clamp<double>(doublings, 0, kMostRuleDoublings)));
+}
+
+}  // namespace
+
+Index table_units(Index wanted, Index sampled_rows, Index outputs) {
+  // More outputs have more boundaries, and share the cost of the Gram matrix.
+  const auto shown = static_cast<double>(std::min(outputs, kMostLessonOutputs));
+  const double automatic =
+      knob("units", 1792) * std::pow(std::max(shown - 1, 1.0), knob("grow", 0.2));
+  return std::min(wanted > 0 ? wanted : 64 * std::lrint(automatic / 64),
+                  sampled_rows + sampled_rows / 2);
+}
+
+double bytes_to_draw_table(const std::vector<unsigned>& kinds, Index units, Index sampled_rows) {
+  double coordinates = 0;
+  for (const unsigned kind : kinds)
+    coordinates += (kind & (kStrings | kCategories | kDates)) != 0 ? 10 : 2;
+  return coordinates * static_cast<double>(16 * sampled_rows + 64 * units);
+}
+
+std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
+                                             const TableLayerOptions& options,
+                                             const SampleIndex& sample, const Dataset& data) {
+  require(std::ssize(options.kinds) == data.inputs.cols() && sample.size() == data.rows(),
+          "The sample does not match the table.");
+  const RowMatrix cells = data.inputs.read();
+  const std::vector<Index> distinct = distinct_inputs(data.inputs);
+  const std::vector<Index> parts = parts_of_rows(data.inputs, kTableParts);
+  Vector weights = data.read_weights();
+  weights /= weights.mean();
+
+  // Rows are held out by their inputs. That tells nothing where new rows will repeat old ones, and
+  // the layer then does without targets: a unit for each distinct row can fit them all.
+  const double sampled_rows =
+      static_cast<double>(options.rows * sample.size()) / sample.distinct_among(options.rows);
+  const bool rows_recur = sampled_rows >= kRecurrences * static_cast<double>(distinct.size());
+  const bool is_blind =
+      std::ssize(distinct) < knob("blind", kFewestRowsToLearn) ||
+      (rows_recur && (std::ssize(distinct) <= options.units ||
+                      has_key_column(cells, options.kinds, std::ssize(distinct))));
+  std::vector<Index> seen;
+  for (Index row = 0; !is_blind && row < data.rows(); ++row) {
+    if (parts[row] != 0) seen.push_back(row);
+  }
+
+  Lesson lesson;
+  RowMatrix mean_targets;
+  if (!seen.empty()) {
+    lesson.weights = (weights(seen) / weights(seen).mean()).cast<float>();
+    read_targets(data.select(seen), options.seed, lesson);
+    if (lesson.targets.isZero(0)) seen.clear();  // as when a stream begins with one class
+  }
+  if (!seen.empty()) mean_targets = targets_for_means(context, lesson, seen, data.rows());
+  Parts::Values values = fit_curves(
+      context, {cells, options.kinds, weights, parts, mean_targets, rows_recur, options.seed});
+  const Parts curves("table", values);
+  const Encoding encoding(curves, cells.cols());
+
+  Vector chances = weights;
+  Index kernel_units = options.units;
+  FloatRows metric;
+  if (!seen.empty()) {
+    lesson.coordinates = encode_all(context, encoding, cells, seen);
+    LearnedMetric learned;
+    GrownRules rules;
+    context.parallel_for(2, [&](Index task, int) {
+      if (task == 0) learned = learn_metric(context, lesson, options.seed);
+      if (task == 1)
+        rules =
+            grow_rules(context, lesson, rules_among(options.units, lesson.rows()), options.seed);
+    });
+    // Centres go where the pilot and the trees still err, as support vectors would.
+    chances.setZero();
+    const float g = knob("gres", .7);
+    chances(seen) =
+        ((1 - g) * learned.misses + g * rules.misses).cwiseProduct(lesson.weights).cast<double>();
+    metric = std::move(learned.metric);
+    kernel_units -= std::ssize(rules.units);
+    values.merge(Rules::parts(rules.tests, rules.units, rule_height(lesson.rows())));
+  }
+  const FloatRows centres = encode_all(context, encoding, cells,
+                                       draw_centres(distinct, chances, kernel_units, options.seed));
+  if (seen.empty()) metric = at_bandwidth(FloatRows::Ones(1, centres.cols()), centres);
+  values.insert({{"inputs", cells.cols()},
+                 {"saw_targets", !seen.empty()},
+                 {"metric", RowMatrix(metric.cast<double>())},
+                 {"centres", RowMatrix(centres.cast<double>())}});
+  return make_map("table", std::move(values));
+}
+
+}  // namespace randnet

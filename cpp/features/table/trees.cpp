@@ -1,0 +1,261 @@
+#include "features/table/trees.hpp"
+
+#include <array>
+#include <bit>
+#include <map>
+#include <numeric>
+
+#include "features/table/bins.hpp"
+#include "kernels/dispatch.hpp"
+#include "support/products.hpp"
+#include "support/random.hpp"
+
+namespace randnet {
+namespace {
+
+// A row's curvature, and then its gradient in up to three directions.
+using Pull = Eigen::Array4f;
+constexpr Index kPullDirections = 3;
+
+struct TreeNode {
+  // Its rows are order[first .. end). Those that choose its split come first, up to `middle`.
+  Index first, middle, end;
+  Index test;  // that leads to it, or -1
+  float gain = 0;
+  Index coordinate = 0;
+  int edge = 0;
+};
+
+class Booster {
+ public:
+  Booster(const Context& context, const Lesson& lesson, std::uint64_t seed);
+
+  void add_tree();
+  [[nodiscard]] Index offers() const { return std::ssize(gains_); }
+  [[nodiscard]] GrownRules best(Index wanted) const;
+
+ private:
+  [[nodiscard]] bool is_logistic() const { return lesson_.shares.size() > 0; }
+  void update_residuals();
+  void draw_pulls();
+  void find_split(TreeNode& node);
+  std::array<TreeNode, 2> split(const TreeNode& node);
+  Index test_for(const TreeNode& node, bool is_above);
+
+  const Lesson& lesson_;
+  Random random_;
+  std::vector<BinnedColumn> columns_;
+  std::vector<Index> coordinates_;  // that can be split
+  FloatRows scores_, residuals_, curvatures_;
+  std::vector<Pull> pulls_, gathered_;
+  std::vector<Index> order_, spare_;
+  std::vector<RuleTest> tests_;
+  // A test's identity is a sum over its conditions, whose order does not matter.
+  std::vector<std::uint64_t> identities_;
+  std::map<std::uint64_t, Index> known_;
+  std::map<Index, float> gains_;  // of the tests that were offered as rules
+  float damping_ = knob("lam", 10);
+  float least_ = knob("minleaf", 2);
+  double frac_ = knob("frac", .5);
+  unsigned cuts_ = knob("cuts", 16);
+};
+
+Booster::Booster(const Context& context, const Lesson& lesson, std::uint64_t seed)
+    : lesson_(lesson),
+      random_(seed, 2),
+      columns_(bin_columns(context, lesson.coordinates)),
+      scores_(FloatRows::Zero(lesson.rows(), lesson.targets.cols())),
+      curvatures_(FloatRows::Ones(lesson.rows(), lesson.targets.cols())),
+      pulls_(lesson.rows()),
+      gathered_(lesson.rows()),
+      order_(lesson.rows()),
+      spare_(lesson.rows()) {
+  for (Index j = 0; j < std::ssize(columns_); ++j) {
+    if (!columns_[j].edges.empty()) coordinates_.push_back(j);
+  }
+  if (is_logistic()) {
+    const auto shares = lesson.shares.array().max(1e-6F).min(1 - 1e-6F);
+    scores_.rowwise() =
+        (scores_.cols() == 1 ? (shares / (1 - shares)).eval() : shares.eval()).log().matrix();
+  }
+  update_residuals();
+}
+
+// Classes take the logistic loss, which draws the splits towards their boundaries.
+void Booster::update_residuals() {
+  if (!is_logistic()) {
+    residuals_ = lesson_.targets - scores_;
+    return;
+  }
+  FloatRows chances = scores_.array().min(40).max(-40);
+  float_kernels<float>().exp(chances.data(), chances.size());
+  const Eigen::ArrayXf totals =
+      chances.rowwise().sum().array() + (chances.cols() == 1 ? 1.0F : 0.0F);
+  chances.array().colwise() /= totals;
+  residuals_ = (lesson_.targets - chances).rowwise() + lesson_.shares;
+  curvatures_ = chances.array() * (1 - chances.array());
+}
+
+void Booster::draw_pulls() {
+  FloatRows gradients = residuals_;
+  if (gradients.cols() > kPullDirections) {
+    FloatRows mixing(gradients.cols(), kPullDirections);
+    for (float& entry : mixing.reshaped())
+      entry = static_cast<float>(random_.normal() / std::sqrt(kPullDirections));
+    gradients.resize(Eigen::NoChange, kPullDirections);
+    gemm<float>(gradients, residuals_, mixing);
+  }
+  // A row at even odds counts as one row.
+  const float per_row = gradients.cols() == 1 ? 4 : 2;
+  for (Index i = 0; i < lesson_.rows(); ++i) {
+    Pull pull = Pull::Zero();
+    pull[0] = is_logistic() ? per_row * curvatures_.row(i).sum() + 1e-3F : 1;
+    for (Index k = 0; k < gradients.cols(); ++k) pull[1 + k] = gradients(i, k);
+    pulls_[i] = lesson_.weights[i] * pull;
+  }
+}
+
+// Among a random half of the coordinates, each at an evenly spaced few of its edges.
+void Booster::find_split(TreeNode& node) {
+  const Index count = node.middle - node.first;
+  const Index* rows = &order_[node.first];
+  Pull total = Pull::Zero();
+  for (Index k = 0; k < count; ++k) total += gathered_[k] = pulls_[rows[k]];
+  if (total[0] < 2 * least_) return;
+  const auto worth = [&](const Pull& sum) {
+    return sum.tail<3>().square().sum() / (sum[0] + damping_);
+  };
+  const Index choices = std::ssize(coordinates_);
+  for (Index tried = 0; tried < std::ceil(frac_ * choices); ++tried) {
+    std::swap(coordinates_[tried], coordinates_[tried + random_.below(choices - tried)]);
+    const BinnedColumn& column = columns_[coordinates_[tried]];
+    const auto edges = static_cast<unsigned>(column.edges.size());
+    const unsigned shift = std::bit_width(edges / (2 * cuts_));
+    const auto offset = static_cast<unsigned>(random_.below(Index{1} << shift));
+    const unsigned groups = ((edges + offset) >> shift) + 1;
+    // Two histograms, since neighbouring rows often share a bin and would wait for each other.
+    std::array<Pull, 2 * 258> sums;
+    std::fill_n(sums.begin(), 2 * groups, Pull::Zero());
+    const std::uint8_t* bins = column.bins.data();
+    for (Index k = 0; k < count; ++k) {
+      sums[2 * ((bins[rows[k]] + offset) >> shift) + (k & 1)] += gathered_[k];
+    }
+    Pull below = Pull::Zero();
+    for (std::size_t group = 0; group + 1 < groups; ++group) {
+      below += sums[2 * group] + sums[2 * group + 1];
+      const Pull above = total - below;
+      const float gain = worth(below) + worth(above) - worth(total);
+      if (gain <= node.gain || std::min(below[0], above[0]) < least_) continue;
+      node.gain = gain;
+      node.coordinate = coordinates_[tried];
+      node.edge = static_cast<int>(((group + 1) << shift) - offset - 1);
+    }
+  }
+}
+
+Index Booster::test_for(const TreeNode& node, bool is_above) {
+  const auto condition = static_cast<std::uint64_t>((node.coordinate * 256 + node.edge) * 2);
+  const std::uint64_t identity =
+      (node.test < 0 ? 0 : identities_[node.test]) + mix(condition + (is_above ? 2 : 1));
+  const auto [place, is_new] = known_.emplace(identity, std::ssize(tests_));
+  if (is_new) {
+    tests_.push_back(
+        {node.test, node.coordinate, columns_[node.coordinate].edges[node.edge], is_above});
+    identities_.push_back(identity);
+  }
+  return place->second;
+}
+
+std::array<TreeNode, 2> Booster::split(const TreeNode& node) {
+  const std::uint8_t* bins = columns_[node.coordinate].bins.data();
+  Index below = node.first, above = 0;
+  const auto sort_out = [&](Index first, Index end) {
+    for (Index k = first; k < end; ++k) {
+      const Index row = order_[k], is_above = bins[row] > node.edge ? 1 : 0;
+      order_[below] = spare_[above] = row;
+      below += 1 - is_above;
+      above += is_above;
+    }
+  };
+  sort_out(node.first, node.middle);
+  const Index choosing_below = below, choosing_above = above;
+  sort_out(node.middle, node.end);
+  std::copy_n(spare_.begin(), above, order_.begin() + below);
+  std::array<TreeNode, 2> sides{{{node.first, choosing_below, below, test_for(node, false)},
+                                 {below, below + choosing_above, node.end, test_for(node, true)}}};
+  gains_[sides[above < below - node.first ? 1 : 0].test] += node.gain;
+  for (TreeNode& side : sides) find_split(side);
+  return sides;
+}
+
+void Booster::add_tree() {
+  draw_pulls();
+  Index choosing = 0;
+  const auto sub = static_cast<Index>(100 * knob("sub", .6));
+  for (Index i = 0, rest = lesson_.rows(); i < lesson_.rows(); ++i) {
+    order_[random_.below(100) < sub ? choosing++ : --rest] = i;
+  }
+  std::vector<TreeNode> leaves{{0, choosing, lesson_.rows(), -1}};
+  find_split(leaves[0]);
+  const auto most_leaves =
+      std::clamp(static_cast<Index>(knob("leafn", 0.5) * std::sqrt(lesson_.rows())), Index{4},
+                 Index(knob("leaves", 31)));
+  while (std::ssize(leaves) < most_leaves) {
+    TreeNode& next = *std::ranges::max_element(leaves, {}, &TreeNode::gain);
+    if (next.gain <= 0) break;
+    const auto [below, above] = split(next);
+    next = below;
+    leaves.push_back(above);
+  }
+  const Index outputs = scores_.cols();
+  const float rate = knob("rate", 0.15);
+  for (const TreeNode& leaf : leaves) {
+    const auto rows = std::span(order_).subspan(leaf.first, leaf.end - leaf.first);
+    for (Index k = 0; k < outputs; ++k) {
+      float gradient = 0, curvature = is_logistic() ? 1 : damping_;
+      for (const Index i : rows) {
+        gradient += lesson_.weights[i] * residuals_(i, k);
+        curvature += lesson_.weights[i] * curvatures_(i, k);
+      }
+      const float step = rate * std::clamp(gradient / curvature, -20.0F, 20.0F);
+      for (const Index i : rows) scores_(i, k) += step;
+    }
+  }
+  update_residuals();
+}
+
+GrownRules Booster::best(Index wanted) const {
+  std::vector<std::pair<Index, float>> ranked(gains_.begin(), gains_.end());
+  std::ranges::stable_sort(ranked, std::greater(), &std::pair<Index, float>::second);
+  ranked.resize(std::min(wanted, std::ssize(ranked)));
+  std::vector<bool> is_needed(tests_.size());
+  for (const auto& [unit, gain] : ranked) {
+    for (Index test = unit; test >= 0; test = tests_[test].parent) is_needed[test] = true;
+  }
+  GrownRules grown{{}, {}, residuals_.rowwise().norm()};
+  std::vector<Index> places(tests_.size());
+  for (Index k = 0; k < std::ssize(tests_); ++k) {
+    if (!is_needed[k]) continue;
+    places[k] = std::ssize(grown.tests);
+    RuleTest& test = grown.tests.emplace_back(tests_[k]);
+    if (test.parent >= 0) test.parent = places[test.parent];
+  }
+  for (const auto& [unit, gain] : ranked) grown.units.push_back(places[unit]);
+  return grown;
+}
+
+}  // namespace
+
+GrownRules grow_rules(const Context& context, const Lesson& lesson, Index wanted,
+                      std::uint64_t seed) {
+  Booster booster(context, lesson, seed);
+  // Trees may find little that is new, so their number is bounded too.
+  for (Index trees = 0; booster.offers() < knob("over", 2) * wanted && trees < ceil_div(wanted, 4);
+       ++trees) {
+    context.check_interrupt();
+    booster.add_tree();
+  }
+  return booster.best(wanted);
+}
+
+}  // namespace randnet

@@ -1,0 +1,42 @@
+"""An ONNX graph while it is being built."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper
+
+
+class Graph:
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self.dtype = dtype
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: dict[str, NDArray[Any]] = {}
+        self.inputs: list[onnx.ValueInfoProto] = []
+        self.outputs: list[onnx.ValueInfoProto] = []
+
+    def constant(self, name: str, value: NDArray[Any] | float) -> str:
+        self.constants[name] = np.array(value, self.dtype) if isinstance(value, float) else value
+        return name
+
+    def apply(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        name = f"{operator.lower()}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
+        return name
+
+    def flatten(self, column: str) -> str:
+        return self.apply("Squeeze", column, self.constant("column_axis", np.ones(1, np.int64)))
+
+    def input(self, name: str, columns: int, dtype: Any = None) -> str:
+        self.inputs.append(_rows_of(name, self.dtype if dtype is None else dtype, columns))
+        return name
+
+    def output(self, name: str, value: str, *columns: int, dtype: Any = None) -> None:
+        self.nodes.append(helper.make_node("Identity", [value], [name], name))
+        self.outputs.append(_rows_of(name, self.dtype if dtype is None else dtype, *columns))
+
+
+def _rows_of(name: str, dtype: Any, *columns: int) -> onnx.ValueInfoProto:
+    element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return helper.make_tensor_value_info(name, element, ["rows", *columns])

@@ -1,0 +1,141 @@
+"""The table layer: kernel units and rules, drawn where the targets say that they matter."""
+
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from randnet._data.cells import cells_of_texts, check_kinds
+from randnet._data.inputs import Table
+from randnet._data.sample import Sample
+from randnet._data.source import Summary
+from randnet._layers import table_operations
+from randnet._layers.layer import Layer
+from randnet._layers.operations import Operation, TextInputs
+from randnet._runtime import core, warn
+from randnet._runtime.memory import require_memory
+from randnet._runtime.parameters import (
+    COUNT,
+    SEED,
+    Kind,
+    RandomSource,
+    parameter,
+    seed_from,
+    takes_parameters,
+)
+
+_TEXTS = Kind(
+    "a list of strings",
+    lambda value: isinstance(value, list) and all(isinstance(text, str) for text in value),
+)
+# Whole numbers with more values than this are counts, prices or ages far more often than classes.
+_MOST_NUMBERED_CLASSES = 32
+# A layer from fewer rows than the first is a poor one for so many times as many.
+_FEW_ROWS, _OUTGROWN = 2000, 10
+
+
+@takes_parameters
+class TableLayer(Layer):
+    """A hidden layer that takes a table as it is: numbers, text, categories, dates and gaps.
+
+    Each column becomes a few coordinates. Two thirds of the units are kernels around sampled rows,
+    under a learned metric, and the rest are rules from small randomised trees. It is drawn from at
+    most about 65,000 rows, and never sees the targets of one row in five.
+
+    Give it to a model as `layer="table"`. The model then chooses alpha and calibrates on those
+    rows alone, which a later step of a Pipeline cannot do.
+
+    Parameters
+    ----------
+    n_hidden : int or "auto", default="auto"
+        The most hidden units. "auto" is about 1,800, and up to twice that with many outputs. A
+        small table has fewer, since each kernel needs a row of its own.
+    random_state : int, RandomState or Generator, default=None
+        Seeds the layer. None takes fresh entropy, and leaves NumPy's global state alone.
+
+    Attributes
+    ----------
+    n_hidden_ : int
+        The number of hidden units.
+
+    Examples
+    --------
+    >>> from randnet import TableLayer
+    >>> rows = [["red", 1.5], ["blue", None], ["red", 3.0], ["green", 2.0]]
+    >>> TableLayer(random_state=0).fit(rows, [0, 1, 0, 1]).transform([["pink", 2.5]]).shape
+    (1, 4)
+    """
+
+    n_hidden: int | str = parameter(COUNT, default="auto", kw_only=False)
+    random_state: RandomSource = parameter(SEED, default=None)
+
+    _maps = ("table",)
+    _reads_cells = True
+    _learns_from_sample = True
+    _stored_attributes = (("_texts", _TEXTS), ("_rows", COUNT))
+
+    @property
+    def n_hidden_(self) -> int:
+        return self._fitted_map.width
+
+    def fit_transform(
+        self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> NDArray[np.floating[Any]]:
+        """Draw the layer, and give the features that a model would learn these rows from.
+
+        They differ from `transform(X)` only if a column has rare levels: a row's own target is
+        then left out of its level's mean, as in scikit-learn's TargetEncoder.
+        """
+        return self.fit(X, y, sample_weight)._transform(X, as_trained=True)
+
+    @property
+    def _uses_targets(self) -> bool:
+        return True
+
+    def _takes_for_classes(self, y: Any) -> bool:
+        if not super()._takes_for_classes(y):
+            return False
+        values = np.asarray(y)
+        return values.dtype.kind not in "iuf" or len(np.unique(values)) <= _MOST_NUMBERED_CLASSES
+
+    def _planned_width(self, summary: Summary, sample: Sample | None) -> int:
+        assert sample is not None
+        wanted = 0 if self.n_hidden == "auto" else int(self.n_hidden)
+        return core.table_units(wanted, len(sample.X), summary.targets.outputs)
+
+    def _draw(
+        self, context: core.Context, summary: Summary, sample: Sample | None
+    ) -> core.FeatureMap:
+        assert sample is not None
+        units, kinds = self._planned_width(summary, sample), summary.columns["_column_kinds"]
+        require_memory(
+            core.bytes_to_draw_table(kinds, units, len(sample.X)),
+            f"A table layer of {units:,} units on {summary.inputs:,} columns",
+            "Lower n_hidden, or use fewer columns.",
+        )
+        seed = seed_from(self.random_state)
+        drawn = core.draw_table_layer(
+            context, seed, units, kinds, summary.rows, sample.index, sample.dataset()
+        )
+        texts = sorted(sample.texts)
+        levels = table_operations.levels_of(drawn.parts, kinds)
+        self._texts = list(compress(texts, np.isin(cells_of_texts(texts), levels)))
+        self._rows = summary.rows
+        return drawn
+
+    def _check_rows(self, summary: Summary, earlier_rows: int = 0) -> None:
+        names = summary.columns.get("feature_names_in_", range(summary.inputs))
+        check_kinds(names, self._column_kinds, summary.columns["_column_kinds"])
+        rows = earlier_rows + summary.rows
+        if self._rows < _FEW_ROWS and earlier_rows <= max(_OUTGROWN * self._rows, _FEW_ROWS) < rows:
+            warn(
+                f"The table layer was drawn from only {self._rows:,} rows, and now serves {rows:,}. "
+                "Begin with a larger batch, or fit a TableLayer on more rows and pass it as layer=."
+            )
+
+    def _text_inputs(self) -> TextInputs:
+        return table_operations.text_inputs(self._map.parts, self._column_kinds, self._texts)
+
+    def _operations(self, inputs: Operation) -> Operation:
+        return table_operations.describe(self._map.parts, inputs, self._text_inputs())
