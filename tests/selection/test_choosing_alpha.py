@@ -68,7 +68,8 @@ def test_the_path_describes_the_fits_along_it(penalty):
     H, T = make_problem("tall")
     model = ReadoutRegressor(penalty=penalty)
     settings = Settings.of(model, rescales=False)  # so that a given alpha means the same
-    model._train(model._reader(settings).read(model, H, T, None), model._new_layer(), settings)
+    layer = model._new_layer()
+    model._train(model._reader(settings, layer).read(model, H, T, None), layer, settings)
     path = model.path_
     best = path.scores.argmax()
     assert np.all(np.diff(path.alphas) < 0)

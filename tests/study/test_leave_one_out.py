@@ -65,7 +65,7 @@ def test_nuclear_equals_refits(shape, fit_intercept, share):
     found = study.leave_one_out(model, X, y)
     assert found.dual_gaps.max() <= 1e-10
     # A fit with many outputs stops at its tolerance, so the reference needs a tighter one.
-    assert_allclose(found.predictions, refitted(model.set_params(tol=1e-14), X, y), atol=1e-5)
+    assert_allclose(found.predictions, refitted(model.set_params(tol=1e-13), X, y), atol=1e-5)
 
 
 def test_nuclear_equals_an_independent_solver():
