@@ -19,6 +19,7 @@ enum class Purpose { prediction, moments };
 struct Bounds {
   Index columns = 0;
   bool is_signed = true;
+  Index exact = 0;  // how many of the last features take only values on that grid
 };
 
 // Few enough that their features are still in cache for the next step.

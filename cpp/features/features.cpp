@@ -57,7 +57,9 @@ double Features::rounding_noise(const Rows& x) const {
   const double uniform =
       step * step / 12 * static_cast<double>(bounded_columns()) / static_cast<double>(width());
   // A 16-bit projection adds about as much again to the error of 12 bits, and nothing to that of 8.
-  if (precision_ == Precision::int16) return 2 * uniform;
+  if (precision_ == Precision::int16) {
+    return arithmetic_ == Arithmetic::sixteen_bits ? 2 * uniform : uniform;
+  }
   if (arithmetic_ != Arithmetic::eight_bits || x.rows() == 0) return uniform;
   // The error of an 8-bit projection depends on how uneven the rows are, so it is measured.
   std::vector<Index> chosen(std::min(x.rows(), kThin));

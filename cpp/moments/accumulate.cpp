@@ -83,6 +83,17 @@ bool has_equal_weights(const Context& context, const Dataset& data) {
   return weights.minimum == weights.maximum;
 }
 
+// Each row as often as it weighs. Empty unless weights are whole, and so small that this pays.
+std::vector<Index> as_copies(const Dataset& data) {
+  const Eigen::ArrayXd weights = data.read_weights();
+  std::vector<Index> copies;
+  if ((weights != weights.round()).any() || weights.mean() > 2) return copies;
+  for (Index row = 0; row < data.rows(); ++row) {
+    copies.insert(copies.end(), std::lrint(weights[row]), row);
+  }
+  return copies;
+}
+
 Moments hold_or_sum(const Context& context, const Features& features, const Dataset& data,
                     Storage storage) {
   if (storage == Storage::rows || data.rows() == 0 ||
@@ -92,8 +103,14 @@ Moments hold_or_sum(const Context& context, const Features& features, const Data
   if (features.precision() == Precision::float64) {
     return sum_panels<FloatPanel<double>>(context, features, data);
   }
-  if (is_integer(features.precision()) && has_equal_weights(context, data)) {
-    return sum_panels<IntegerPanel>(context, features, data);
+  if (is_integer(features.precision())) {
+    if (has_equal_weights(context, data)) return sum_panels<IntegerPanel>(context, features, data);
+    // A sample holds copies of a row as one row of their joint weight.
+    if (const std::vector<Index> copies = as_copies(data); !copies.empty()) {
+      Dataset repeated = data.select(copies);
+      repeated.weights.reset();
+      return sum_panels<IntegerPanel>(context, features, repeated);
+    }
   }
   return sum_panels<FloatPanel<float>>(context, features, data);
 }

@@ -217,6 +217,13 @@ Moments subtract(const Context& context, const Moments& total, Moments part) {
   return rest;
 }
 
+Moments subtract_in_place(const Context& context, const Moments& total, Moments& part) {
+  Symmetric gram = std::exchange(part.gram, {});
+  Moments taken = part;
+  taken.gram = std::move(gram);
+  return subtract(context, total, std::move(taken));
+}
+
 Moments subtract_all_but_gram(const Context& context, const Moments& total, const Moments& part) {
   const RowMatrix targets = part.rows->weights.asDiagonal() * part.rows->targets;
   const Matrix cross = multiply(context, part.rows->features.transpose(), targets);

@@ -57,6 +57,9 @@ Moments add(const Context& context, const Moments& a, Precision of_a, const Mome
 // the memory of `part`.
 Moments subtract(const Context& context, const Moments& total, Moments part);
 
+// The same, but the result takes over the memory of the G of `part`, which keeps all else.
+Moments subtract_in_place(const Context& context, const Moments& total, Moments& part);
+
 // The same for a `part` that holds rows and a `total` that holds sums, but the result has no G.
 Moments subtract_all_but_gram(const Context& context, const Moments& total, const Moments& part);
 

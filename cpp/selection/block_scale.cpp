@@ -3,7 +3,7 @@
 // two factorisations, and the whole grid is searched within the subspace.
 #include "selection/block_scale.hpp"
 
-#include <Eigen/Cholesky>
+#include <array>
 
 #include "features/table/lesson.hpp"
 #include "moments/accumulate.hpp"
@@ -16,13 +16,33 @@ namespace randnet {
 namespace {
 
 constexpr Index kMostSearchedOutputs = 3;
-constexpr int kDerivatives = 2;
+constexpr int kDerivatives = 1;
+// Ridges are counted in the variance of a block's features: at 1, a lone feature that has one row
+// keeps half of its weight.
+constexpr double kLeastRidge = 1.0 / 128;
+constexpr int kRidgeDoublings = 24;
+// Few rows choose noisily, so they must show a reason to leave the layer's own scale: this many
+// rows' worth of error, times the square of the number of doublings.
+constexpr double kDoubt = 0.25;
 
 struct BlockRidges {
   double first, second;
 };
 
-// The ridge solutions for `cross`, and the directions in which they move with either ridge.
+// Orthonormal combinations of the outputs that stand for them all.
+Matrix searched_outputs(const Context& context, const Rows& targets) {
+  const Index outputs = targets.cols();
+  // The columns of classes add up to 1.
+  const Index constant = targets.layout() == Rows::Layout::labels ? 1 : 0;
+  Random random(0, 0);
+  Matrix mixing(outputs, std::min(outputs - constant, kMostSearchedOutputs));
+  for (double& entry : mixing.reshaped()) entry = random.normal();
+  return orthonormalize(context, std::move(mixing),
+                        Matrix::Constant(outputs, constant, 1 / std::sqrt(outputs)));
+}
+
+// The ridge solutions for `cross`, and the directions in which they move with either ridge. They
+// only span a basis, so floats will do.
 Matrix solution_directions(const Context& context, Symmetric& gram, const Matrix& cross,
                            Index links, BlockRidges ridges) {
   const Index width = gram.size();
@@ -31,10 +51,9 @@ Matrix solution_directions(const Context& context, Symmetric& gram, const Matrix
     for (Index i = 0; i * kTileSide < width; ++i) gram.tile(i, i).diagonal() = gram.part(values, i);
   };
   Vector raised = diagonal;
-  raised.head(width - links).array() += ridges.first;
-  raised.tail(links).array() += ridges.second;
+  raised.tail(links).array() += ridges.second - ridges.first;
   set_diagonal(raised);
-  const auto factor = Cholesky<double>::factor(context, gram, 0);
+  const auto factor = Cholesky<float>::factor(context, gram, ridges.first, knob("slack", 8));
   set_diagonal(diagonal);
   if (!factor) return {width, 0};
 
@@ -50,84 +69,113 @@ Matrix solution_directions(const Context& context, Symmetric& gram, const Matrix
   return found;
 }
 
-}  // namespace
-
-double choose_block_scale(const Context& context, const Moments& moments, const Features& features,
-                          const Dataset& rows) {
-  const FeatureMap& map = *features.map();
-  std::vector<Index> held;
-  for (Index row = 0;
-       const Index part : parts_of_rows(rows.inputs, std::max(map.reserves_one_in(), Index{1}))) {
-    if (part == 0) held.push_back(row);
-    ++row;
-  }
-  if (std::ssize(held) < kFewestSampledRows || std::ssize(held) == rows.rows() ||
-      knob("search", 1) == 0)
-    return 1;
-  const Moments test = accumulate(context, features, rows.select(held), Storage::sums);
-  Moments train = subtract(context, moments.rows ? as_sums(context, moments) : moments, test);
-
-  Matrix mixing =
-      Matrix::Identity(moments.outputs(), std::min(moments.outputs(), kMostSearchedOutputs));
-  Random random(0, 0);
-  if (mixing.rows() > mixing.cols()) {
-    for (double& entry : mixing.reshaped()) entry = random.normal();
-  } else if (rows.targets.layout() == Rows::Layout::labels) {
-    mixing = mixing.rightCols(mixing.cols() - 1).eval();  // the classes' columns add up to 1
-  }
-  const Matrix cross = multiply(context, train.cross, mixing);
-  const Index links = map.links(), units = train.width() - links;
-  const Vector diagonal = train.gram.diagonal();
-  // A ridge of 1 in these units halves the weight of a lone feature that has one row.
-  const double rows_trained =
-      static_cast<double>(rows.rows()) * train.weight / rows.read_weights().sum();
-  const BlockRidges unit{diagonal.head(units).mean() / rows_trained,
-                         diagonal.tail(links).mean() / rows_trained};
-  if (!(unit.first > 0 && unit.second > 0)) return 1;
-  Matrix basis(train.width(), 0);
+// Orthonormal, with each column within one block, since their weights differ by orders of
+// magnitude. Also gives how many of the columns, which come first, are the first block's.
+std::pair<Matrix, Index> search_basis(const Context& context, Symmetric& gram, const Matrix& cross,
+                                      Index links, BlockRidges unit) {
+  std::array<Matrix, 2> bases{Matrix(gram.size() - links, 0), Matrix(links, 0)};
   for (const BlockRidges& at : {BlockRidges{knob("a1", 1), knob("b1", 500)},
                                 BlockRidges{knob("a2", 300), knob("b2", 5000)}}) {
-    Matrix directions = solution_directions(context, train.gram, cross, links,
-                                            {at.first * unit.first, at.second * unit.second});
-    // The blocks' weights differ by orders of magnitude, so each gets its own directions.
-    for (const bool is_first : {true, false}) {
-      Matrix part = directions;
-      (is_first ? part.bottomRows(links) : part.topRows(units)).setZero();
+    if (at.first == 0) continue;  // KNOB
+    const Matrix directions = solution_directions(context, gram, cross, links,
+                                                  {at.first * unit.first, at.second * unit.second});
+    for (Index top = 0; Matrix & basis : bases) {
+      Matrix part = directions.middleRows(std::exchange(top, basis.rows()), basis.rows());
       for (auto column : part.colwise()) column.stableNormalize();
       const Matrix added = orthonormalize(context, std::move(part), basis);
       basis.conservativeResize(Eigen::NoChange, basis.cols() + added.cols());
       basis.rightCols(added.cols()) = added;
     }
   }
-  if (basis.cols() == 0) return 1;
+  Matrix both = Matrix::Zero(gram.size(), bases[0].cols() + bases[1].cols());
+  both.topLeftCorner(bases[0].rows(), bases[0].cols()) = bases[0];
+  both.bottomRightCorner(links, bases[1].cols()) = bases[1];
+  return {std::move(both), bases[0].cols()};
+}
 
+// The squared error of centred scores B x on some rows is energy + x'(system x - 2 sides).
+struct Projected {
+  Matrix system, sides;
+};
+
+// On the training rows and on the test rows.
+std::pair<Projected, Projected> project(const Context& context, const Moments& total,
+                                        const Moments& train, const Moments& test,
+                                        const Matrix& basis, const Matrix& mixing) {
   const auto within = [&](const Matrix& columns) {
     return multiply(context, basis.transpose(), columns);
   };
-  const Matrix system = within(train.gram.times(context, basis)), sides = within(cross);
-  const Matrix of_first = gram(context, basis.topRows(units)),
-               of_second = gram(context, basis.bottomRows(links));
-  const Matrix test_system = within(test.gram.times(context, basis));
-  const Matrix test_sides = within(multiply(context, test.cross, mixing));
-  const double energy = test.target_squares.dot(mixing.rowwise().squaredNorm());
+  const Matrix trained = within(train.gram.times(context, basis));
+  const Matrix shift = within((test.feature_mean - train.feature_mean).transpose());
+  const Matrix between = train.weight * test.weight / total.weight * gram(context, shift.transpose());
+  return {{trained, within(multiply(context, train.cross, mixing))},
+          {within(total.gram.times(context, basis)) - trained - between,
+           within(multiply(context, test.cross, mixing))}};
+}
 
-  double best = 1, least = kInfinity;
+}  // namespace
+
+BlockChoice choose_block_scale(const Context& context, const Moments& moments,
+                               const Features& features, const Dataset& rows,
+                               const RowVector& target_scales) {
+  tick("acc");  // KNOB
+  const FeatureMap& map = *features.map();
+  const std::vector<Index> held = reserved_rows(rows, map.reserves_one_in());
+  if (std::ssize(held) < kFewestSampledRows || std::ssize(held) == rows.rows()) return {};
+  const Dataset test_rows = rows.select(held);
+  const std::optional<Moments> summed =
+      moments.rows ? std::optional(as_sums(context, moments)) : std::nullopt;
+  const Moments& total = summed ? *summed : moments;
+  Moments test = accumulate(context, features, test_rows, Storage::sums);
+  tick("test");  // KNOB
+  Moments train = subtract_in_place(context, total, test);
+
+  tick("sub");  // KNOB
+  Matrix mixing = searched_outputs(context, rows.targets);
+  if (target_scales.size() > 0) mixing = target_scales.asDiagonal() * mixing;
+  RowMatrix test_targets = multiply(context, test_rows.read_targets(), mixing);
+  const Vector test_weights = test_rows.read_weights();
+  centre<double>(test_targets, test_weights);
+  const double energy = column_squares(test_targets, test_weights).sum();
+
+  const Index links = map.links();
+  const Vector diagonal = train.gram.diagonal();
+  const double rows_trained =
+      static_cast<double>(rows.rows()) * train.weight / rows.read_weights().sum();
+  const BlockRidges unit{diagonal.head(diagonal.size() - links).mean() / rows_trained,
+                         diagonal.tail(links).mean() / rows_trained};
+  if (!(unit.first > 0 && unit.second > 0)) return {};
+  const auto [basis, of_first] =
+      search_basis(context, train.gram, multiply(context, train.cross, mixing), links, unit);
+  if (basis.cols() == 0) return {};
+  tick("basis");  // KNOB
+  const auto [trained, tested] = project(context, total, train, test, basis, mixing);
+
+  tick("proj");  // KNOB
+  BlockChoice best;
+  double least = kInfinity;
   for (const double scale : map.link_scales()) {
-    for (double ridge = 0.01; ridge < 1e5; ridge *= 2) {
-      const Matrix penalty = ridge * unit.first * (of_first + of_second / (scale * scale));
-      const Matrix weights = (system + penalty).llt().solve(sides);
+    Vector scales = Vector::Constant(basis.cols(), scale);
+    scales.head(of_first).setOnes();
+    const Eigenpairs pairs =
+        eigenpairs(context, scales.asDiagonal() * trained.system * scales.asDiagonal());
+    const Matrix axes = scales.asDiagonal() * pairs.vectors;
+    const Matrix sides = multiply(context, axes.transpose(), trained.sides);
+    const double doubt = kDoubt * std::pow(std::log2(scale), 2) / static_cast<double>(held.size());
+    for (int doublings = 0; doublings <= kRidgeDoublings; ++doublings) {
+      const double ridge = std::ldexp(kLeastRidge * unit.first, doublings);
+      const Matrix along = sides.array().colwise() / (pairs.values.array().max(0) + ridge);
+      const Matrix weights = multiply(context, axes, along);
       const double error =
-          energy + dot(weights, multiply(context, test_system, weights) - 2 * test_sides);
-      // Few rows choose noisily, so they must show a reason to leave the layer's own scale.
-      const double doubt =
-          knob("doubt", 0.25) * std::pow(std::log2(scale), 2) / static_cast<double>(held.size());
-      if (error * (1 + doubt) < least) {
-        least = error * (1 + doubt);
-        best = scale;
-      }
+          energy + dot(weights, multiply(context, tested.system, weights) - 2 * tested.sides);
+      if (!(error * (1 + doubt) < least)) continue;
+      least = error * (1 + doubt);
+      best.scale = scale;
+      best.guess = {ridge, along.norm() / std::sqrt(along.cols())};
     }
   }
-  if (knob("show", 0) > 0) fprintf(stderr, "[%g]", best);
+  tick("grid");  // KNOB
+  best.split = std::make_unique<SummedSplit>(SummedSplit{held, std::move(test), std::move(train)});
   return best;
 }
 

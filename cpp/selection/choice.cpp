@@ -8,6 +8,7 @@
 #include "selection/rounding.hpp"
 #include "solver/radius.hpp"
 #include "support/products.hpp"
+#include "features/table/lesson.hpp"  // KNOB
 
 namespace randnet {
 namespace {
@@ -28,7 +29,7 @@ void use_svd(const Context& context, Solver& solver, const Evidence& evidence) {
 
 std::unique_ptr<Validator> make_validator(const Context& context, Solver& solver,
                                           const Features& features, const Dataset& rows,
-                                          const Validation& validation) {
+                                          const Validation& validation, std::unique_ptr<SummedSplit> summed) {
   const auto& [scheme, splits, emphasis, observations] = validation;
   if (scheme == Scheme::gcv || scheme == Scheme::fixed_rule) {
     return generalized_cross_validation(solver, features, rows, observations);
@@ -36,7 +37,8 @@ std::unique_ptr<Validator> make_validator(const Context& context, Solver& solver
   if (scheme == Scheme::leave_one_out) {
     return leave_one_out(context, solver, features, rows, emphasis);
   }
-  return cross_validation(solver, features, rows, emphasis, splits);
+  if (scheme == Scheme::given) summed.reset();  // those are splits of other rows
+  return cross_validation(context, solver, features, rows, emphasis, splits, std::move(summed));
 }
 
 std::optional<double> imbalance(const Problem& problem, Route route) {
@@ -93,7 +95,7 @@ struct Choice {
 
 // Settles what `choice` leaves open, and calibrates. The validator's memory is free again after it.
 void validate(const Context& context, const Request& request, const Plan& plan,
-              const Evidence& evidence, Solver& solver, Choice& choice, Fit& fit) {
+              const Evidence& evidence, HeadStart start, Solver& solver, Choice& choice, Fit& fit) {
   const Problem& problem = solver.problem();
   const FeatureMap& map = *evidence.features.map();
   Validation validation{Scheme::gcv, {}, {}, static_cast<double>(evidence.rows)};
@@ -121,20 +123,30 @@ void validate(const Context& context, const Request& request, const Plan& plan,
   if (request.calibrates && !calibrating) fit.calibration = typical_calibration(kind);
   if (!choosing && !calibrating) return;
 
-  const auto validator = make_validator(context, solver, evidence.features, rows, validation);
+  tick("split");  // KNOB
+  const auto validator = make_validator(context, solver, evidence.features, rows, validation, std::move(start.split));
   if (choosing) {
     std::reverse(choice.alphas.begin(), choice.alphas.end());
-    Path path = choice.alphas.empty() ? search_path(context, problem, penalty, *validator, rank)
-                                      : validator->evaluate(context, choice.alphas, rank);
+    Path path;
+    if (!choice.alphas.empty()) {
+      path = validator->evaluate(context, choice.alphas, rank);
+    } else if (start.guess && !solver.is_spectral() && !validator->forgets()) {
+      const double alpha = start.guess->alpha(penalty);
+      path = search_near(context, problem, penalty, *validator, rank, alpha);
+    } else {
+      path = search_path(context, problem, penalty, *validator, rank);
+    }
     const PathPoint best = choice.alphas.empty() ? automatic_point(path) : best_point(path);
     fit.error = best.error;
     choice = {{best.alpha}, rank.value_or(std::max(best.rank, Index{1}))};
     if (!fit.is_by_corner) fit.path = std::move(path);
   }
+  tick("path");  // KNOB
   if (calibrating) {
     const HeldOut held = validator->predict(context, choice.alphas.front(), choice.rank);
     fit.calibration = calibrate(context, held, kind);
   }
+  tick("calib");  // KNOB
   validator->pass_on();
 }
 
@@ -164,16 +176,18 @@ bool is_stuck(const Solution& solution, const Stopping& stopping) {
 
 Fit choose_and_solve(const Context& context, const Request& request,
                      std::shared_ptr<const Moments> moments, const Evidence& evidence,
-                     const Matrix& start) {
+                     HeadStart start) {
+  tick("rescale");  // KNOB
   const Plan plan(request, evidence.rows, moments->width(), moments->outputs());
   const bool by_svd = plan.route() == Route::svd;
   SolverOptions options = request.options;
   // The SVD is chosen for its digits, so held rows are not rounded for it.
   if (!by_svd || !moments->rows) options.precision = evidence.features.precision();
+  if (start.guess && request.rule == AlphaRule::search) options.likely_ridge = start.guess->ridge;
   Solver solver(context, std::move(moments), options);
   const Problem& problem = solver.problem();
-  if (start.rows() == problem.width() && start.cols() == problem.outputs()) {
-    solver.start_from(start);
+  if (start.weights.rows() == problem.width() && start.weights.cols() == problem.outputs()) {
+    solver.start_from(std::move(start.weights));
   }
   if (by_svd) use_svd(context, solver, evidence);
 
@@ -192,7 +206,7 @@ Fit choose_and_solve(const Context& context, const Request& request,
     fit.solution = solve_within_radius(context, solver, request.radius / stretch);
     choice.alphas = {fit.solution.alpha};
   }
-  if (request.validates()) validate(context, request, plan, evidence, solver, choice, fit);
+  if (request.validates()) validate(context, request, plan, evidence, std::move(start), solver, choice, fit);
   if (request.rule != AlphaRule::radius) {
     fit.solution = solver.solve(context, choice.alphas.front(), choice.rank);
   }
@@ -200,6 +214,7 @@ Fit choose_and_solve(const Context& context, const Request& request,
     back_off_until_certified(context, solver, choice.rank, fit);
   }
 
+  tick("$final");  // KNOB
   const Matrix shift = multiply(context, problem.feature_origin(), fit.solution.weights);
   fit.intercept = problem.target_origin() - shift;
   require(fit.solution.weights.allFinite() && fit.intercept.allFinite(),
@@ -207,7 +222,8 @@ Fit choose_and_solve(const Context& context, const Request& request,
   fit.alpha_max = problem.alpha_max();
   fit.doubts.imbalance = imbalance(problem, fit.solution.route);
   const auto rows = evidence.all_rows ? std::optional(evidence.rows) : std::nullopt;
-  fit.doubts.rounding_matters = rounding_matters(context, solver, fit.solution, fit.path, rows);
+  fit.doubts.rounding_matters = rounding_matters(context, solver, fit.solution, fit.path, rows,
+                                                 evidence.features.map()->bounds().exact);
   // Features that span fewer directions than there are rows cannot pass through them all.
   const Index spanned = solver.is_diagonalised() ? solver.spectrum().resolved() : problem.width();
   const Index margin = std::max(problem.width() / 20, Index{1});

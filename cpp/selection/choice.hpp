@@ -19,6 +19,13 @@ struct Evidence {
   std::vector<Split> given_splits;  // of all_rows
 };
 
+// What a solve can take over from earlier work. Each part may be empty.
+struct HeadStart {
+  Matrix weights;  // a nearby W
+  std::optional<Guess> guess = {};
+  std::unique_ptr<SummedSplit> split = {};  // of the sampled rows
+};
+
 // What the user should be told.
 struct Doubts {
   bool lacks_corner = false;      // of the L-curve
@@ -51,9 +58,8 @@ struct Fit {
 // Whether rounding, and not the limit on iterations, kept it from its tolerance.
 bool is_stuck(const Solution& solution, const Stopping& stopping);
 
-// `start` is a nearby W, or is empty.
 Fit choose_and_solve(const Context& context, const Request& request,
                      std::shared_ptr<const Moments> moments, const Evidence& evidence,
-                     const Matrix& start);
+                     HeadStart start);
 
 }  // namespace randnet

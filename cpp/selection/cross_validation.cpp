@@ -6,6 +6,7 @@
 #include "moments/accumulate.hpp"
 #include "selection/validator.hpp"
 #include "solver/reduced_rank.hpp"
+#include "features/table/lesson.hpp"  // KNOB
 
 namespace randnet {
 namespace {
@@ -88,6 +89,8 @@ class CrossValidation final : public Validator {
         splits_(splits),
         folds_(splits.size()) {}
 
+  void adopt(const Context& context, SummedSplit summed);
+
   std::vector<PathPoint> evaluate(const Context& context, std::span<const double> alphas,
                                   std::optional<Index> rank) override;
   HeldOut predict(const Context& context, double alpha, Index rank) override;
@@ -133,10 +136,7 @@ Moments CrossValidation::training_moments(const Context& context, const Split& s
   if (can_downdate(split)) return subtract_all_but_gram(context, total, test);
   // A small G is copied, which keeps the digits of nearly perfect fits.
   if (total.rows || whole_.is_spectral()) return subtract(context, total, test);
-  Symmetric gram = std::exchange(test.gram, {});
-  Moments part = test;
-  part.gram = std::move(gram);
-  return subtract(context, total, std::move(part));
+  return subtract_in_place(context, total, test);
 }
 
 Fold CrossValidation::build(const Context& context, const Split& split) const {
@@ -156,8 +156,19 @@ Fold CrossValidation::build(const Context& context, const Split& split) const {
                       {test_rows.inputs, test_rows.targets, Rows::dense("sample_weight", weights),
                        test_rows.target_scales});
   }
+  tick("fold");  // KNOB
   return {std::move(test),
           std::make_unique<Solver>(context, std::move(train), whole_.options(), std::move(gram))};
+}
+
+void CrossValidation::adopt(const Context& context, SummedSplit summed) {
+  if (splits_.size() > 1 || splits_[0].train || splits_[0].test != summed.test_rows ||
+      emphasis_.size() > 0 || whole_.problem().is_dual() || whole_.is_spectral()) {
+    return;
+  }
+  auto train = std::make_shared<Moments>(std::move(summed.train));
+  folds_[0] = {std::move(summed.test),
+               std::make_unique<Solver>(context, std::move(train), whole_.options())};
 }
 
 void CrossValidation::for_each_fold(const Context& context,
@@ -262,11 +273,13 @@ HeldOut CrossValidation::predict(const Context& context, double alpha, Index ran
 
 }  // namespace
 
-std::unique_ptr<Validator> cross_validation(Solver& whole, const Features& features,
+std::unique_ptr<Validator> cross_validation(const Context& context, Solver& whole, const Features& features,
                                             const Dataset& data, const Vector& emphasis,
-                                            const std::vector<Split>& splits) {
+                                            const std::vector<Split>& splits, std::unique_ptr<SummedSplit> summed) {
   require(!splits.empty(), "cv gave no splits.");
-  return std::make_unique<CrossValidation>(whole, features, data, emphasis, splits);
+  auto validator = std::make_unique<CrossValidation>(whole, features, data, emphasis, splits);
+  if (summed) validator->adopt(context, std::move(*summed));
+  return validator;
 }
 
 }  // namespace randnet

@@ -13,9 +13,9 @@ namespace {
 // `targets` and the link scale multiply the columns of T and the direct link.
 Fit solve_rescaled(const Context& context, const Request& request,
                    const std::shared_ptr<const Moments>& moments, Evidence evidence,
-                   const Matrix& start, RowVector targets, double link_scale) {
+                   HeadStart start, RowVector targets, double link_scale) {
   if (targets.size() == 0 && link_scale == 1) {
-    return choose_and_solve(context, request, moments, evidence, start);
+    return choose_and_solve(context, request, moments, evidence, std::move(start));
   }
   if (targets.size() == 0) targets.setOnes(moments->outputs());
   RowVector features = RowVector::Ones(moments->width());
@@ -24,12 +24,17 @@ Fit solve_rescaled(const Context& context, const Request& request,
   for (std::optional<Dataset>* rows : {&evidence.sampled_rows, &evidence.all_rows}) {
     if (*rows) (*rows)->target_scales = targets;
   }
-  const bool has_start = start.rows() == features.size() && start.cols() == targets.size();
+  if (start.weights.rows() == features.size() && start.weights.cols() == targets.size()) {
+    start.weights = features.cwiseInverse().asDiagonal() * start.weights * targets.asDiagonal();
+  }
+  if (start.split) {
+    for (Moments* side : {&start.split->test, &start.split->train}) {
+      *side = rescaled(context, std::move(*side), features, targets);
+    }
+  }
   Fit fit = choose_and_solve(
       context, request, std::make_shared<Moments>(rescaled(context, *moments, features, targets)),
-      evidence,
-      has_start ? Matrix(features.cwiseInverse().asDiagonal() * start * targets.asDiagonal())
-                : Matrix());
+      evidence, std::move(start));
   Matrix& weights = fit.solution.weights;
   weights = features.asDiagonal() * weights * targets.cwiseInverse().asDiagonal();
   fit.intercept.array() /= targets.array();
@@ -45,14 +50,16 @@ Fit solve_at_best_scales(const Context& context, const Request& request,
   const bool evens = request.rescales && evidence.class_weights.size() == 0;
   const RowVector targets = evens ? even_target_scales(*moments) : RowVector();
   const auto solve = [&](double link_scale) {
-    return solve_rescaled(context, request, moments, evidence, start, targets, link_scale);
+    return solve_rescaled(context, request, moments, evidence, {start}, targets, link_scale);
   };
   const Index links = evidence.features.map()->links();
   if (!request.rescales || links == 0) return solve(1);
   if (request.link_scale) return solve(*request.link_scale);
   if (!evidence.features.map()->link_scales().empty()) {
     if (!evidence.sampled_rows) return solve(1);
-    return solve(choose_block_scale(context, *moments, evidence.features, *evidence.sampled_rows));
+    auto [scale, guess, split] =
+        choose_block_scale(context, *moments, evidence.features, *evidence.sampled_rows, targets);
+    return solve_rescaled(context, request, moments, evidence, {start, guess, std::move(split)}, targets, scale);
   }
   Fit plain = solve(1);
   if (!std::isfinite(plain.error)) return plain;

@@ -30,6 +30,11 @@ class AlphaGrid {
     return result;
   }
 
+  [[nodiscard]] Index place_of(double alpha) const {
+    const double place = static_cast<double>(per_decade_) * std::log10(top_ / alpha);
+    return place > 0 ? std::lrint(std::min(place, static_cast<double>(size_ - 1))) : 0;
+  }
+
   // Adds the points that lie above the rounding of G, and says whether the grid goes on.
   bool append(Path& path, const Path& points) const {
     for (const PathPoint& point : points) {
@@ -79,6 +84,27 @@ Path search_path(const Context& context, const Problem& problem, Penalty penalty
       grid.append(path, validator.evaluate(context, grid.alphas(std::ssize(path), batch), rank)) &&
       !has_turned_up(path, per_decade, cheap) && !has_stopped_changing(path, per_decade)) {
     context.report("alphas", std::ssize(path), 0);
+  }
+  return path;
+}
+
+Path search_near(const Context& context, const Problem& problem, Penalty penalty,
+                 Validator& validator, std::optional<Index> rank, double alpha) {
+  const AlphaGrid grid(problem, penalty, penalty == Penalty::nuclear ? 4 : 3);
+  const auto at = [&](Index place) {
+    return validator.evaluate(context, grid.alphas(place, 1), rank);
+  };
+  // Smaller gains are within the tolerance of the path's solutions.
+  const auto beats = [](const PathPoint& a, const PathPoint& b) {
+    return a.error < 0.999 * b.error;
+  };
+  Index first = std::max(grid.place_of(alpha) - 1, Index{0});
+  Path path;
+  while (grid.append(path, at(first + std::ssize(path))) &&
+         (path.size() < 3 || beats(path.back(), path.end()[-2]))) {
+  }
+  while (first > 0 && (path.size() < 2 || beats(path[0], path[1]))) {
+    path.insert(path.begin(), at(--first).front());
   }
   return path;
 }

@@ -7,10 +7,24 @@ namespace randnet {
 
 using Path = std::vector<PathPoint>;
 
+// What a rougher search found best.
+struct Guess {
+  double ridge;
+  double singular_value;  // a typical one of W
+
+  [[nodiscard]] double alpha(Penalty penalty) const {
+    return penalty == Penalty::nuclear ? 2 * ridge * singular_value : ridge;
+  }
+};
+
 // Goes on until the error has clearly turned up, has stopped changing, or alpha sinks into
 // rounding.
 Path search_path(const Context& context, const Problem& problem, Penalty penalty,
                  Validator& validator, std::optional<Index> rank);
+
+// The same, but only from the grid's point nearest to `alpha` down to a least error.
+Path search_near(const Context& context, const Problem& problem, Penalty penalty,
+                 Validator& validator, std::optional<Index> rank, double alpha);
 
 // The first point with the least error. An error that is not a number never wins.
 const PathPoint& best_point(std::span<const PathPoint> path);

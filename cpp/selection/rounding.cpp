@@ -24,14 +24,16 @@ double mean_inverse(const Context& context, Solver& solver, double ridge) {
   return dot(signs, solved) / static_cast<double>(signs.size());
 }
 
+double held_out_loss(const Problem& problem, const Path& search) {
+  return problem.moments().weight * static_cast<double>(problem.outputs()) *
+         best_point(search).error;
+}
+
 // The loss that as many new rows would have: held out if it was, or else by GCV.
 double loss_on_new_rows(const Problem& problem, const Solution& solution, const Path& search,
                         std::optional<Index> rows, double unfitted_share) {
   const double loss = solution.certificate.loss;
-  if (!search.empty()) {
-    const double cells = problem.moments().weight * static_cast<double>(problem.outputs());
-    return std::fmax(loss, cells * best_point(search).error);
-  }
+  if (!search.empty()) return std::fmax(loss, held_out_loss(problem, search));
   if (!rows) return loss;
   const double parameters = static_cast<double>(problem.width()) * (1 - unfitted_share);
   return loss / std::pow(std::max(1 - parameters / static_cast<double>(*rows), 0.1), 2);
@@ -40,18 +42,22 @@ double loss_on_new_rows(const Problem& problem, const Solution& solution, const 
 }  // namespace
 
 bool rounding_matters(const Context& context, Solver& solver, const Solution& solution,
-                      const Path& search, std::optional<Index> rows) {
+                      const Path& search, std::optional<Index> rows, Index exact) {
   const Problem& problem = solver.problem();
   if (problem.is_precise()) return false;
   const double rounding = problem.disturbance();
-  const double noise = rounding * solution.weights.squaredNorm();
+  const double noise = rounding * solution.weights.topRows(problem.width() - exact).squaredNorm();
   const bool is_weak = solution.least_ridge < kSafeRatio * rounding;
   if (!problem.is_dual()) {
     // If subtraction took most of G's digits, W may be small only because nothing is left to fit.
     if (is_weak && problem.residue() > 1e-3 * problem.diagonal().mean()) return true;
     // The finer roundings of G hide too little to pay for a factorisation.
     if (solver.options().precision != Precision::int8) {
-      return is_weak && noise > 1e-3 * solution.certificate.loss;
+      // Nor was a smaller ridge wanted, if the held-out error turned up above the rounding.
+      const bool has_turned = !search.empty() && solution.least_ridge > 3 * rounding &&
+                              &best_point(search) != &search.back();
+      return is_weak && noise > (has_turned ? kHarmlessNoise * held_out_loss(problem, search)
+                                            : 1e-3 * solution.certificate.loss);
     }
   }
 

@@ -132,6 +132,16 @@ Validation SampleSplitter::stratified_hold_out(Index parts) const {
   return {Scheme::hold_out, {std::move(split)}, std::move(emphasis)};
 }
 
+std::vector<Index> reserved_rows(const Dataset& rows, Index reserves_one_in) {
+  std::vector<Index> reserved;
+  if (reserves_one_in == 0) return reserved;
+  for (Index row = 0; const Index part : parts_of_rows(rows.inputs, reserves_one_in)) {
+    if (part == 0) reserved.push_back(row);
+    ++row;
+  }
+  return reserved;
+}
+
 std::vector<Split> on_reserved_rows(const Dataset& rows, Index reserves_one_in,
                                     const std::vector<Split>& splits) {
   const std::vector<Index> parts = parts_of_rows(rows.inputs, reserves_one_in);

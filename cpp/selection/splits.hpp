@@ -54,6 +54,9 @@ class SampleSplitter {
   Vector emphasis_;
 };
 
+// Those whose targets the layer never saw.
+std::vector<Index> reserved_rows(const Dataset& rows, Index reserves_one_in);
+
 // The user's splits, testing only on reserved rows. They stay as they are if that leaves none.
 std::vector<Split> on_reserved_rows(const Dataset& rows, Index reserves_one_in,
                                     const std::vector<Split>& splits);

@@ -56,6 +56,12 @@ struct Split {
   std::optional<std::vector<Index>> train;
 };
 
+// The moments on both sides of a split. The training ones took over the memory of the other's G.
+struct SummedSplit {
+  std::vector<Index> test_rows;
+  Moments test, train;
+};
+
 // More folds than this are rebuilt for each use, not kept in memory.
 inline constexpr Index kMostKeptFolds = 10;
 
@@ -71,9 +77,11 @@ std::unique_ptr<Validator> leave_one_out(const Context& context, Solver& whole,
                                          const Features& features, const Dataset& data,
                                          const Vector& emphasis);
 
-std::unique_ptr<Validator> cross_validation(Solver& whole, const Features& features,
+// `summed` may be null. It saves summing again, if it is the only split.
+std::unique_ptr<Validator> cross_validation(const Context& context, Solver& whole, const Features& features,
                                             const Dataset& data, const Vector& emphasis,
-                                            const std::vector<Split>& splits);
+                                            const std::vector<Split>& splits,
+ std::unique_ptr<SummedSplit> summed);
 
 // Needs no rows, only the number of independent `observations`. `data` serves only predict, whose
 // scores are not held out.

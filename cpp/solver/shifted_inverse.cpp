@@ -1,6 +1,7 @@
 #include "solver/shifted_inverse.hpp"
 
 #include <algorithm>
+#include "features/table/lesson.hpp"  // KNOB
 
 namespace randnet {
 namespace {
@@ -19,12 +20,12 @@ ShiftedInverse::ShiftedInverse(const Context& context, const Problem& problem, d
   // Refinement costs a few products with G for each output, which a float factorisation repays only
   // if the outputs are few.
   if (digits != Digits::all && system.size() >= 1000 + 20 * problem.outputs() &&
-      shift > 1e-8 * problem.trace()) {
+      shift > knob("gate", 2e-10) * problem.trace()) {
     if (integer_kernels().pairs_beat_floats) {
       single_ = Cholesky<float>::factor(context, system, shift, kSlack);
     }
     if (!single_) single_ = Cholesky<float>::factor(context, system, shift);
-    if (single_ && single_->least_pivot() > 1e-4) return;
+    if (single_ && single_->least_pivot() > knob("pivot", 2e-6)) return;
     single_.reset();
   }
   while (!(full_ = Cholesky<double>::factor(context, system, shift_))) {

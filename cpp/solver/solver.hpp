@@ -20,6 +20,7 @@ struct SolverOptions {
   std::optional<double> mu;  // ADMM's; none lets it adapt
   Stopping stopping;
   Precision precision = Precision::float64;  // of the features, and so of the dual system
+  std::optional<double> likely_ridge;        // that the solutions will amount to
 };
 
 struct Solution {

@@ -44,7 +44,7 @@ void gemm(const Context& context, View<T> out, View<const T> a, View<const T> b,
 Matrix multiply(const Context& context, View<const double> a, View<const double> b);
 
 // Up to this many rows, columns or terms, packing the other sizes costs BLAS more than it gains.
-inline constexpr Index kThin = 24;
+inline constexpr Index kThin = 32;
 
 // out = a b, or out += a b, for a row-major `out`, on the calling thread. It is gemm unless the
 // product is thin and `b` is row-major too. `upcoming` is memory that the caller reads next.

@@ -46,7 +46,7 @@ class TableMap final : public FeatureMap {
   [[nodiscard]] RowVector sensitivities(const Context& context, const Matrix& weights,
                                         const RowMatrix&) const override;
 
-  [[nodiscard]] Bounds bounds() const override { return {width(), true}; }
+  [[nodiscard]] Bounds bounds() const override { return {width(), true, rules_.size()}; }
   [[nodiscard]] double multiply_adds() const override {
     return static_cast<double>(full_.metric.size() + centres_.size() + 16 * width());
   }

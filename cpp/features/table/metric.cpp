@@ -74,8 +74,9 @@ FloatRows pilot_gradients(const Pilot& pilot, const FloatRows& metric, Random& r
   FloatRows gradients(weights.cols() * rows.rows(), rows.cols());
   for (Index k = 0; k < weights.cols(); ++k) {
     const FloatRows weighted = pulls * weights.col(k).asDiagonal();
+    const Eigen::VectorXf totals = weighted.rowwise().sum();
     gradients.middleRows(k * rows.rows(), rows.rows()) =
-        float_product(weighted, centres) - weighted.rowwise().sum().asDiagonal() * rows;
+        float_product(weighted, centres) - totals.asDiagonal() * rows;
   }
   return under_metric<float>(gradients, metric.rows() == 1 ? metric : metric.transpose());
 }

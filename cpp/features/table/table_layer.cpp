@@ -9,6 +9,7 @@
 #include "features/table/trees.hpp"
 #include "support/decompositions.hpp"
 #include "support/random.hpp"
+#include "features/table/lesson.hpp"  // KNOB
 
 namespace randnet {
 namespace {
@@ -123,6 +124,13 @@ Index rules_among(Index units, Index rows) {
                    rows / 2});
 }
 
+// Where the trees leave most of the variance unexplained, half of the units do as well as all.
+double useful_share(const Lesson& lesson, const GrownRules& rules) {
+  const double unexplained = lesson.weights.dot(rules.misses.cwiseAbs2()) /
+                             lesson.weights.dot(lesson.targets.rowwise().squaredNorm());
+  return std::round(8 * std::clamp(1.5 - 2 * unexplained, 0.5, 1.0)) / 8;
+}
+
 // The more rows, the finer the detail that kernel units can learn, and the less they need a
 // penalty.
 double rule_height(Index rows) {
@@ -154,6 +162,7 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
                                              const SampleIndex& sample, const Dataset& data) {
   require(std::ssize(options.kinds) == data.inputs.cols() && sample.size() == data.rows(),
           "The sample does not match the table.");
+  tick("^");  // KNOB
   const RowMatrix cells = data.inputs.read();
   const std::vector<Index> distinct = distinct_inputs(data.inputs);
   const std::vector<Index> parts = parts_of_rows(data.inputs, kTableParts);
@@ -182,8 +191,10 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
     if (lesson.targets.isZero(0)) seen.clear();  // as when a stream begins with one class
   }
   if (!seen.empty()) mean_targets = targets_for_means(context, lesson, seen, data.rows());
+  tick("prep");  // KNOB
   Parts::Values values = fit_curves(
       context, {cells, options.kinds, weights, parts, mean_targets, rows_recur, options.seed});
+  tick("curves");  // KNOB
   const Parts curves("table", values);
   const Encoding encoding(curves, cells.cols());
 
@@ -192,6 +203,7 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
   FloatRows metric;
   if (!seen.empty()) {
     lesson.coordinates = encode_all(context, encoding, cells, seen);
+  tick("enc");  // KNOB
     LearnedMetric learned;
     GrownRules rules;
     context.parallel_for(2, [&](Index task, int) {
@@ -200,12 +212,19 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
         rules =
             grow_rules(context, lesson, rules_among(options.units, lesson.rows()), options.seed);
     });
+  tick("learn");  // KNOB
+    if (knob("show",0)) fprintf(stderr,"u %.3f %.3f\n", learned.misses.squaredNorm()/lesson.targets.squaredNorm(), rules.misses.squaredNorm()/lesson.targets.squaredNorm());  // KNOB
     // Centres go where the pilot and the trees still err, as support vectors would.
     chances.setZero();
     const float g = knob("gres", .7);
     chances(seen) =
         ((1 - g) * learned.misses + g * rules.misses).cwiseProduct(lesson.weights).cast<double>();
     metric = std::move(learned.metric);
+    if (options.may_narrow) {
+      const double share = useful_share(lesson, rules);
+      kernel_units = std::lrint(share * static_cast<double>(kernel_units));
+      rules.keep(std::lrint(share * static_cast<double>(rules.units.size())));
+    }
     kernel_units -= std::ssize(rules.units);
     values.merge(Rules::parts(rules.tests, rules.units, rule_height(lesson.rows())));
   }
@@ -216,6 +235,7 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
                  {"saw_targets", !seen.empty()},
                  {"metric", RowMatrix(metric.cast<double>())},
                  {"centres", RowMatrix(centres.cast<double>())}});
+  tick("centres");  // KNOB
   return make_map("table", std::move(values));
 }
 

@@ -227,24 +227,31 @@ void Booster::add_tree() {
 GrownRules Booster::best(Index wanted) const {
   std::vector<std::pair<Index, float>> ranked(gains_.begin(), gains_.end());
   std::ranges::stable_sort(ranked, std::greater(), &std::pair<Index, float>::second);
-  ranked.resize(std::min(wanted, std::ssize(ranked)));
-  std::vector<bool> is_needed(tests_.size());
-  for (const auto& [unit, gain] : ranked) {
-    for (Index test = unit; test >= 0; test = tests_[test].parent) is_needed[test] = true;
-  }
-  GrownRules grown{{}, {}, residuals_.rowwise().norm()};
-  std::vector<Index> places(tests_.size());
-  for (Index k = 0; k < std::ssize(tests_); ++k) {
-    if (!is_needed[k]) continue;
-    places[k] = std::ssize(grown.tests);
-    RuleTest& test = grown.tests.emplace_back(tests_[k]);
-    if (test.parent >= 0) test.parent = places[test.parent];
-  }
-  for (const auto& [unit, gain] : ranked) grown.units.push_back(places[unit]);
+  GrownRules grown{tests_, {}, residuals_.rowwise().norm()};
+  for (const auto& [unit, gain] : ranked) grown.units.push_back(unit);
+  grown.keep(wanted);
   return grown;
 }
 
 }  // namespace
+
+void GrownRules::keep(Index count) {
+  units.resize(std::min(count, std::ssize(units)));
+  std::vector<bool> is_needed(tests.size());
+  for (const Index unit : units) {
+    for (Index test = unit; test >= 0; test = tests[test].parent) is_needed[test] = true;
+  }
+  std::vector<RuleTest> needed;
+  std::vector<Index> places(tests.size());
+  for (Index k = 0; k < std::ssize(tests); ++k) {
+    if (!is_needed[k]) continue;
+    places[k] = std::ssize(needed);
+    RuleTest& test = needed.emplace_back(tests[k]);
+    if (test.parent >= 0) test.parent = places[test.parent];
+  }
+  tests = std::move(needed);
+  for (Index& unit : units) unit = places[unit];
+}
 
 GrownRules grow_rules(const Context& context, const Lesson& lesson, Index wanted,
                       std::uint64_t seed) {

@@ -10,8 +10,11 @@ namespace randnet {
 
 struct GrownRules {
   std::vector<RuleTest> tests;  // with thresholds on the lesson's coordinates
-  std::vector<Index> units;     // at most as many as were wanted
+  std::vector<Index> units;     // at most as many as were wanted, the best first
   Eigen::VectorXf misses;       // the length of the trees' residual in each row
+
+  // Drops the units after the first `count`, and the tests that no unit needs.
+  void keep(Index count);
 };
 
 GrownRules grow_rules(const Context& context, const Lesson& lesson, Index wanted,

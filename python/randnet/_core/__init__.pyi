@@ -125,6 +125,7 @@ def draw_table_layer(
     context: Context,
     seed: int,
     units: int,
+    may_narrow: bool,
     kinds: Sequence[int],
     rows: int,
     sample: SampleIndex,

@@ -50,7 +50,11 @@ def column_values(column: nw.Series[Any]) -> NDArray[Any]:
     """In its own dtype, so that large integers stay exact."""
     if getattr(column.dtype, "time_zone", None):
         column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    return np.asarray(column.to_numpy())
+    values = np.asarray(column.to_numpy())
+    if column.dtype == nw.Categorical and column.null_count():  # pyarrow gives a level for a null
+        values = values.astype(object if values.dtype.kind in "biu" else values.dtype)
+        values[column.is_null().to_numpy()] = None
+    return values
 
 
 def _numbers(column: nw.Series[Any]) -> NDArray[Any] | None:

@@ -50,7 +50,7 @@ class TableLayer(Layer):
     ----------
     n_hidden : int or "auto", default="auto"
         The most hidden units. "auto" is about 1,800, and up to twice that with many outputs. A
-        small table has fewer, since each kernel needs a row of its own.
+        small table has fewer, since each kernel needs a row of its own, and so has a noisy one.
     random_state : int, RandomState or Generator, default=None
         Seeds the layer. None takes fresh entropy, and leaves NumPy's global state alone.
 
@@ -115,8 +115,9 @@ class TableLayer(Layer):
             "Lower n_hidden, or use fewer columns.",
         )
         seed = seed_from(self.random_state)
+        may_narrow = self.n_hidden == "auto"
         drawn = core.draw_table_layer(
-            context, seed, units, kinds, summary.rows, sample.index, sample.dataset()
+            context, seed, units, may_narrow, kinds, summary.rows, sample.index, sample.dataset()
         )
         texts = sorted(sample.texts)
         levels = table_operations.levels_of(drawn.parts, kinds)
