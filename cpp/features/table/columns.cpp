@@ -214,6 +214,8 @@ void ColumnFitter::add_random_codes(const std::vector<Level>& levels) {
 void ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unordered) {
   const Index count = std::ssize(levels), outputs = evidence_.targets.cols();
   if (count <= kFewLevels) return;
+  const bool are_many = rows_in(levels) < knob("many", kRareLevel) * static_cast<double>(count);
+  const RowMatrix& targets = are_many ? evidence_.residuals : evidence_.targets;
   // Part 0 has no targets, so its place holds the totals. The last column is the weight.
   std::vector<RowMatrix> sums(kTableParts, RowMatrix::Zero(count, outputs + 1));
   for (Index k = 0; k < count; ++k) {
@@ -221,7 +223,7 @@ void ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unor
       if (evidence_.parts[row] == 0) continue;
       const double weight = evidence_.weights[row];
       for (const Index part : {Index{0}, evidence_.parts[row]}) {
-        sums[part].row(k).head(outputs) += weight * evidence_.targets.row(row);
+        sums[part].row(k).head(outputs) += weight * targets.row(row);
         sums[part](k, outputs) += weight;
       }
     }

@@ -14,6 +14,8 @@ struct ColumnEvidence {
   // A few centred columns of total variance 1, which are zero in part 0. None if the layer is
   // blind.
   const RowMatrix& targets;
+  // The same, or what other columns leave of them. The means of rare levels are far less noisy so.
+  const RowMatrix& residuals;
   bool rows_recur;  // so a level with one distinct row is no ID
   std::uint64_t seed;
 };

@@ -35,8 +35,10 @@ Encoding::Encoding(const Parts& parts, Index inputs) {
     require(std::ranges::adjacent_find(own, std::greater_equal()) == own.end() && row[2] >= 0,
             "'knots' should ascend within each curve, and no period be negative.");
     curves_.push_back({column, kind, row[2], own, width, values.data() + next_value});
-    sources_.insert(sources_.end(), width, column);
-    is_crossed_ |= tables > 1;
+    for (Index k = 0; k < width; ++k) {
+      if (tables == 1) uncrossed_.push_back(std::ssize(sources_));
+      sources_.push_back(column);
+    }
     next_knot += count;
     next_value += tables * (count + 2) * width;
   }
@@ -65,7 +67,7 @@ void Encoding::Curve::evaluate(double cell, Index part, double* out) const {
 }
 
 RowMatrix Encoding::encode(const RowMatrix& cells, bool as_trained) const {
-  const std::vector<Index> parts = as_trained && is_crossed_
+  const std::vector<Index> parts = as_trained && is_crossed()
                                        ? parts_of_rows(Rows::dense("X", cells), kTableParts)
                                        : std::vector<Index>(cells.rows());
   RowMatrix out(cells.rows(), width());

@@ -29,7 +29,9 @@ class Encoding {
   [[nodiscard]] Index width() const { return std::ssize(sources_); }
   // The column that each coordinate comes from.
   [[nodiscard]] const std::vector<Index>& sources() const { return sources_; }
-  [[nodiscard]] bool is_crossed() const { return is_crossed_; }
+  [[nodiscard]] bool is_crossed() const { return std::ssize(uncrossed_) < width(); }
+  // The coordinates that are the same in training as later.
+  [[nodiscard]] const std::vector<Index>& uncrossed() const { return uncrossed_; }
 
   // With `as_trained`, a row's own target never reaches its coordinates.
   [[nodiscard]] RowMatrix encode(const RowMatrix& cells, bool as_trained) const;
@@ -47,8 +49,7 @@ class Encoding {
   };
 
   std::vector<Curve> curves_;
-  std::vector<Index> sources_;
-  bool is_crossed_ = false;
+  std::vector<Index> sources_, uncrossed_;
 };
 
 // Collects curves into those parts.

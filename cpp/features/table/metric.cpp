@@ -1,7 +1,7 @@
 #include "features/table/metric.hpp"
 
+#include "features/table/float_algebra.hpp"
 #include "features/table/kernel_units.hpp"
-#include "support/cholesky.hpp"
 #include "support/decompositions.hpp"
 #include "support/random.hpp"
 
@@ -11,6 +11,7 @@ namespace {
 constexpr int kMetricRounds = 3;
 constexpr Index kPilotRows = 3000;
 constexpr Index kPilotCentres = 256;
+constexpr double kPilotRidge = 0.04;
 constexpr Index kGradientRows = 1000;
 constexpr Index kMostGradients = 6;
 // Beyond this many coordinates, a full matrix has too many entries to learn.
@@ -26,12 +27,6 @@ struct Pilot {
   FloatRows weights;
 };
 
-FloatRows float_product(View<const float> a, View<const float> b) {
-  FloatRows product(a.rows, b.cols);
-  gemm<float>(product, a, b);
-  return product;
-}
-
 Pilot::Pilot(const Context& context, const Lesson& lesson, const FloatRows& metric, Index first)
     : placed(under_metric<float>(
           lesson.coordinates.middleRows(first, std::min(kPilotRows, lesson.rows())), metric)),
@@ -44,14 +39,7 @@ Pilot::Pilot(const Context& context, const Lesson& lesson, const FloatRows& metr
   mean = float_product(row_weights.transpose(), features) / row_weights.sum();
   features = roots.asDiagonal() * (features.rowwise() - mean);
   const FloatRows targets = roots.asDiagonal() * lesson.targets.middleRows(first, rows);
-  Symmetric gram = Symmetric::zero(context, features.cols());
-  gram.add_gram<float>(context, features);
-  gram.mirror();
-  // Far above the rounding of G, so it can be factored.
-  const double ridge = knob("pa", 0.04) + 1e-6 * gram.diagonal().sum() * knob("pb", 1);
-  const Matrix cross = float_product(features.transpose(), targets).cast<double>();
-  weights =
-      Cholesky<double>::factor(context, gram, ridge).value().solve(context, cross).cast<float>();
+  weights = float_ridge(context, features, targets, kPilotRidge);
 }
 
 // The pilot's gradients at some rows, by the coordinates: a block of rows for each of a few

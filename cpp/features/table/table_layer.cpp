@@ -5,6 +5,7 @@
 
 #include "data/cells.hpp"
 #include "features/table/columns.hpp"
+#include "features/table/float_algebra.hpp"
 #include "features/table/metric.hpp"
 #include "features/table/trees.hpp"
 #include "support/decompositions.hpp"
@@ -103,6 +104,24 @@ FloatRows encode_all(const Context& context, const Encoding& encoding, const Row
   return out;
 }
 
+// What a ridge regression on the uncrossed coordinates leaves of `targets`, at a total variance of
+// 1. Through a crossed coordinate, a row's own target would reach the other rows of its level.
+RowMatrix linear_residuals(const Context& context, const Encoding& encoding, const RowMatrix& cells,
+                           const std::vector<Index>& seen, const Vector& weights,
+                           RowMatrix targets) {
+  if (encoding.uncrossed().empty()) return targets;
+  const Eigen::VectorXf roots = weights(seen).cwiseSqrt().cast<float>();
+  FloatRows x =
+      encode_all(context, encoding, cells, seen)(Eigen::placeholders::all, encoding.uncrossed());
+  centre<float>(x, weights(seen));
+  x = roots.asDiagonal() * x;
+  FloatRows left = roots.asDiagonal() * targets(seen, Eigen::placeholders::all).cast<float>();
+  left -= float_product(x, float_ridge(context, x, left, static_cast<double>(x.cols())));
+  left *= roots.norm() / std::max(left.norm(), 1e-15F);
+  targets(seen, Eigen::placeholders::all) = (roots.cwiseInverse().asDiagonal() * left).cast<double>();
+  return targets;
+}
+
 // Up to `count` of the candidates, without replacement and in a random order.
 std::vector<Index> draw_centres(const std::vector<Index>& candidates, const Vector& chances,
                                 Index count, std::uint64_t seed) {
@@ -192,8 +211,15 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
   }
   if (!seen.empty()) mean_targets = targets_for_means(context, lesson, seen, data.rows());
   tick("prep");  // KNOB
-  Parts::Values values = fit_curves(
-      context, {cells, options.kinds, weights, parts, mean_targets, rows_recur, options.seed});
+  const auto curves_for = [&](const RowMatrix& residuals) {
+    return fit_curves(context, {cells, options.kinds, weights, parts, mean_targets, residuals,
+                                rows_recur, options.seed});
+  };
+  Parts::Values values = curves_for(mean_targets);
+  const Parts first_curves("table", values);
+  if (const Encoding first(first_curves, cells.cols()); first.is_crossed()) {
+    values = curves_for(linear_residuals(context, first, cells, seen, weights, mean_targets));
+  }
   tick("curves");  // KNOB
   const Parts curves("table", values);
   const Encoding encoding(curves, cells.cols());
