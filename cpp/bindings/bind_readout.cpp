@@ -30,19 +30,20 @@ std::optional<py::dict> path_arrays(const Fit& fit) {
 // Copies, under the names that a stored solution has.
 py::dict solution_parts(const Fit& fit) {
   const Solution& found = fit.solution;
-  const auto& [slopes, offsets] = fit.calibration;
+  const auto& [slopes, offsets, bend] = fit.calibration;
   Vector gaps = Vector::Constant(std::max(std::ssize(found.gaps), Index{1}), found.certificate.gap);
   std::copy_n(found.gaps.begin(), gaps.size() - 1, gaps.begin());
   return py::dict("weights"_a = found.weights, "intercept"_a = fit.intercept,
                   "left"_a = fit.factors.left, "right"_a = fit.factors.right,
                   "singular_values"_a = fit.factors.singular_values,
                   "calibration"_a =
-                      slopes.size() > 0 ? std::optional(std::pair(slopes, offsets)) : std::nullopt,
+                      slopes.size() > 0 ? std::optional(std::tuple(slopes, offsets, bend)) : std::nullopt,
                   "alpha"_a = found.alpha, "alpha_max"_a = fit.alpha_max,
                   "gap"_a = found.certificate.gap, "gaps"_a = gaps);
 }
 
 void bind_results(py::module_& module) {
+  module.attr("BEND_RATE") = kBendRate;
   py::class_<Solution>(module, "Solution")
       .def_readonly("weights", &Solution::weights)
       .def_readonly("alpha", &Solution::alpha)

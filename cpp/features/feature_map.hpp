@@ -49,6 +49,8 @@ class FeatureMap {
   [[nodiscard]] virtual Index links() const { return 0; }
   // The scales to choose from. Without any, the links either stay as they are or dominate.
   [[nodiscard]] virtual std::vector<double> link_scales() const { return {}; }
+  // Whether each unit answers to few rows, so that scores follow the classes' shares even near 0.
+  [[nodiscard]] virtual bool has_local_units() const { return false; }
   // How far each input moves the scores of `readout`, in proportion. A map that holds no rows gets
   // the inputs' means and deviations as the two rows of `columns`. Empty if it cannot tell.
   [[nodiscard]] virtual RowVector sensitivities(const Context& /*context*/,

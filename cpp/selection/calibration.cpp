@@ -1,6 +1,7 @@
 #include "selection/calibration.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace randnet {
@@ -131,7 +132,32 @@ Calibration calibrate_labels(const Context& context, const HeldOut& held) {
   return result;
 }
 
+// Of classes, summed over the rows.
+double cross_entropy(const HeldOut& held, const Calibration& calibration) {
+  Matrix log_odds = calibration.slopes[0] * held.scores;
+  log_odds.rightCols(1).array() += calibration.offsets[0];
+  log_odds.colwise() -= Vector(log_odds.rowwise().maxCoeff());
+  Eigen::ArrayXXd odds = log_odds.array().max(-600);
+  float_kernels<double>().exp(odds.data(), odds.size());
+  const Column own = log_odds.cwiseProduct(held.targets).rowwise().sum();
+  return (row_counts(held) * (odds.rowwise().sum().log() - own)).sum();
+}
+
 }  // namespace
+
+Calibration calibrate_with_bend(const Context& context, const HeldOut& held) {
+  constexpr std::array kBends{0.0, 1.0, 3.0, 10.0, 30.0};
+  std::array<Calibration, kBends.size()> fits;
+  std::array<double, kBends.size()> losses{};
+  context.parallel_for(kBends.size(), [&](Index k, int) {
+    HeldOut bent = held;
+    bent.scores.array() *= 1 + kBends.at(k) / (1 + kBendRate * held.scores.array().abs());
+    fits.at(k) = calibrate(context, bent, Calibrate::classes);
+    fits.at(k).bend = kBends.at(k);
+    losses.at(k) = cross_entropy(bent, fits.at(k)) + (k > 0 ? 1 : 0);  // Akaike's price for it
+  });
+  return fits.at(std::ranges::min_element(losses) - losses.begin());
+}
 
 Calibration calibrate(const Context& context, const HeldOut& held, Calibrate kind) {
   if (kind == Calibrate::labels) return calibrate_labels(context, held);

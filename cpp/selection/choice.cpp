@@ -144,7 +144,7 @@ void validate(const Context& context, const Request& request, const Plan& plan,
   tick("path");  // KNOB
   if (calibrating) {
     const HeldOut held = validator->predict(context, choice.alphas.front(), choice.rank);
-    fit.calibration = calibrate(context, held, kind);
+    fit.calibration = kind == Calibrate::classes && map.has_local_units() ? calibrate_with_bend(context, held) : calibrate(context, held, kind);
   }
   tick("calib");  // KNOB
   validator->pass_on();

@@ -43,6 +43,7 @@ class TableMap final : public FeatureMap {
     }
     return scales;
   }
+  [[nodiscard]] bool has_local_units() const override { return true; }
   [[nodiscard]] RowVector sensitivities(const Context& context, const Matrix& weights,
                                         const RowMatrix&) const override;
 

@@ -56,7 +56,7 @@ class Booster {
   std::map<Index, float> gains_;  // of the tests that were offered as rules
   float damping_ = knob("lam", 10);
   float least_ = knob("minleaf", 2);
-  double frac_ = knob("frac", .5);
+  double frac_ = knob("frac", .4);
   unsigned cuts_ = knob("cuts", 16);
 };
 
@@ -198,7 +198,7 @@ void Booster::add_tree() {
   std::vector<TreeNode> leaves{{0, choosing, lesson_.rows(), -1}};
   find_split(leaves[0]);
   const auto most_leaves =
-      std::clamp(static_cast<Index>(knob("leafn", 0.5) * std::sqrt(lesson_.rows())), Index{4},
+      std::clamp(static_cast<Index>(knob("leafn", 0.25) * std::sqrt(lesson_.rows())), Index{4},
                  Index(knob("leaves", 31)));
   while (std::ssize(leaves) < most_leaves) {
     TreeNode& next = *std::ranges::max_element(leaves, {}, &TreeNode::gain);

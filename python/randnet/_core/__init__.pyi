@@ -17,6 +17,7 @@ PRECISIONS: tuple[str, ...]  # finest first
 LARGEST_VALUE: float
 FIRST_TEXT_CELL: float
 CUSP_WIDTH: float
+BEND_RATE: float
 TABLE_PARTS: int
 eigen_version: str
 

@@ -1,7 +1,7 @@
 """The kinds of target. Each turns y into the columns of T, and scores back into predictions."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,25 @@ from randnet._runtime import core
 # Log-odds within this leave a float64 probability strictly between 0 and 1.
 LARGEST_LOG_ODDS = 34.0
 
-Line: TypeAlias = tuple[FloatArray, FloatArray]  # the slopes and offsets of a calibration
+
+class Calibration(NamedTuple):
+    """Log-odds are slopes * bent(scores) + offsets; see cpp/selection/calibration.hpp."""
+
+    slopes: FloatArray
+    offsets: FloatArray
+    bend: float = 0.0
+
+    def bent(self, scores: FloatArray) -> FloatArray:
+        """One column is the difference of two classes' scores, which add up to 1."""
+        if self.bend == 0:
+            return scores
+
+        def softened(shares: FloatArray) -> FloatArray:
+            return np.asarray(shares / (1 + core.BEND_RATE * np.abs(shares)))
+
+        if scores.shape[1] > 1:
+            return scores + self.bend * softened(scores)
+        return scores + self.bend * (softened((1 + scores) / 2) - softened((1 - scores) / 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,25 +95,25 @@ class Targets:
     def require_contrast(self, error: type[Exception] = ValueError) -> None:
         """Refuse targets that leave nothing to tell apart."""
 
-    def line(self, calibration: Line | None) -> Line:
+    def line(self, calibration: Calibration | None) -> Calibration:
         """What takes scores to yes-or-no decisions."""
-        return calibration or (np.ones(1), np.zeros(1))
+        return calibration or Calibration(np.ones(1), np.zeros(1))
 
-    def decide(self, scores: FloatArray, calibration: Line | None = None) -> FloatArray:
-        slopes, offsets = self.line(calibration)
-        return scores * slopes + offsets
+    def decide(self, scores: FloatArray, calibration: Calibration | None = None) -> FloatArray:
+        line = self.line(calibration)
+        return line.bent(scores) * line.slopes + line.offsets
 
     def decode(self, decisions: FloatArray) -> NDArray[Any]:
         raise NotImplementedError
 
-    def probabilities(self, decisions: FloatArray, calibration: Line) -> FloatArray:
+    def probabilities(self, decisions: FloatArray, calibration: Calibration) -> FloatArray:
         return np.asarray(expit(np.clip(decisions, -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)))
 
 
 class Values(Targets):
     """Regression targets."""
 
-    def decide(self, scores: FloatArray, calibration: Line | None = None) -> FloatArray:
+    def decide(self, scores: FloatArray, calibration: Calibration | None = None) -> FloatArray:
         return scores
 
     def decode(self, decisions: FloatArray) -> FloatArray:
@@ -108,8 +126,8 @@ class Labels(Targets):
 
     dtype: str  # which predictions repeat
 
-    def line(self, calibration: Line | None) -> Line:
-        return calibration or (np.ones(1), np.full(1, -0.5))
+    def line(self, calibration: Calibration | None) -> Calibration:
+        return calibration or Calibration(np.ones(1), np.full(1, -0.5))
 
     def decode(self, decisions: FloatArray) -> NDArray[Any]:
         return (decisions > 0).astype(self.dtype)
@@ -179,7 +197,7 @@ class Classes(Targets):
                 f"{self.names.tolist()[0]!r}."
             )
 
-    def decide(self, scores: FloatArray, calibration: Line | None = None) -> FloatArray:
+    def decide(self, scores: FloatArray, calibration: Calibration | None = None) -> FloatArray:
         """Two classes may have one column of scores, which is positive for the second."""
         return scores if scores.shape[1] > 1 else super().decide(scores, calibration)[:, 0]
 
@@ -187,10 +205,11 @@ class Classes(Targets):
         is_flat = decisions.ndim == 1
         return self.names.take((decisions > 0).astype(np.intp) if is_flat else decisions.argmax(1))
 
-    def probabilities(self, decisions: FloatArray, calibration: Line) -> FloatArray:
+    def probabilities(self, decisions: FloatArray, calibration: Calibration) -> FloatArray:
         if self.is_binary:
             return super().probabilities(np.column_stack([-decisions, decisions]), calibration)
-        log_odds = calibration[0] * (decisions - decisions.max(axis=1, keepdims=True))
+        bent = calibration.bent(decisions)
+        log_odds = calibration.slopes * (bent - bent.max(axis=1, keepdims=True))
         return np.asarray(softmax(np.maximum(log_odds, -LARGEST_LOG_ODDS), axis=1))
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from randnet._data.sample import Sample
-from randnet._data.targets import Classes, Labels, Targets, Values
+from randnet._data.targets import Calibration, Classes, Labels, Targets, Values
 from randnet._estimators.elm import ELMClassifier, ELMRegressor
 from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
 from randnet._estimators.sparse_elm import SparseELMClassifier
@@ -110,7 +110,7 @@ def _solution(old: Any) -> Solution:
         _targets(parts.pop("coding")),
     )
     return Solution(
-        **parts, targets=targets, calibration=(slopes, offsets) if slopes.size else None
+        **parts, targets=targets, calibration=Calibration(slopes, offsets) if slopes.size else None
     )
 
 

@@ -8,7 +8,7 @@ from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray, Table
 from randnet._data.splits import Split
-from randnet._data.targets import Line, Targets
+from randnet._data.targets import Calibration, Targets
 from randnet._runtime import core, warn
 from randnet._runtime.threads import computing
 from randnet._training.learned import Choice, Learned
@@ -24,7 +24,7 @@ class Solution:
     left: FloatArray  # weights = left @ right, or both are empty
     right: FloatArray
     singular_values: FloatArray
-    calibration: Line | None  # log-odds = slopes * scores + offsets
+    calibration: Calibration | None
     alpha: float
     alpha_max: float
     gap: float
@@ -72,6 +72,7 @@ def solve(
     evidence = learned.features, learned.rows, learned.totals, *learned.sampled(), all_rows, splits
     fit = core.fit_readout(context, request, learned.moments, *evidence, start)
     parts, path = fit.parts(), fit.path()
+    parts["calibration"] = parts["calibration"] and Calibration(*parts["calibration"])
     if kept is not None and settings.probability:
         parts["calibration"] = kept.calibration
     solution = Solution(learned.features, learned.targets, **parts, path=path and Bunch(**path))

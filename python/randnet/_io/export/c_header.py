@@ -13,6 +13,7 @@ from randnet._io.export import c_templates as templates
 from randnet._io.export.c_layer import CLayer
 from randnet._io.export.evaluate import narrowed
 from randnet._io.export.network import Head, Network, Reals, class_texts
+from randnet._runtime import core
 from randnet._runtime.config import __version__
 
 # Without the quote and the backslash; "?", which starts trigraphs; and "*", for comment scanners.
@@ -131,6 +132,9 @@ class _Header:
             yield from self._classes(targets.names)
         if is_yes_or_no or head.has_probabilities:
             yield self._array("slopes", head.slopes)
+            change = templates.CHANGE_OF_BINARY if is_yes_or_no else templates.CHANGE_OF_CLASS
+            bent = templates.BENT if head.bend else templates.STRAIGHT
+            yield self._fill(bent, bend=head.bend, rate=core.BEND_RATE, change=self._fill(change))
         if is_yes_or_no:
             yield self._array("shifts", head.offsets)
             yield self._fill(templates.DECIDE_YES_OR_NO)

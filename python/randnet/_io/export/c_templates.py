@@ -184,6 +184,15 @@ static inline int ${name}_predict(const ${name}_real *x, ${name}_real *y) {
 }
 """
 
+STRAIGHT = "static inline ${name}_real ${name}_bent_(${name}_real score) { return score; }\n"
+
+BENT = """\
+static inline ${name}_real ${name}_soft_(${name}_real s) { return s / (1 + $rate$f * fabs$f(s)); }
+static inline ${name}_real ${name}_bent_(${name}_real s) { return s + $bend$f * ($change); }
+"""
+CHANGE_OF_CLASS = "${name}_soft_(s)"
+CHANGE_OF_BINARY = "${name}_soft_((1 + s) / 2) - ${name}_soft_((1 - s) / 2)"
+
 DECIDE_CLASSES = """\
 /* Writes a score for each class, and returns 0. The largest wins. */
 static inline int ${name}_decision_function(const ${name}_real *x, ${name}_real *decisions) {
@@ -210,7 +219,7 @@ DECIDE_YES_OR_NO = """\
 static inline int ${name}_decision_function(const ${name}_real *x, ${name}_real *decisions) {
   if (${name}_scores_(x, decisions) != 0) return -1;
   for (long k = 0; k < ${NAME}_N_OUTPUTS; ++k) {
-    decisions[k] = decisions[k] * ${name}_slopes_[k] + ${name}_shifts_[k];
+    decisions[k] = ${name}_bent_(decisions[k]) * ${name}_slopes_[k] + ${name}_shifts_[k];
   }
   return 0;
 }
@@ -245,10 +254,10 @@ PROBABILITIES_OF_CLASSES = """\
 /* Writes the probability of each class, and returns 0. */
 static inline int ${name}_predict_proba(const ${name}_real *x, ${name}_real *p) {
   if (${name}_scores_(x, p) != 0) return -1;
-  const ${name}_real best = p[${name}_largest_(p)];
+  const ${name}_real best = ${name}_bent_(p[${name}_largest_(p)]);
   ${name}_real total = 0;
   for (long k = 0; k < ${NAME}_N_CLASSES; ++k) {
-    p[k] = exp$f(fmax$f(${name}_slopes_[0] * (p[k] - best), -$bound));
+    p[k] = exp$f(fmax$f(${name}_slopes_[0] * (${name}_bent_(p[k]) - best), -$bound));
     total += p[k];
   }
   for (long k = 0; k < ${NAME}_N_CLASSES; ++k) p[k] /= total;

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.inputs import FloatArray, Table, check_inputs
-from randnet._data.targets import LARGEST_LOG_ODDS, Labels, Targets, Values
+from randnet._data.targets import LARGEST_LOG_ODDS, Calibration, Labels, Targets, Values
 from randnet._estimators.model import Model
 from randnet._io.export.evaluate import evaluate
 from randnet._io.export.rounding import Results, require_close, require_rows
@@ -31,10 +31,11 @@ class Head:
     left: Reals
     right: Reals | None
     intercept: Reals
-    # For two classes and for labels, the decisions are slopes * scores + offsets. For more classes
-    # they are the scores, and the one slope is the inverse temperature.
+    # For two classes and for labels, the decisions are slopes * bent scores + offsets. For more
+    # classes they are the scores, and the one slope is the inverse temperature.
     slopes: Reals
     offsets: Reals
+    bend: float
     has_probabilities: bool
 
 
@@ -62,7 +63,7 @@ class Network:
         scores = (values if head.right is None else values @ head.right) + head.intercept
         if isinstance(head.targets, Values):
             return Results(scores)
-        line: Any = head.slopes, head.offsets
+        line = Calibration(head.slopes, head.offsets, head.bend)
         decisions = head.targets.decide(scores, line)
         chances = head.targets.probabilities(decisions, line) if head.has_probabilities else None
         return Results(scores, head.targets.decode(decisions), chances)
@@ -109,7 +110,7 @@ def _head(model: Model, dtype: np.dtype[Any]) -> Head:
     solution = model._solution
     targets, is_factored = solution.targets, solution.right.size > 0
     lines = targets.outputs if isinstance(targets, Labels) else 1
-    slopes, offsets = targets.line(solution.calibration)
+    slopes, offsets, bend = targets.line(solution.calibration)
     return Head(
         targets=targets,
         left=(solution.left if is_factored else solution.weights).astype(dtype),
@@ -117,6 +118,7 @@ def _head(model: Model, dtype: np.dtype[Any]) -> Head:
         intercept=solution.intercept.astype(dtype),
         slopes=np.broadcast_to(slopes, lines).astype(dtype),
         offsets=np.broadcast_to(offsets, lines).astype(dtype),
+        bend=bend,
         has_probabilities=solution.calibration is not None and hasattr(model, "predict_proba"),
     )
 

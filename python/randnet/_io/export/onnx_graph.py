@@ -11,6 +11,7 @@ from randnet._data.targets import Classes, Values
 from randnet._io.export.network import Head, Network, class_texts
 from randnet._io.export.onnx_layer import add_layer
 from randnet._io.export.onnx_nodes import Graph
+from randnet._runtime import core
 from randnet._runtime.config import __version__
 
 # All date from 2022, so that runtimes in long service can read the graph.
@@ -64,6 +65,24 @@ def _scores(graph: Graph, head: Head, features: str) -> str:
     return graph.apply("Add", product, graph.constant("intercept", head.intercept))
 
 
+def _bent(graph: Graph, head: Head, scores: str) -> str:
+    if head.bend == 0:
+        return scores
+    one = graph.constant("one", 1.0)
+
+    def softened(shares: str) -> str:
+        size = graph.apply("Mul", graph.apply("Abs", shares), graph.constant("rate", core.BEND_RATE))
+        return graph.apply("Div", shares, graph.apply("Add", size, one))
+
+    if head.targets.is_binary:
+        half = graph.constant("half", 0.5)
+        shares = (graph.apply("Mul", graph.apply(sign, one, scores), half) for sign in ("Add", "Sub"))
+        change = graph.apply("Sub", *map(softened, shares))
+    else:
+        change = softened(scores)
+    return graph.apply("Add", scores, graph.apply("Mul", change, graph.constant("bend", head.bend)))
+
+
 def _predictions(graph: Graph, head: Head, features: str, bound: float) -> None:
     scores, outputs = _scores(graph, head, features), len(head.intercept)
     if head.targets.is_flat:
@@ -73,7 +92,8 @@ def _predictions(graph: Graph, head: Head, features: str, bound: float) -> None:
     elif isinstance(head.targets, Classes) and not head.targets.is_binary:
         _class_label(graph, head, graph.apply("ArgMax", scores, axis=1, keepdims=0))
         if head.has_probabilities:
-            behind = graph.apply("Sub", scores, graph.apply("ReduceMax", scores, axes=[1]))
+            bent = _bent(graph, head, scores)
+            behind = graph.apply("Sub", bent, graph.apply("ReduceMax", bent, axes=[1]))
             log_odds = graph.apply("Mul", behind, graph.constant("slopes", head.slopes))
             bounded = graph.apply("Clip", log_odds, graph.constant("least", -bound))
             graph.output("probabilities", graph.apply("Softmax", bounded, axis=1), outputs)
@@ -83,7 +103,7 @@ def _predictions(graph: Graph, head: Head, features: str, bound: float) -> None:
 
 
 def _yes_or_no(graph: Graph, head: Head, scores: str, bound: float) -> None:
-    sloped = graph.apply("Mul", scores, graph.constant("slopes", head.slopes))
+    sloped = graph.apply("Mul", _bent(graph, head, scores), graph.constant("slopes", head.slopes))
     decisions = graph.apply("Add", sloped, graph.constant("offsets", head.offsets))
     is_yes = graph.apply("Greater", decisions, graph.constant("zero", 0.0))
     answers = graph.apply("Cast", is_yes, to=onnx.TensorProto.INT64)

@@ -10,7 +10,7 @@ from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray, Table
 from randnet._data.sample import Sample
-from randnet._data.targets import Classes, Labels, Line, Targets, Values
+from randnet._data.targets import Classes, Labels, Calibration, Targets, Values
 from randnet._io.storage.sections import Section, Writer, write_number
 from randnet._io.storage.tables import (
     read_labels,
@@ -111,13 +111,14 @@ def read_readout(section: Section, features: core.Features, targets: Targets) ->
     )
 
 
-def _write_calibration(out: Writer, line: Line | None) -> dict[str, Any]:
+def _write_calibration(out: Writer, line: Calibration | None) -> dict[str, Any]:
     if line is None:
         return {}
-    return {"calibration": (out / "calibration").named(slopes=line[0], offsets=line[1])}
+    stored = (out / "calibration").named(slopes=line.slopes, offsets=line.offsets)
+    return {"calibration": stored | ({"bend": line.bend} if line.bend else {})}
 
 
-def _read_calibration(section: Section, targets: Targets) -> Line | None:
+def _read_calibration(section: Section, targets: Targets) -> Calibration | None:
     if "calibration" not in section:
         return None
     section.require(not isinstance(targets, Values), "calibration", "needs a classifier")
@@ -126,7 +127,10 @@ def _read_calibration(section: Section, targets: Targets) -> Line | None:
     counts = (1, targets.outputs) if isinstance(targets, Labels) else (1,)
     is_sound = len(slopes) in counts and np.all(slopes >= 0)
     lines.require(is_sound, "slopes", "are negative, or do not match the outputs")
-    return slopes, lines.floats("offsets", len(slopes))
+    bend = lines.number("bend") if "bend" in lines else 0.0
+    is_sound = 0 <= bend < 1e6 and (bend == 0 or isinstance(targets, Classes))
+    lines.require(is_sound, "bend", "is out of range, or needs classes")
+    return Calibration(slopes, lines.floats("offsets", len(slopes)), bend)
 
 
 def _read_choice(section: Section, targets: Targets) -> Choice:
