@@ -33,13 +33,13 @@ py::dict solution_parts(const Fit& fit) {
   const auto& [slopes, offsets, bend] = fit.calibration;
   Vector gaps = Vector::Constant(std::max(std::ssize(found.gaps), Index{1}), found.certificate.gap);
   std::copy_n(found.gaps.begin(), gaps.size() - 1, gaps.begin());
-  return py::dict("weights"_a = found.weights, "intercept"_a = fit.intercept,
-                  "left"_a = fit.factors.left, "right"_a = fit.factors.right,
-                  "singular_values"_a = fit.factors.singular_values,
-                  "calibration"_a =
-                      slopes.size() > 0 ? std::optional(std::tuple(slopes, offsets, bend)) : std::nullopt,
-                  "alpha"_a = found.alpha, "alpha_max"_a = fit.alpha_max,
-                  "gap"_a = found.certificate.gap, "gaps"_a = gaps);
+  return py::dict(
+      "weights"_a = found.weights, "intercept"_a = fit.intercept, "left"_a = fit.factors.left,
+      "right"_a = fit.factors.right, "singular_values"_a = fit.factors.singular_values,
+      "calibration"_a =
+          slopes.size() > 0 ? std::optional(std::tuple(slopes, offsets, bend)) : std::nullopt,
+      "alpha"_a = found.alpha, "alpha_max"_a = fit.alpha_max, "gap"_a = found.certificate.gap,
+      "gaps"_a = gaps);
 }
 
 void bind_results(py::module_& module) {

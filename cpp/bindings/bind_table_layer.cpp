@@ -49,9 +49,10 @@ void bind_table_layer(py::module_& module) {
   module.def("bytes_to_draw_table", &bytes_to_draw_table);
   module.def(
       "draw_table_layer",
-      [](const Context& context, std::uint64_t seed, Index units, bool may_narrow, std::vector<unsigned> kinds,
-         Index rows, const SampleIndex& sample, const Dataset& data) {
-        return draw_table_layer(context, {seed, units, may_narrow, std::move(kinds), rows}, sample, data);
+      [](const Context& context, std::uint64_t seed, Index units, bool may_narrow,
+         std::vector<unsigned> kinds, Index rows, const SampleIndex& sample, const Dataset& data) {
+        return draw_table_layer(context, {seed, units, may_narrow, std::move(kinds), rows}, sample,
+                                data);
       },
       WithoutGil());
 }

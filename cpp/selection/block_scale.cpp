@@ -5,7 +5,6 @@
 
 #include <array>
 
-#include "features/table/lesson.hpp"
 #include "moments/accumulate.hpp"
 #include "selection/splits.hpp"
 #include "support/cholesky.hpp"
@@ -16,7 +15,6 @@ namespace randnet {
 namespace {
 
 constexpr Index kMostSearchedOutputs = 3;
-constexpr int kDerivatives = 1;
 // Ridges are counted in the variance of a block's features: at 1, a lone feature that has one row
 // keeps half of its weight.
 constexpr double kLeastRidge = 1.0 / 128;
@@ -28,6 +26,7 @@ constexpr double kDoubt = 0.25;
 struct BlockRidges {
   double first, second;
 };
+constexpr std::array<BlockRidges, 2> kFactoredAt{{{1, 500}, {300, 5000}}};
 
 // Orthonormal combinations of the outputs that stand for them all.
 Matrix searched_outputs(const Context& context, const Rows& targets) {
@@ -53,19 +52,17 @@ Matrix solution_directions(const Context& context, Symmetric& gram, const Matrix
   Vector raised = diagonal;
   raised.tail(links).array() += ridges.second - ridges.first;
   set_diagonal(raised);
-  const auto factor = Cholesky<float>::factor(context, gram, ridges.first, knob("slack", 8));
+  const auto factor = Cholesky<float>::factor(context, gram, ridges.first, kCholeskySlack);
   set_diagonal(diagonal);
   if (!factor) return {width, 0};
 
-  Matrix latest = factor->solve(context, cross), found = latest;
-  for (int order = 0; order < knob("deriv", kDerivatives); ++order) {
-    Matrix parts = Matrix::Zero(width, 2 * latest.cols());
-    parts.topLeftCorner(width - links, latest.cols()) = latest.topRows(width - links);
-    parts.bottomRightCorner(links, latest.cols()) = latest.bottomRows(links);
-    latest = factor->solve(context, parts);
-    found.conservativeResize(Eigen::NoChange, found.cols() + latest.cols());
-    found.rightCols(latest.cols()) = latest;
-  }
+  const Index outputs = cross.cols();
+  const Matrix solved = factor->solve(context, cross);
+  Matrix parts = Matrix::Zero(width, 2 * outputs);
+  parts.topLeftCorner(width - links, outputs) = solved.topRows(width - links);
+  parts.bottomRightCorner(links, outputs) = solved.bottomRows(links);
+  Matrix found(width, 3 * outputs);
+  found << solved, factor->solve(context, parts);
   return found;
 }
 
@@ -74,12 +71,10 @@ Matrix solution_directions(const Context& context, Symmetric& gram, const Matrix
 std::pair<Matrix, Index> search_basis(const Context& context, Symmetric& gram, const Matrix& cross,
                                       Index links, BlockRidges unit) {
   std::array<Matrix, 2> bases{Matrix(gram.size() - links, 0), Matrix(links, 0)};
-  for (const BlockRidges& at : {BlockRidges{knob("a1", 1), knob("b1", 500)},
-                                BlockRidges{knob("a2", 300), knob("b2", 5000)}}) {
-    if (at.first == 0) continue;  // KNOB
+  for (const BlockRidges& at : kFactoredAt) {
     const Matrix directions = solution_directions(context, gram, cross, links,
                                                   {at.first * unit.first, at.second * unit.second});
-    for (Index top = 0; Matrix & basis : bases) {
+    for (Index top = 0; Matrix& basis : bases) {
       Matrix part = directions.middleRows(std::exchange(top, basis.rows()), basis.rows());
       for (auto column : part.colwise()) column.stableNormalize();
       const Matrix added = orthonormalize(context, std::move(part), basis);
@@ -107,7 +102,8 @@ std::pair<Projected, Projected> project(const Context& context, const Moments& t
   };
   const Matrix trained = within(train.gram.times(context, basis));
   const Matrix shift = within((test.feature_mean - train.feature_mean).transpose());
-  const Matrix between = train.weight * test.weight / total.weight * gram(context, shift.transpose());
+  const Matrix between =
+      train.weight * test.weight / total.weight * gram(context, shift.transpose());
   return {{trained, within(multiply(context, train.cross, mixing))},
           {within(total.gram.times(context, basis)) - trained - between,
            within(multiply(context, test.cross, mixing))}};
@@ -118,7 +114,6 @@ std::pair<Projected, Projected> project(const Context& context, const Moments& t
 BlockChoice choose_block_scale(const Context& context, const Moments& moments,
                                const Features& features, const Dataset& rows,
                                const RowVector& target_scales) {
-  tick("acc");  // KNOB
   const FeatureMap& map = *features.map();
   const std::vector<Index> held = reserved_rows(rows, map.reserves_one_in());
   if (std::ssize(held) < kFewestSampledRows || std::ssize(held) == rows.rows()) return {};
@@ -127,10 +122,8 @@ BlockChoice choose_block_scale(const Context& context, const Moments& moments,
       moments.rows ? std::optional(as_sums(context, moments)) : std::nullopt;
   const Moments& total = summed ? *summed : moments;
   Moments test = accumulate(context, features, test_rows, Storage::sums);
-  tick("test");  // KNOB
   Moments train = subtract_in_place(context, total, test);
 
-  tick("sub");  // KNOB
   Matrix mixing = searched_outputs(context, rows.targets);
   if (target_scales.size() > 0) mixing = target_scales.asDiagonal() * mixing;
   RowMatrix test_targets = multiply(context, test_rows.read_targets(), mixing);
@@ -148,10 +141,8 @@ BlockChoice choose_block_scale(const Context& context, const Moments& moments,
   const auto [basis, of_first] =
       search_basis(context, train.gram, multiply(context, train.cross, mixing), links, unit);
   if (basis.cols() == 0) return {};
-  tick("basis");  // KNOB
   const auto [trained, tested] = project(context, total, train, test, basis, mixing);
 
-  tick("proj");  // KNOB
   BlockChoice best;
   double least = kInfinity;
   for (const double scale : map.link_scales()) {
@@ -174,7 +165,6 @@ BlockChoice choose_block_scale(const Context& context, const Moments& moments,
       best.guess = {ridge, along.norm() / std::sqrt(along.cols())};
     }
   }
-  tick("grid");  // KNOB
   best.split = std::make_unique<SummedSplit>(SummedSplit{held, std::move(test), std::move(train)});
   return best;
 }

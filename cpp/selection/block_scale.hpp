@@ -8,8 +8,8 @@
 namespace randnet {
 
 struct BlockChoice {
-  double scale = 1;            // one of the map's link_scales()
-  std::optional<Guess> guess;  // at that scale
+  double scale = 1;                    // one of the map's link_scales()
+  std::optional<Guess> guess;          // at that scale
   std::unique_ptr<SummedSplit> split;  // that it was chosen on, before any scaling
 };
 

@@ -21,8 +21,8 @@ inline constexpr double kBendRate = 3;
 // labels together, since a rare label has few held-out positives.
 Calibration calibrate(const Context& context, const HeldOut& held, Calibrate kind);
 
-// The same for classes, with the best of a few bends. Scores that follow the classes' shares closely
-// need one, since log-odds fall ever faster as a share nears zero.
+// The same for classes, with the best of a few bends. Scores that follow the classes' shares
+// closely need one, since log-odds fall ever faster as a share nears zero.
 Calibration calibrate_with_bend(const Context& context, const HeldOut& held);
 
 // For want of rows to fit one: what turns 0/1 scores into fair log-odds on typical data.

@@ -8,7 +8,6 @@
 #include "selection/rounding.hpp"
 #include "solver/radius.hpp"
 #include "support/products.hpp"
-#include "features/table/lesson.hpp"  // KNOB
 
 namespace randnet {
 namespace {
@@ -29,7 +28,8 @@ void use_svd(const Context& context, Solver& solver, const Evidence& evidence) {
 
 std::unique_ptr<Validator> make_validator(const Context& context, Solver& solver,
                                           const Features& features, const Dataset& rows,
-                                          const Validation& validation, std::unique_ptr<SummedSplit> summed) {
+                                          const Validation& validation,
+                                          std::unique_ptr<SummedSplit> summed) {
   const auto& [scheme, splits, emphasis, observations] = validation;
   if (scheme == Scheme::gcv || scheme == Scheme::fixed_rule) {
     return generalized_cross_validation(solver, features, rows, observations);
@@ -123,8 +123,8 @@ void validate(const Context& context, const Request& request, const Plan& plan,
   if (request.calibrates && !calibrating) fit.calibration = typical_calibration(kind);
   if (!choosing && !calibrating) return;
 
-  tick("split");  // KNOB
-  const auto validator = make_validator(context, solver, evidence.features, rows, validation, std::move(start.split));
+  const auto validator =
+      make_validator(context, solver, evidence.features, rows, validation, std::move(start.split));
   if (choosing) {
     std::reverse(choice.alphas.begin(), choice.alphas.end());
     Path path;
@@ -141,12 +141,12 @@ void validate(const Context& context, const Request& request, const Plan& plan,
     choice = {{best.alpha}, rank.value_or(std::max(best.rank, Index{1}))};
     if (!fit.is_by_corner) fit.path = std::move(path);
   }
-  tick("path");  // KNOB
   if (calibrating) {
     const HeldOut held = validator->predict(context, choice.alphas.front(), choice.rank);
-    fit.calibration = kind == Calibrate::classes && map.has_local_units() ? calibrate_with_bend(context, held) : calibrate(context, held, kind);
+    fit.calibration = kind == Calibrate::classes && map.has_local_units()
+                          ? calibrate_with_bend(context, held)
+                          : calibrate(context, held, kind);
   }
-  tick("calib");  // KNOB
   validator->pass_on();
 }
 
@@ -177,7 +177,6 @@ bool is_stuck(const Solution& solution, const Stopping& stopping) {
 Fit choose_and_solve(const Context& context, const Request& request,
                      std::shared_ptr<const Moments> moments, const Evidence& evidence,
                      HeadStart start) {
-  tick("rescale");  // KNOB
   const Plan plan(request, evidence.rows, moments->width(), moments->outputs());
   const bool by_svd = plan.route() == Route::svd;
   SolverOptions options = request.options;
@@ -206,7 +205,8 @@ Fit choose_and_solve(const Context& context, const Request& request,
     fit.solution = solve_within_radius(context, solver, request.radius / stretch);
     choice.alphas = {fit.solution.alpha};
   }
-  if (request.validates()) validate(context, request, plan, evidence, std::move(start), solver, choice, fit);
+  if (request.validates())
+    validate(context, request, plan, evidence, std::move(start), solver, choice, fit);
   if (request.rule != AlphaRule::radius) {
     fit.solution = solver.solve(context, choice.alphas.front(), choice.rank);
   }
@@ -214,7 +214,6 @@ Fit choose_and_solve(const Context& context, const Request& request,
     back_off_until_certified(context, solver, choice.rank, fit);
   }
 
-  tick("$final");  // KNOB
   const Matrix shift = multiply(context, problem.feature_origin(), fit.solution.weights);
   fit.intercept = problem.target_origin() - shift;
   require(fit.solution.weights.allFinite() && fit.intercept.allFinite(),

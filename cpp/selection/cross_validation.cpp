@@ -6,7 +6,6 @@
 #include "moments/accumulate.hpp"
 #include "selection/validator.hpp"
 #include "solver/reduced_rank.hpp"
-#include "features/table/lesson.hpp"  // KNOB
 
 namespace randnet {
 namespace {
@@ -156,7 +155,6 @@ Fold CrossValidation::build(const Context& context, const Split& split) const {
                       {test_rows.inputs, test_rows.targets, Rows::dense("sample_weight", weights),
                        test_rows.target_scales});
   }
-  tick("fold");  // KNOB
   return {std::move(test),
           std::make_unique<Solver>(context, std::move(train), whole_.options(), std::move(gram))};
 }
@@ -273,9 +271,11 @@ HeldOut CrossValidation::predict(const Context& context, double alpha, Index ran
 
 }  // namespace
 
-std::unique_ptr<Validator> cross_validation(const Context& context, Solver& whole, const Features& features,
-                                            const Dataset& data, const Vector& emphasis,
-                                            const std::vector<Split>& splits, std::unique_ptr<SummedSplit> summed) {
+std::unique_ptr<Validator> cross_validation(const Context& context, Solver& whole,
+                                            const Features& features, const Dataset& data,
+                                            const Vector& emphasis,
+                                            const std::vector<Split>& splits,
+                                            std::unique_ptr<SummedSplit> summed) {
   require(!splits.empty(), "cv gave no splits.");
   auto validator = std::make_unique<CrossValidation>(whole, features, data, emphasis, splits);
   if (summed) validator->adopt(context, std::move(*summed));

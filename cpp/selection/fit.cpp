@@ -59,7 +59,8 @@ Fit solve_at_best_scales(const Context& context, const Request& request,
     if (!evidence.sampled_rows) return solve(1);
     auto [scale, guess, split] =
         choose_block_scale(context, *moments, evidence.features, *evidence.sampled_rows, targets);
-    return solve_rescaled(context, request, moments, evidence, {start, guess, std::move(split)}, targets, scale);
+    return solve_rescaled(context, request, moments, evidence, {start, guess, std::move(split)},
+                          targets, scale);
   }
   Fit plain = solve(1);
   if (!std::isfinite(plain.error)) return plain;

@@ -78,10 +78,11 @@ std::unique_ptr<Validator> leave_one_out(const Context& context, Solver& whole,
                                          const Vector& emphasis);
 
 // `summed` may be null. It saves summing again, if it is the only split.
-std::unique_ptr<Validator> cross_validation(const Context& context, Solver& whole, const Features& features,
-                                            const Dataset& data, const Vector& emphasis,
+std::unique_ptr<Validator> cross_validation(const Context& context, Solver& whole,
+                                            const Features& features, const Dataset& data,
+                                            const Vector& emphasis,
                                             const std::vector<Split>& splits,
- std::unique_ptr<SummedSplit> summed);
+                                            std::unique_ptr<SummedSplit> summed);
 
 // Needs no rows, only the number of independent `observations`. `data` serves only predict, whose
 // scores are not held out.

@@ -1,31 +1,24 @@
 #include "solver/shifted_inverse.hpp"
 
 #include <algorithm>
-#include "features/table/lesson.hpp"  // KNOB
 
 namespace randnet {
-namespace {
-
-// The bound that Cholesky::factor keeps within this is far from tight: on a wide layer, even 10
-// cost no further iteration.
-constexpr double kSlack = 8;
-
-}  // namespace
 
 ShiftedInverse::ShiftedInverse(const Context& context, const Problem& problem, double shift,
                                Digits digits)
     : shift_(shift) {
   const Symmetric& system = problem.system().stored();
   const double least_pivot = std::max(1e-9, 1e3 * problem.residue() / system.diagonal().mean());
+  const double leeway = digits == Digits::few ? 0.02 : 1;
   // Refinement costs a few products with G for each output, which a float factorisation repays only
   // if the outputs are few.
   if (digits != Digits::all && system.size() >= 1000 + 20 * problem.outputs() &&
-      shift > knob("gate", 2e-10) * problem.trace()) {
+      shift > 1e-8 * leeway * problem.trace()) {
     if (integer_kernels().pairs_beat_floats) {
-      single_ = Cholesky<float>::factor(context, system, shift, kSlack);
+      single_ = Cholesky<float>::factor(context, system, shift, kCholeskySlack);
     }
     if (!single_) single_ = Cholesky<float>::factor(context, system, shift);
-    if (single_ && single_->least_pivot() > knob("pivot", 2e-6)) return;
+    if (single_ && single_->least_pivot() > 1e-4 * leeway) return;
     single_.reset();
   }
   while (!(full_ = Cholesky<double>::factor(context, system, shift_))) {

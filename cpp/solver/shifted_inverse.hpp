@@ -11,7 +11,8 @@ namespace randnet {
 
 class ShiftedInverse {
  public:
-  enum class Digits { enough_to_precondition, all };
+  // A few will do for a caller that goes on until it has a certificate.
+  enum class Digits { few, enough_to_precondition, all };
 
   // Factors in float32 where that is allowed, large and well enough conditioned, and else in
   // float64. If that fails too, it raises the shift until it works.

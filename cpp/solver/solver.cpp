@@ -100,7 +100,10 @@ Estimate Solver::estimate(const Context& context, double alpha, double tolerance
   if (nuclear && alpha >= problem_.alpha_max()) alpha = 2 * problem_.alpha_max();
   const double negligible = nuclear ? 1e-12 * problem_.alpha_max() : 1e-14 * problem_.trace();
   if (!is_spectral() && alpha > negligible) {
-    if (!inverse_ && options_.likely_ridge) inverse_at(context, *options_.likely_ridge);
+    if (!inverse_ && options_.likely_ridge) {
+      inverse_ = std::make_shared<ShiftedInverse>(context, problem_, *options_.likely_ridge,
+                                                  ShiftedInverse::Digits::few);
+    }
     if (!subspace_) subspace_.emplace(context, problem_, seed_, inverse_);
     Estimate found = subspace_->solve(context, nuclear ? Penalty::nuclear : Penalty::ridge, alpha,
                                       stopping, effort);

@@ -8,6 +8,10 @@
 
 namespace randnet {
 
+// The bound that Cholesky::factor keeps within this is far from tight: on a wide layer, even 10
+// cost a preconditioner no further iteration.
+inline constexpr double kCholeskySlack = 8;
+
 template <class T>
 class Cholesky {
  public:

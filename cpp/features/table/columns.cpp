@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "data/cells.hpp"
-#include "features/table/lesson.hpp"
 #include "support/random.hpp"
 
 namespace randnet {
@@ -214,7 +213,7 @@ void ColumnFitter::add_random_codes(const std::vector<Level>& levels) {
 void ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unordered) {
   const Index count = std::ssize(levels), outputs = evidence_.targets.cols();
   if (count <= kFewLevels) return;
-  const bool are_many = rows_in(levels) < knob("many", kRareLevel) * static_cast<double>(count);
+  const bool are_many = rows_in(levels) < kRareLevel * static_cast<double>(count);
   const RowMatrix& targets = are_many ? evidence_.residuals : evidence_.targets;
   // Part 0 has no targets, so its place holds the totals. The last column is the weight.
   std::vector<RowMatrix> sums(kTableParts, RowMatrix::Zero(count, outputs + 1));
@@ -250,10 +249,9 @@ void ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unor
   const double effects = std::max((between - seen) / total, 0.0);
   if (only_if_unordered) {
     const double excess = steps - (seen - 1);
-    if (excess < 4 * std::sqrt(3 * seen) || excess / step_weight < knob("rough", 0.3) * effects)
-      return;
+    if (excess < 4 * std::sqrt(3 * seen) || excess / step_weight < 0.3 * effects) return;
   }
-  const double prior = std::clamp((1 - effects) / std::max(effects, 1e-9), 1.0, knob("prior", 100));
+  const double prior = std::clamp((1 - effects) / std::max(effects, 1e-9), 1.0, kRareLevel);
 
   const auto is_rare = [&](Index k) { return sums[0](k, outputs) < kRareLevel; };
   const bool crosses = sums[0].col(outputs).minCoeff() < kRareLevel;
@@ -264,7 +262,7 @@ void ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unor
       RowVector sum = sums[0].row(k);
       if (part > 0 && is_rare(k)) sum -= sums[part].row(k);
       auto row = values.row(part * (count + 1) + k);
-      row.head(outputs) = knob("tm", 2) * sum.head(outputs) / (sum[outputs] + prior);
+      row.head(outputs) = 2 * sum.head(outputs) / (sum[outputs] + prior);
       if (!only_if_unordered) row[outputs] = std::log(static_cast<double>(levels[k].count)) / 3;
     }
   }

@@ -16,6 +16,9 @@ constexpr Index kGradientRows = 1000;
 constexpr Index kMostGradients = 6;
 // Beyond this many coordinates, a full matrix has too many entries to learn.
 constexpr Index kLargestFullMetric = 128;
+// Below the square root that would whiten the gradients, since a rough pilot overlooks directions.
+constexpr double kMetricPower = 0.35;
+constexpr float kBandwidth = 1.4F;  // in median distances
 
 // Ridge regression on a few kernel units.
 struct Pilot {
@@ -73,8 +76,7 @@ FloatRows pilot_gradients(const Pilot& pilot, const FloatRows& metric, Random& r
 // counts.
 FloatRows metric_from(const Context& context, const FloatRows& gradients, Index rows) {
   const auto stretch = [](const Vector& sizes) -> Vector {
-    return (sizes.array().max(0) / std::max(sizes.maxCoeff(), 1e-300) + 1e-6)
-        .pow(knob("power", 0.35));
+    return (sizes.array().max(0) / std::max(sizes.maxCoeff(), 1e-300) + 1e-6).pow(kMetricPower);
   };
   const Index size = gradients.cols();
   if (size > kLargestFullMetric) {
@@ -82,8 +84,7 @@ FloatRows metric_from(const Context& context, const FloatRows& gradients, Index 
   }
   Matrix outer = float_product(gradients.transpose(), gradients).cast<double>();
   const Vector diagonal = outer.diagonal();
-  outer *= knob("full", 0.8) * static_cast<double>(rows) /
-           (static_cast<double>(rows) + knob("fulln", 10) * static_cast<double>(size));
+  outer *= 0.8 * static_cast<double>(rows) / static_cast<double>(rows + 10 * size);
   outer.diagonal() = diagonal;
   const Eigenpairs pairs = eigenpairs(context, std::move(outer));
   return (pairs.vectors * stretch(pairs.values).asDiagonal()).cast<float>();
@@ -104,19 +105,18 @@ FloatRows at_bandwidth(const FloatRows& metric, const FloatRows& rows) {
   if (distances.empty()) return metric;
   const auto median = distances.begin() + std::ssize(distances) / 2;
   std::ranges::nth_element(distances, median);
-  return metric / (knob("band", 1.4) * std::max(*median, 1e-3F));
+  return metric / (kBandwidth * std::max(*median, 1e-3F));
 }
 
 LearnedMetric learn_metric(const Context& context, const Lesson& lesson, std::uint64_t seed) {
   const FloatRows& rows = lesson.coordinates;
   Random random(seed, 1);
   LearnedMetric learned{at_bandwidth(FloatRows::Ones(1, rows.cols()), rows), {}};
-  const int rounds = knob("rounds", kMetricRounds);
-  for (int round = 1; round <= rounds; ++round) {
+  for (int round = 1; round <= kMetricRounds; ++round) {
     context.check_interrupt();
     const Index first = random.below(std::max(lesson.rows() - kPilotRows, Index{0}) + 1);
     const Pilot pilot(context, lesson, learned.metric, first);
-    if (round == rounds) {
+    if (round == kMetricRounds) {
       learned.misses.resize(lesson.rows());
       for (Index top = 0; top < lesson.rows(); top += kPilotCentres) {
         const Index count = std::min(kPilotCentres, lesson.rows() - top);

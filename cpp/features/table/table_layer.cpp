@@ -10,7 +10,6 @@
 #include "features/table/trees.hpp"
 #include "support/decompositions.hpp"
 #include "support/random.hpp"
-#include "features/table/lesson.hpp"  // KNOB
 
 namespace randnet {
 namespace {
@@ -21,6 +20,9 @@ constexpr Index kFewestRowsToLearn = 100;
 constexpr double kRecurrences = 4;
 constexpr Index kMostLessonOutputs = 32;
 constexpr Index kMostMeanTargets = 4;
+constexpr double kUnitsForOneOutput = 1792;
+constexpr double kUsualRules = 640;
+constexpr float kTreesShareOfMisses = 0.7F;
 
 // The first row of each distinct set of inputs.
 std::vector<Index> distinct_inputs(const Rows& inputs) {
@@ -118,7 +120,8 @@ RowMatrix linear_residuals(const Context& context, const Encoding& encoding, con
   FloatRows left = roots.asDiagonal() * targets(seen, Eigen::placeholders::all).cast<float>();
   left -= float_product(x, float_ridge(context, x, left, static_cast<double>(x.cols())));
   left *= roots.norm() / std::max(left.norm(), 1e-15F);
-  targets(seen, Eigen::placeholders::all) = (roots.cwiseInverse().asDiagonal() * left).cast<double>();
+  targets(seen, Eigen::placeholders::all) =
+      (roots.cwiseInverse().asDiagonal() * left).cast<double>();
   return targets;
 }
 
@@ -138,9 +141,8 @@ std::vector<Index> draw_centres(const std::vector<Index>& candidates, const Vect
 }
 
 Index rules_among(Index units, Index rows) {
-  return std::min({static_cast<Index>(units * knob("rshare", 1. / 3)),
-                   static_cast<Index>(knob("rules", 640) * std::max(1.0, std::sqrt(rows / 8000.))),
-                   rows / 2});
+  const double growth = std::max(1.0, std::sqrt(static_cast<double>(rows) / 8000));
+  return std::min({units / 3, static_cast<Index>(kUsualRules * growth), rows / 2});
 }
 
 // Where the trees leave most of the variance unexplained, half of the units do as well as all.
@@ -153,7 +155,7 @@ double useful_share(const Lesson& lesson, const GrownRules& rules) {
 // The more rows, the finer the detail that kernel units can learn, and the less they need a
 // penalty.
 double rule_height(Index rows) {
-  const double doublings = std::log2(knob("height", 200) / std::sqrt(static_cast<double>(rows)));
+  const double doublings = std::log2(200 / std::sqrt(static_cast<double>(rows)));
   return kLeastRuleHeight *
          std::exp2(std::round(std::clamp<double>(doublings, 0, kMostRuleDoublings)));
 }
@@ -163,8 +165,7 @@ double rule_height(Index rows) {
 Index table_units(Index wanted, Index sampled_rows, Index outputs) {
   // More outputs have more boundaries, and share the cost of the Gram matrix.
   const auto shown = static_cast<double>(std::min(outputs, kMostLessonOutputs));
-  const double automatic =
-      knob("units", 1792) * std::pow(std::max(shown - 1, 1.0), knob("grow", 0.2));
+  const double automatic = kUnitsForOneOutput * std::pow(std::max(shown - 1, 1.0), 0.2);
   return std::min(wanted > 0 ? wanted : 64 * std::lrint(automatic / 64),
                   sampled_rows + sampled_rows / 2);
 }
@@ -181,7 +182,6 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
                                              const SampleIndex& sample, const Dataset& data) {
   require(std::ssize(options.kinds) == data.inputs.cols() && sample.size() == data.rows(),
           "The sample does not match the table.");
-  tick("^");  // KNOB
   const RowMatrix cells = data.inputs.read();
   const std::vector<Index> distinct = distinct_inputs(data.inputs);
   const std::vector<Index> parts = parts_of_rows(data.inputs, kTableParts);
@@ -194,7 +194,7 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
       static_cast<double>(options.rows * sample.size()) / sample.distinct_among(options.rows);
   const bool rows_recur = sampled_rows >= kRecurrences * static_cast<double>(distinct.size());
   const bool is_blind =
-      std::ssize(distinct) < knob("blind", kFewestRowsToLearn) ||
+      std::ssize(distinct) < kFewestRowsToLearn ||
       (rows_recur && (std::ssize(distinct) <= options.units ||
                       has_key_column(cells, options.kinds, std::ssize(distinct))));
   std::vector<Index> seen;
@@ -210,7 +210,6 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
     if (lesson.targets.isZero(0)) seen.clear();  // as when a stream begins with one class
   }
   if (!seen.empty()) mean_targets = targets_for_means(context, lesson, seen, data.rows());
-  tick("prep");  // KNOB
   const auto curves_for = [&](const RowMatrix& residuals) {
     return fit_curves(context, {cells, options.kinds, weights, parts, mean_targets, residuals,
                                 rows_recur, options.seed});
@@ -220,7 +219,6 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
   if (const Encoding first(first_curves, cells.cols()); first.is_crossed()) {
     values = curves_for(linear_residuals(context, first, cells, seen, weights, mean_targets));
   }
-  tick("curves");  // KNOB
   const Parts curves("table", values);
   const Encoding encoding(curves, cells.cols());
 
@@ -229,7 +227,6 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
   FloatRows metric;
   if (!seen.empty()) {
     lesson.coordinates = encode_all(context, encoding, cells, seen);
-  tick("enc");  // KNOB
     LearnedMetric learned;
     GrownRules rules;
     context.parallel_for(2, [&](Index task, int) {
@@ -238,13 +235,11 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
         rules =
             grow_rules(context, lesson, rules_among(options.units, lesson.rows()), options.seed);
     });
-  tick("learn");  // KNOB
-    if (knob("show",0)) fprintf(stderr,"u %.3f %.3f\n", learned.misses.squaredNorm()/lesson.targets.squaredNorm(), rules.misses.squaredNorm()/lesson.targets.squaredNorm());  // KNOB
     // Centres go where the pilot and the trees still err, as support vectors would.
     chances.setZero();
-    const float g = knob("gres", .7);
-    chances(seen) =
-        ((1 - g) * learned.misses + g * rules.misses).cwiseProduct(lesson.weights).cast<double>();
+    const Eigen::VectorXf misses =
+        (1 - kTreesShareOfMisses) * learned.misses + kTreesShareOfMisses * rules.misses;
+    chances(seen) = misses.cwiseProduct(lesson.weights).cast<double>();
     metric = std::move(learned.metric);
     if (options.may_narrow) {
       const double share = useful_share(lesson, rules);
@@ -261,7 +256,6 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
                  {"saw_targets", !seen.empty()},
                  {"metric", RowMatrix(metric.cast<double>())},
                  {"centres", RowMatrix(centres.cast<double>())}});
-  tick("centres");  // KNOB
   return make_map("table", std::move(values));
 }
 

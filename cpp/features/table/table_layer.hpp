@@ -10,7 +10,7 @@ namespace randnet {
 struct TableLayerOptions {
   std::uint64_t seed;
   Index units;                  // at most
-  bool may_narrow;  // to fewer units, if the targets are mostly noise
+  bool may_narrow;              // to fewer units, if the targets are mostly noise
   std::vector<unsigned> kinds;  // of each column; see data/cells.hpp
   Index rows;                   // that the sample was drawn from
 };

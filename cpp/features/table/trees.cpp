@@ -17,6 +17,15 @@ namespace {
 using Pull = Eigen::Array4f;
 constexpr Index kPullDirections = 3;
 
+constexpr float kLearningRate = 0.15F;
+constexpr Index kMostLeaves = 31;
+constexpr float kDampingRows = 10;
+constexpr float kFewestRowsInLeaf = 2;
+// What each split is chosen from. It is their randomness that makes the trees offer new rules.
+constexpr Index kPercentOfRows = 60;
+constexpr double kShareOfCoordinates = 0.4;
+constexpr unsigned kFewestCuts = 16;
+
 struct TreeNode {
   // Its rows are order[first .. end). Those that choose its split come first, up to `middle`.
   Index first, middle, end;
@@ -54,10 +63,6 @@ class Booster {
   std::vector<std::uint64_t> identities_;
   std::map<std::uint64_t, Index> known_;
   std::map<Index, float> gains_;  // of the tests that were offered as rules
-  float damping_ = knob("lam", 10);
-  float least_ = knob("minleaf", 2);
-  double frac_ = knob("frac", .4);
-  unsigned cuts_ = knob("cuts", 16);
 };
 
 Booster::Booster(const Context& context, const Lesson& lesson, std::uint64_t seed)
@@ -115,22 +120,23 @@ void Booster::draw_pulls() {
   }
 }
 
-// Among a random half of the coordinates, each at an evenly spaced few of its edges.
+// Among a random share of the coordinates, each at an evenly spaced few of its edges.
 void Booster::find_split(TreeNode& node) {
   const Index count = node.middle - node.first;
   const Index* rows = &order_[node.first];
   Pull total = Pull::Zero();
   for (Index k = 0; k < count; ++k) total += gathered_[k] = pulls_[rows[k]];
-  if (total[0] < 2 * least_) return;
+  if (total[0] < 2 * kFewestRowsInLeaf) return;
   const auto worth = [&](const Pull& sum) {
-    return sum.tail<3>().square().sum() / (sum[0] + damping_);
+    return sum.tail<3>().square().sum() / (sum[0] + kDampingRows);
   };
   const Index choices = std::ssize(coordinates_);
-  for (Index tried = 0; tried < std::ceil(frac_ * choices); ++tried) {
+  const Index tries = std::lrint(std::ceil(kShareOfCoordinates * static_cast<double>(choices)));
+  for (Index tried = 0; tried < tries; ++tried) {
     std::swap(coordinates_[tried], coordinates_[tried + random_.below(choices - tried)]);
     const BinnedColumn& column = columns_[coordinates_[tried]];
     const auto edges = static_cast<unsigned>(column.edges.size());
-    const unsigned shift = std::bit_width(edges / (2 * cuts_));
+    const unsigned shift = std::bit_width(edges / (2 * kFewestCuts));
     const auto offset = static_cast<unsigned>(random_.below(Index{1} << shift));
     const unsigned groups = ((edges + offset) >> shift) + 1;
     // Two histograms, since neighbouring rows often share a bin and would wait for each other.
@@ -145,7 +151,7 @@ void Booster::find_split(TreeNode& node) {
       below += sums[2 * group] + sums[2 * group + 1];
       const Pull above = total - below;
       const float gain = worth(below) + worth(above) - worth(total);
-      if (gain <= node.gain || std::min(below[0], above[0]) < least_) continue;
+      if (gain <= node.gain || std::min(below[0], above[0]) < kFewestRowsInLeaf) continue;
       node.gain = gain;
       node.coordinate = coordinates_[tried];
       node.edge = static_cast<int>(((group + 1) << shift) - offset - 1);
@@ -191,15 +197,13 @@ std::array<TreeNode, 2> Booster::split(const TreeNode& node) {
 void Booster::add_tree() {
   draw_pulls();
   Index choosing = 0;
-  const auto sub = static_cast<Index>(100 * knob("sub", .6));
   for (Index i = 0, rest = lesson_.rows(); i < lesson_.rows(); ++i) {
-    order_[random_.below(100) < sub ? choosing++ : --rest] = i;
+    order_[random_.below(100) < kPercentOfRows ? choosing++ : --rest] = i;
   }
   std::vector<TreeNode> leaves{{0, choosing, lesson_.rows(), -1}};
   find_split(leaves[0]);
   const auto most_leaves =
-      std::clamp(static_cast<Index>(knob("leafn", 0.25) * std::sqrt(lesson_.rows())), Index{4},
-                 Index(knob("leaves", 31)));
+      std::clamp(static_cast<Index>(std::sqrt(lesson_.rows()) / 4), Index{4}, kMostLeaves);
   while (std::ssize(leaves) < most_leaves) {
     TreeNode& next = *std::ranges::max_element(leaves, {}, &TreeNode::gain);
     if (next.gain <= 0) break;
@@ -208,16 +212,15 @@ void Booster::add_tree() {
     leaves.push_back(above);
   }
   const Index outputs = scores_.cols();
-  const float rate = knob("rate", 0.15);
   for (const TreeNode& leaf : leaves) {
     const auto rows = std::span(order_).subspan(leaf.first, leaf.end - leaf.first);
     for (Index k = 0; k < outputs; ++k) {
-      float gradient = 0, curvature = is_logistic() ? 1 : damping_;
+      float gradient = 0, curvature = is_logistic() ? 1 : kDampingRows;
       for (const Index i : rows) {
         gradient += lesson_.weights[i] * residuals_(i, k);
         curvature += lesson_.weights[i] * curvatures_(i, k);
       }
-      const float step = rate * std::clamp(gradient / curvature, -20.0F, 20.0F);
+      const float step = kLearningRate * std::clamp(gradient / curvature, -20.0F, 20.0F);
       for (const Index i : rows) scores_(i, k) += step;
     }
   }
@@ -257,8 +260,7 @@ GrownRules grow_rules(const Context& context, const Lesson& lesson, Index wanted
                       std::uint64_t seed) {
   Booster booster(context, lesson, seed);
   // Trees may find little that is new, so their number is bounded too.
-  for (Index trees = 0; booster.offers() < knob("over", 2) * wanted && trees < ceil_div(wanted, 4);
-       ++trees) {
+  for (Index trees = 0; booster.offers() < 2 * wanted && trees < ceil_div(wanted, 4); ++trees) {
     context.check_interrupt();
     booster.add_tree();
   }

@@ -71,12 +71,16 @@ def _bent(graph: Graph, head: Head, scores: str) -> str:
     one = graph.constant("one", 1.0)
 
     def softened(shares: str) -> str:
-        size = graph.apply("Mul", graph.apply("Abs", shares), graph.constant("rate", core.BEND_RATE))
+        size = graph.apply(
+            "Mul", graph.apply("Abs", shares), graph.constant("rate", core.BEND_RATE)
+        )
         return graph.apply("Div", shares, graph.apply("Add", size, one))
 
     if head.targets.is_binary:
         half = graph.constant("half", 0.5)
-        shares = (graph.apply("Mul", graph.apply(sign, one, scores), half) for sign in ("Add", "Sub"))
+        shares = (
+            graph.apply("Mul", graph.apply(sign, one, scores), half) for sign in ("Add", "Sub")
+        )
         change = graph.apply("Sub", *map(softened, shares))
     else:
         change = softened(scores)
