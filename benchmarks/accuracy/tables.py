@@ -41,6 +41,7 @@ def _models(regression: bool) -> dict[str, Any]:
     )
     return {
         "randnet": elm(random_state=0),
+        "randnet, table": elm(layer="table", random_state=0),
         "SVM": scaled(svm()),
         "Boosting": boosting(random_state=0),
         "MLP": scaled(mlp(random_state=0)),
@@ -59,7 +60,7 @@ def run(folder: Path) -> None:
             for column, (label, model) in enumerate(models.items()):
                 with warnings.catch_warnings():
                     warnings.filterwarnings("ignore", "The least populated class")
-                    if label != "randnet":
+                    if not label.startswith("randnet"):
                         warnings.simplefilter("ignore")
                     start = time.process_time()
                     scores[row, column] = cross_val_score(

@@ -26,7 +26,7 @@ constexpr double kDoubt = 0.25;
 struct BlockRidges {
   double first, second;
 };
-constexpr std::array<BlockRidges, 2> kFactoredAt{{{1, 500}, {300, 5000}}};
+constexpr std::array<BlockRidges, 2> kFactoredAt{{{0.25, 500}, {60, 5000}}};
 
 // Orthonormal combinations of the outputs that stand for them all.
 Matrix searched_outputs(const Context& context, const Rows& targets) {

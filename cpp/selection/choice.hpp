@@ -22,8 +22,8 @@ struct Evidence {
 // What a solve can take over from earlier work. Each part may be empty.
 struct HeadStart {
   Matrix weights;  // a nearby W
-  std::optional<Guess> guess = {};
-  std::unique_ptr<SummedSplit> split = {};  // of the sampled rows
+  std::optional<Guess> guess;
+  std::unique_ptr<SummedSplit> split;  // of the sampled rows
 };
 
 // What the user should be told.

@@ -50,7 +50,8 @@ Fit solve_at_best_scales(const Context& context, const Request& request,
   const bool evens = request.rescales && evidence.class_weights.size() == 0;
   const RowVector targets = evens ? even_target_scales(*moments) : RowVector();
   const auto solve = [&](double link_scale) {
-    return solve_rescaled(context, request, moments, evidence, {start}, targets, link_scale);
+    return solve_rescaled(context, request, moments, evidence, {start, {}, {}}, targets,
+                          link_scale);
   };
   const Index links = evidence.features.map()->links();
   if (!request.rescales || links == 0) return solve(1);

@@ -14,6 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from cases.problems import regressor, smooth
 from export.runtimes import run_onnx
 from randnet import ELMClassifier, RandomLayer, ReadoutClassifier, save, study, to_c, to_onnx
+from randnet._data.targets import Calibration
 from storage.helpers import outputs, problem
 
 PIPELINES = {
@@ -36,7 +37,7 @@ def test_float32_is_judged_by_labels_and_probabilities(export):
         solution,
         weights=[1, 1e-8, 1] * solution.weights,
         intercept=intercept,
-        calibration=(slopes, -slopes * intercept),
+        calibration=Calibration(slopes, -slopes * intercept),
     )
     with pytest.raises(ValueError, match="probabilities move"):
         export(model, precision="float32", check_on=X)

@@ -302,8 +302,8 @@ void check_table_units(const VectorKernels& kernels) {
 
   constexpr Index kTests = 19;
   const std::vector<double> values = whole_numbers<double>(kMaskRows, 8);
-  std::vector<Word> masks;
-  for (int j = 0; j < kTests; ++j) masks.push_back(kernels.rows_above(values.data(), j - 9));
+  std::vector<Word> masks(kTests);
+  for (int j = 0; j < kTests; ++j) masks[j] = kernels.rows_above(values.data(), j - 9);
   std::vector<T> out(kMaskRows * (kTests + 1), -1);
   for_type<T>(kernels).spread_masks(masks.data(), 3, {out.data(), kMaskRows, kTests, kTests + 1});
   for (Index k = 0; k < std::ssize(out); ++k) {

@@ -29,6 +29,7 @@ from randnet import (
     ReadoutRegressor,
     SparseELMClassifier,
     SRCClassifier,
+    TableLayer,
 )
 
 METHODS = ("predict", "predict_proba", "decision_function", "transform")
@@ -97,6 +98,11 @@ def cases():
         "pipeline_elm_regressor": piped(ELMRegressor(**seeded, precision="float32"), "value"),
         "pipeline_sparse_elm": piped(SparseELMClassifier(**seeded), "binary"),
         "pipeline_src": piped(SRCClassifier(), "classes"),
+        "table_layer": fitted(TableLayer(**seeded), "value", rows=120),
+        "table_elm_regressor": fitted(ELMRegressor(**seeded, layer="table"), "value", rows=120),
+        "pipeline_table_layer": fitted(
+            make_pipeline(TableLayer(**seeded), ReadoutClassifier()), "classes", rows=120
+        ),
         "partial_sample": with_partial_sample(),
         "unsaved_splitter": with_unsaved_splitter(),
         "readout_of_an_elm": (fitted(ELMRegressor(4, random_state=0), "value")[0].readout_, None),

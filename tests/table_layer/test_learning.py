@@ -108,6 +108,22 @@ def test_thousands_of_levels(rng, kind):
     np.testing.assert_allclose(model.predict(unseen), [-1, 1], atol=0.4)
 
 
+def test_a_level_is_judged_apart_from_the_columns_that_go_with_it(rng):
+    shops, effects = rng.integers(1000, size=12_000), rng.normal(size=1000)
+    x = rng.normal(size=1000)[shops] + rng.normal(size=len(shops))
+    X = pd.DataFrame({"shop": shops.astype(str), "x": x})
+    y = 2 * np.sin(2 * x) + effects[shops] + 0.5 * rng.normal(size=len(shops))
+    # Means of y itself would carry the sine's variance over ten rows, for an error above 0.65.
+    assert rmse(regressor().fit(X[:10_000], y[:10_000]), X[10_000:], y[10_000:]) < 0.58
+
+
+def test_only_an_automatic_width_narrows_on_noisy_targets(rng):
+    X, noise = rng.normal(size=(3000, 4)), rng.normal(size=3000)
+    clean, noisy = (TableLayer(random_state=0).fit(X, X[:, 0] + k * noise) for k in (0.1, 5))
+    assert (clean.n_hidden_, noisy.n_hidden_) == (1792, 896)
+    assert TableLayer(1792, random_state=0).fit(X, X[:, 0] + 5 * noise).n_hidden_ == 1792
+
+
 def test_rare_levels_do_not_leak_their_targets(rng):
     X = pd.DataFrame({"user": rng.integers(1000, size=6000).astype(str), "x": rng.random(6000)})
     y = rng.random(6000) < np.where(X.x > 0.5, 0.8, 0.2)
@@ -139,9 +155,11 @@ def test_the_layer_never_sees_the_targets_of_a_fifth_of_the_rows(rng):
         found = TableLayer(20, random_state=0).fit(X, changed)._map.parts["metric"]
         unseen[row] = np.array_equal(found, metric)
     assert 18 < unseen.sum() < 45
-    # Only those rows choose alpha: with any classes there, the first point errs as they say.
+    # Only those rows choose alpha: a readout of zero errs as their classes say.
     shares = np.bincount(y[~unseen]) / np.sum(~unseen)
-    path = classifier(n_hidden=20, cv=[(np.flatnonzero(~unseen), np.arange(150))]).fit(X, y).path_
+    model = classifier(n_hidden=20, alpha=[1e8, 1e9], cv=[(np.flatnonzero(~unseen), range(150))])
+    with pytest.warns(UserWarning, match="readout is zero"):
+        path = model.fit(X, y).path_
     wanted = np.mean((np.eye(3)[y[unseen]] - shares) ** 2)
     assert -path.scores[0] == pytest.approx(wanted, rel=0.01)
 

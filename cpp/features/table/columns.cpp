@@ -55,9 +55,8 @@ Index rows_in(const std::vector<Level>& levels) {
 
 ColumnFitter::ColumnFitter(const ColumnEvidence& evidence, Index column)
     : evidence_(evidence), column_(column) {
-  std::vector<std::pair<double, Index>> sorted;
-  for (Index i = 0; i < evidence.cells.rows(); ++i)
-    sorted.emplace_back(evidence.cells(i, column), i);
+  std::vector<std::pair<double, Index>> sorted(evidence.cells.rows());
+  for (Index i = 0; i < std::ssize(sorted); ++i) sorted[i] = {evidence.cells(i, column), i};
   std::ranges::sort(sorted);
   for (const auto& [cell, row] : sorted) {
     if (levels_.empty() || levels_.back().cell != cell) {
@@ -213,7 +212,8 @@ void ColumnFitter::add_random_codes(const std::vector<Level>& levels) {
 void ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unordered) {
   const Index count = std::ssize(levels), outputs = evidence_.targets.cols();
   if (count <= kFewLevels) return;
-  const bool are_many = rows_in(levels) < kRareLevel * static_cast<double>(count);
+  const bool are_many =
+      static_cast<double>(rows_in(levels)) < kRareLevel * static_cast<double>(count);
   const RowMatrix& targets = are_many ? evidence_.residuals : evidence_.targets;
   // Part 0 has no targets, so its place holds the totals. The last column is the weight.
   std::vector<RowMatrix> sums(kTableParts, RowMatrix::Zero(count, outputs + 1));

@@ -106,22 +106,24 @@ FloatRows encode_all(const Context& context, const Encoding& encoding, const Row
   return out;
 }
 
-// What a ridge regression on the uncrossed coordinates leaves of `targets`, at a total variance of
-// 1. Through a crossed coordinate, a row's own target would reach the other rows of its level.
-RowMatrix linear_residuals(const Context& context, const Encoding& encoding, const RowMatrix& cells,
-                           const std::vector<Index>& seen, const Vector& weights,
-                           RowMatrix targets) {
+// What a ridge regression and then a few trees on the uncrossed coordinates leave of `targets`, at
+// a total variance of 1. Through a crossed coordinate, a row's own target would reach the other
+// rows of its level.
+RowMatrix unexplained(const Context& context, const Encoding& encoding, const RowMatrix& cells,
+                      const std::vector<Index>& seen, const Vector& weights, RowMatrix targets,
+                      std::uint64_t seed) {
   if (encoding.uncrossed().empty()) return targets;
   const Eigen::VectorXf roots = weights(seen).cwiseSqrt().cast<float>();
   FloatRows x =
       encode_all(context, encoding, cells, seen)(Eigen::placeholders::all, encoding.uncrossed());
   centre<float>(x, weights(seen));
-  x = roots.asDiagonal() * x;
-  FloatRows left = roots.asDiagonal() * targets(seen, Eigen::placeholders::all).cast<float>();
-  left -= float_product(x, float_ridge(context, x, left, static_cast<double>(x.cols())));
-  left *= roots.norm() / std::max(left.norm(), 1e-15F);
-  targets(seen, Eigen::placeholders::all) =
-      (roots.cwiseInverse().asDiagonal() * left).cast<double>();
+  FloatRows left = targets(seen, Eigen::placeholders::all).cast<float>();
+  const auto ridge = static_cast<double>(x.cols());
+  left -= float_product(
+      x, float_ridge(context, roots.asDiagonal() * x, roots.asDiagonal() * left, ridge));
+  left = tree_residuals(context, {std::move(x), left, roots.cwiseAbs2(), {}}, seed);
+  left *= roots.norm() / std::max((roots.asDiagonal() * left).norm(), 1e-15F);
+  targets(seen, Eigen::placeholders::all) = left.cast<double>();
   return targets;
 }
 
@@ -130,6 +132,7 @@ std::vector<Index> draw_centres(const std::vector<Index>& candidates, const Vect
                                 Index count, std::uint64_t seed) {
   Random random(seed, 4);
   std::vector<std::pair<double, Index>> arrivals;
+  arrivals.reserve(candidates.size());
   for (const Index row : candidates) {
     arrivals.emplace_back(-std::log((random.uniform() + 1) / 2) / (chances[row] + 1e-9), row);
   }
@@ -217,7 +220,8 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
   Parts::Values values = curves_for(mean_targets);
   const Parts first_curves("table", values);
   if (const Encoding first(first_curves, cells.cols()); first.is_crossed()) {
-    values = curves_for(linear_residuals(context, first, cells, seen, weights, mean_targets));
+    values =
+        curves_for(unexplained(context, first, cells, seen, weights, mean_targets, options.seed));
   }
   const Parts curves("table", values);
   const Encoding encoding(curves, cells.cols());

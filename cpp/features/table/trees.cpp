@@ -18,6 +18,7 @@ using Pull = Eigen::Array4f;
 constexpr Index kPullDirections = 3;
 
 constexpr float kLearningRate = 0.15F;
+constexpr int kFewTrees = 24;  // at that rate, they leave a fiftieth of what they can learn
 constexpr Index kMostLeaves = 31;
 constexpr float kDampingRows = 10;
 constexpr float kFewestRowsInLeaf = 2;
@@ -41,6 +42,7 @@ class Booster {
 
   void add_tree();
   [[nodiscard]] Index offers() const { return std::ssize(gains_); }
+  [[nodiscard]] const FloatRows& residuals() const { return residuals_; }
   [[nodiscard]] GrownRules best(Index wanted) const;
 
  private:
@@ -140,11 +142,11 @@ void Booster::find_split(TreeNode& node) {
     const auto offset = static_cast<unsigned>(random_.below(Index{1} << shift));
     const unsigned groups = ((edges + offset) >> shift) + 1;
     // Two histograms, since neighbouring rows often share a bin and would wait for each other.
-    std::array<Pull, 2 * 258> sums;
+    std::array<Pull, std::size_t{2} * 258> sums;
     std::fill_n(sums.begin(), 2 * groups, Pull::Zero());
     const std::uint8_t* bins = column.bins.data();
     for (Index k = 0; k < count; ++k) {
-      sums[2 * ((bins[rows[k]] + offset) >> shift) + (k & 1)] += gathered_[k];
+      sums[Index{2} * ((bins[rows[k]] + offset) >> shift) + (k & 1)] += gathered_[k];
     }
     Pull below = Pull::Zero();
     for (std::size_t group = 0; group + 1 < groups; ++group) {
@@ -254,6 +256,15 @@ void GrownRules::keep(Index count) {
   }
   tests = std::move(needed);
   for (Index& unit : units) unit = places[unit];
+}
+
+FloatRows tree_residuals(const Context& context, const Lesson& lesson, std::uint64_t seed) {
+  Booster booster(context, lesson, seed);
+  for (int tree = 0; tree < kFewTrees; ++tree) {
+    context.check_interrupt();
+    booster.add_tree();
+  }
+  return booster.residuals();
 }
 
 GrownRules grow_rules(const Context& context, const Lesson& lesson, Index wanted,

@@ -17,6 +17,9 @@ struct GrownRules {
   void keep(Index count);
 };
 
+// What a few trees leave of the lesson's targets.
+FloatRows tree_residuals(const Context& context, const Lesson& lesson, std::uint64_t seed);
+
 GrownRules grow_rules(const Context& context, const Lesson& lesson, Index wanted,
                       std::uint64_t seed);
 

@@ -143,7 +143,7 @@ class Model(ReadoutParameters, Estimator):
 
     @property
     def _own_layer(self) -> Layer:
-        layer: Layer = getattr(self, "layer_", IdentityLayer())
+        layer: Layer = vars(self).get("layer_") or IdentityLayer()
         return layer
 
     def _new_layer(self) -> Layer:

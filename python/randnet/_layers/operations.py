@@ -49,7 +49,7 @@ class Operation:
     def interpolated(
         self, knots: FloatArray, values: FloatArray, missing: FloatArray
     ) -> "Operation":
-        """Of one entry: straight between the knots' rows of values, level beyond, or else missing."""
+        """Of one entry: straight between the knots' rows of values, level beyond, or missing."""
         # As a sum of ramps. The last is flat, so that even one knot has one.
         arrays = {
             "knots": knots,
@@ -71,7 +71,7 @@ class Operation:
         return Operation(len(centres), "kernel", (self,), arrays)
 
     def tested(self, entries: IndexArray, thresholds: FloatArray, sides: IndexArray) -> "Operation":
-        """1 for each column in which (row[entries] > thresholds) == sides throughout, and else 0."""
+        """1 for each column in which (row[entries] > thresholds) == sides throughout, or else 0."""
         arrays = {"entries": entries, "thresholds": thresholds, "sides": sides}
         return Operation(entries.shape[1], "rules", (self,), arrays)
 

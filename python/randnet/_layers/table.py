@@ -131,8 +131,9 @@ class TableLayer(Layer):
         rows = earlier_rows + summary.rows
         if self._rows < _FEW_ROWS and earlier_rows <= max(_OUTGROWN * self._rows, _FEW_ROWS) < rows:
             warn(
-                f"The table layer was drawn from only {self._rows:,} rows, and now serves {rows:,}. "
-                "Begin with a larger batch, or fit a TableLayer on more rows and pass it as layer=."
+                f"The table layer was drawn from only {self._rows:,} rows, and now serves "
+                f"{rows:,}. Begin with a larger batch, or fit a TableLayer on more rows and pass "
+                "it as layer=."
             )
 
     def _text_inputs(self) -> TextInputs:

@@ -8,7 +8,7 @@ from randnet._data.batch import Batch
 from randnet._data.inputs import FloatArray
 from randnet._data.sample import Sample
 from randnet._data.source import Source
-from randnet._data.targets import Classes, Calibration, Targets, Values
+from randnet._data.targets import Calibration, Classes, Targets, Values
 from randnet._runtime import core, warn
 
 

@@ -107,8 +107,8 @@ def leave_one_out(estimator: Any, X: Table, y: Any, *, verbose: bool = False) ->
     if layer._will_see_targets:
         raise ValueError(
             "weights='pairs' and the table layer are built from the targets, so a shared layer "
-            "would have seen each row that is left out. Fit the layer on other rows, and pass it as "
-            "layer=FrozenEstimator(layer)."
+            "would have seen each row that is left out. Fit the layer on other rows, and pass it "
+            "as layer=FrozenEstimator(layer)."
         )
     batch = model._reader(settings, layer).read(model, X, y, None)
     if batch.kept is not None:

@@ -45,8 +45,8 @@ def to_onnx(
     -------
     onnx.ModelProto
         Its input is "X". Its outputs are "label", "probabilities" (if the model has them) and
-        "decision" for a classifier, "prediction" for a regressor, and "features" for a layer. A table
-        layer takes its columns of text apart from the others, as the input "text".
+        "decision" for a classifier, "prediction" for a regressor, and "features" for a layer. A
+        table layer takes its columns of text apart from the others, as the input "text".
 
     Examples
     --------

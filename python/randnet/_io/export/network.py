@@ -60,10 +60,11 @@ class Network:
         if (head := self.head) is None:
             return Results(values)
         values = values @ head.left
-        scores = (values if head.right is None else values @ head.right) + head.intercept
+        scores: Any = (values if head.right is None else values @ head.right) + head.intercept
         if isinstance(head.targets, Values):
             return Results(scores)
-        line = Calibration(head.slopes, head.offsets, head.bend)
+        parts: Any = head.slopes, head.offsets, head.bend  # which may be float32
+        line = Calibration(*parts)
         decisions = head.targets.decide(scores, line)
         chances = head.targets.probabilities(decisions, line) if head.has_probabilities else None
         return Results(scores, head.targets.decode(decisions), chances)

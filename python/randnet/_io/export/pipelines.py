@@ -62,7 +62,8 @@ def _graph_for(model: Any, inputs: Any) -> onnx.GraphProto:
     network = network_in(model, np.dtype(dtype))
     if network.text and network.text.columns:
         raise ValueError(
-            "A Pipeline is exported for numbers, but its table layer reads text. Export that model by itself."
+            "A Pipeline is exported for numbers, but its table layer reads text. Export that "
+            "model by itself."
         )
     return onnx_graph.build(network).graph
 

@@ -10,7 +10,7 @@ from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray, Table
 from randnet._data.sample import Sample
-from randnet._data.targets import Classes, Labels, Calibration, Targets, Values
+from randnet._data.targets import Calibration, Classes, Labels, Targets, Values
 from randnet._io.storage.sections import Section, Writer, write_number
 from randnet._io.storage.tables import (
     read_labels,
@@ -128,8 +128,8 @@ def _read_calibration(section: Section, targets: Targets) -> Calibration | None:
     is_sound = len(slopes) in counts and np.all(slopes >= 0)
     lines.require(is_sound, "slopes", "are negative, or do not match the outputs")
     bend = lines.number("bend") if "bend" in lines else 0.0
-    is_sound = 0 <= bend < 1e6 and (bend == 0 or isinstance(targets, Classes))
-    lines.require(is_sound, "bend", "is out of range, or needs classes")
+    is_allowed = 0 <= bend < 1e6 and (bend == 0 or isinstance(targets, Classes))
+    lines.require(is_allowed, "bend", "is out of range, or needs classes")
     return Calibration(slopes, lines.floats("offsets", len(slopes)), bend)
 
 
