@@ -109,6 +109,7 @@ def test_a_file_too_large_for_memory(load_bytes, monkeypatch):
         ("layer/units/bias", "absent", "names an array that is missing"),
         ("targets", {"kind": "labels", "count": 10**12, "dtype": "int8"}, "'targets/count'"),
         ("targets/classes", {"type": "strings", "values": ["b", "a", "c"]}, "sorted"),
+        ("readout/calibration/bend", -1, "out of range"),
         ("parameters/penalty", "lasso", "penalty must be"),
         ("parameters/cv", {"type": "splitter", "name": "GridSearchCV", "value": {}}, "not one of"),
         ("parameters/cv", {"type": "pickle", "value": ""}, "no type 'pickle'"),

@@ -62,7 +62,7 @@ def names_in(blob):
 @pytest.mark.parametrize("path", sorted(HERE.glob("format*/*.randnet")), ids=lambda path: path.stem)
 def test_a_pickle_names_nothing_private(path):
     model = load(path)
-    assert names_in(pickle.dumps(model)) - {"randnet.RandomLayer"} <= {
+    assert names_in(pickle.dumps(model)) - {"randnet.RandomLayer", "randnet.TableLayer"} <= {
         f"randnet.{type(model).__name__}"
     }
     assert not [
