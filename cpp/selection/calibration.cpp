@@ -143,6 +143,17 @@ double cross_entropy(const HeldOut& held, const Calibration& calibration) {
   return (row_counts(held) * (odds.rowwise().sum().log() - own)).sum();
 }
 
+// A few dozen held-out rows place a threshold worse than least squares does, at a tie.
+void draw_threshold_to_tie(const HeldOut& bent, Calibration& fit) {
+  constexpr double kUsualShift = 0.05;  // of the threshold, in the difference of the scores
+  const double steepness = fit.slopes[0] * (1 + fit.bend / std::pow(1 + kBendRate / 2, 2));
+  const Prior prior{{}, {0, std::pow(kUsualShift * std::max(steepness, 2.0), -2)}};
+  const Line line = fit_platt(bent.scores.col(1) - bent.scores.col(0), bent.targets.col(1),
+                              row_counts(bent), prior);
+  fit.slopes[0] = line.slope;
+  fit.offsets[0] = line.offset;
+}
+
 }  // namespace
 
 Calibration calibrate_with_bend(const Context& context, const HeldOut& held) {
@@ -154,6 +165,7 @@ Calibration calibrate_with_bend(const Context& context, const HeldOut& held) {
     bent.scores.array() *= 1 + kBends.at(k) / (1 + kBendRate * held.scores.array().abs());
     fits.at(k) = calibrate(context, bent, Calibrate::classes);
     fits.at(k).bend = kBends.at(k);
+    if (held.scores.cols() == 2) draw_threshold_to_tie(bent, fits.at(k));
     losses.at(k) = cross_entropy(bent, fits.at(k)) + (k > 0 ? 1 : 0);  // Akaike's price for it
   });
   return fits.at(std::ranges::min_element(losses) - losses.begin());
