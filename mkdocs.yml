@@ -9,6 +9,7 @@ nav:
       - migrating.md
   - Using it:
       - choosing.md
+      - tables.md
       - threads-and-precision.md
       - scaling.md
       - images.md
