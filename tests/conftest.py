@@ -6,6 +6,7 @@ from sklearn.datasets import load_digits
 from threadpoolctl import threadpool_limits
 
 from randnet import _runtime
+from randnet._layers import image, series
 from randnet._layers import random as random_layer
 from randnet._layers import table as table_layer
 from randnet._runtime.parameters import seed_from
@@ -17,7 +18,7 @@ ISAS = _runtime.usable_isas()
 def seed_unseeded_draws(name):
     """Some of scikit-learn's checks set no seed, and no test may pass or fail by luck."""
     seeds = np.random.default_rng(zlib.crc32(name.encode()))
-    for module in (random_layer, table_layer, study):
+    for module in (random_layer, table_layer, series, image, study):
         module.seed_from = lambda source: seed_from(seeds if source is None else source)
 
 

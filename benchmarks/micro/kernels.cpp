@@ -1,4 +1,5 @@
 // The layer and the moments, at the sizes of the tall MNIST job.
+#include "features/convolution/draws.hpp"
 #include "features/draw.hpp"
 #include "micro.hpp"
 #include "moments/accumulate.hpp"
@@ -65,6 +66,22 @@ void run_activation(benchmark::State& state, Activation kind) {
 void activation32(benchmark::State& state, Activation kind) { run_activation<float>(state, kind); }
 void activation64(benchmark::State& state, Activation kind) { run_activation<double>(state, kind); }
 
+// Both count the multiply-adds of the convolution alone, and not those of the pooling.
+void convolutions(benchmark::State& state, bool of_series) {
+  constexpr Index kCases = 16, kLength = 500, kSide = 28;
+  RowMatrix x = RowMatrix::Random(kCases, of_series ? 1 + kLength : kSide * kSide);
+  if (of_series) x.col(0).setConstant(kLength);
+  const Rows rows = Rows::dense("X", x);
+  const auto map = of_series ? draw_series_layer(Context(1), 0, series_units(1), 1, kLength, rows)
+                             : draw_image_layer(Context(1), 0, kImageUnits, kSide, kSide, 1, rows);
+  RowMatrixOf<float> out(kCases, map->width());
+  for ([[maybe_unused]] auto _ : state) map->fill_single(rows, Arithmetic::float32, out);
+  state.SetItemsProcessed(state.iterations() * kCases);
+  const Index taps = map->width() / kSeriesFeatures * kSeriesKernels * kSeriesTaps * kLength;
+  report_rate(state, 2 * kCases * (of_series ? static_cast<double>(taps) : map->multiply_adds()),
+              Precision::float32);
+}
+
 // All of the moments, from given features: centring or rounding, packing, G and C.
 void moments(benchmark::State& state, Precision precision) {
   const RowMatrix h = RowMatrix::Random(4 * kRows, kUnits);
@@ -109,6 +126,8 @@ BENCHMARK_CAPTURE(projection, int8, Precision::int8, false);
 BENCHMARK_CAPTURE(projection, zero_skipping, Precision::float32, false, 0.2);
 BENCHMARK_CAPTURE(projection, hadamard, Precision::float32, true);
 BENCHMARK(hadamard_kernel);
+BENCHMARK_CAPTURE(convolutions, series, true);
+BENCHMARK_CAPTURE(convolutions, image, false);
 BENCHMARK_CAPTURE(activation32, tanh, Activation::tanh);
 BENCHMARK_CAPTURE(activation32, sigmoid, Activation::sigmoid);
 BENCHMARK_CAPTURE(activation32, relu, Activation::relu);

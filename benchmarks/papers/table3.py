@@ -14,7 +14,7 @@ from benchmarks.papers.run import LITERAL_LAYER, LITERAL_READOUT, NOT_RUN, Run, 
 from benchmarks.report import print_table
 from randnet import ELMClassifier, RandomLayer, merge
 
-COLUMNS = (*published.COLUMNS, "ridge", "literal", "image-layer", "svc")
+COLUMNS = (*published.COLUMNS, "ridge", "literal", "pairs", "image-layer", "svc")
 _SHARING_MOMENTS: dict[str, dict[str, Any]] = {
     "ridge": {"penalty": "ridge"},
     "basic": {"penalty": None, "solver": "cholesky"},
@@ -56,12 +56,21 @@ def literal(run: Run, name: str) -> dict[str, Any]:
     return {"literal": 100 * model.score(*data.test)}
 
 
-def image_layer(run: Run, name: str) -> dict[str, Any]:
+def pairs(run: Run, name: str) -> dict[str, Any]:
     data = variations.make(run, name)
     side = math.isqrt(data.train[0].shape[1])
     layer = _layer(run, data, activation="relu", weights="pairs", image_shape=(side, side))
     model = ELMClassifier(layer=FrozenEstimator(layer), probability=False).fit(*data.train)
-    return {"image-layer": 100 * model.score(*data.test), "image-layer_alpha": model.alpha_}
+    return {"pairs": 100 * model.score(*data.test), "pairs_alpha": model.alpha_}
+
+
+def image_layer(run: Run, name: str) -> dict[str, Any]:
+    data = variations.make(run, name)
+    (X, y), (test_X, test_y) = data.train, data.test
+    side = math.isqrt(X.shape[1])
+    model = ELMClassifier(256 if run.quick else "auto", layer="image", random_state=0)
+    model.fit(X.reshape(-1, side, side), y)
+    return {"image-layer": 100 * model.score(test_X.reshape(-1, side, side), test_y)}
 
 
 def svc(run: Run, name: str) -> dict[str, Any]:
@@ -83,6 +92,7 @@ def main(run: Run) -> None:
         "literal": literal,
         "sparse-linear": partial(sparse, column="sparse-linear"),
         "sparse-rbf": partial(sparse, column="sparse-rbf"),
+        "pairs": pairs,
         "image-layer": image_layer,
         "svc": svc,
     }

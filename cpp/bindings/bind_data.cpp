@@ -30,12 +30,18 @@ Numbers view_numbers(const py::handle& object, py::ssize_t dimensions) {
           array.shape(dimensions - 1), converter_for(array.dtype())};
 }
 
+Rows view_matrix(const char* name, const py::handle& matrix) {
+  const Numbers first_row = view_numbers(matrix, 2);
+  const auto array = py::reinterpret_borrow<py::array>(matrix);
+  return Rows::dense(name, first_row, array.shape(0), array.strides(0));
+}
+
 Rows view_rows(const py::object& matrix, const std::string& role) {
   const char* name = role == "X" ? "X" : (role == "y" ? "y" : "sample_weight");
-  if (py::isinstance<py::array>(matrix)) {
-    const Numbers first_row = view_numbers(matrix, 2);
-    const auto array = py::reinterpret_borrow<py::array>(matrix);
-    return Rows::dense(name, first_row, array.shape(0), array.strides(0));
+  if (py::isinstance<py::array>(matrix)) return view_matrix(name, matrix);
+  if (py::hasattr(matrix, "series_values")) {
+    return view_matrix(name, matrix.attr("series_values"))
+        .led_by(matrix.attr("length").cast<double>());
   }
   if (py::hasattr(matrix, "cell_columns")) {
     std::vector<Numbers> columns;

@@ -60,6 +60,7 @@ void bind_features(py::module_& module) {
       .def_property_readonly("width", &FeatureMap::width)
       .def_property_readonly("multiply_adds", &FeatureMap::multiply_adds)
       .def_property_readonly("is_identity", &FeatureMap::is_identity)
+      .def("takes", &FeatureMap::takes)
       .def(
           "sensitivities",
           [](const FeatureMap& map, const Context& context, const Matrix& readout,

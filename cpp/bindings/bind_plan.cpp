@@ -80,7 +80,7 @@ void bind_plan(py::module_& module) {
       .def("bytes_to_add", &Plan::bytes_to_add)
       .def("precisions", [](const Plan& plan, const FeatureMap& map, const ColumnStatistics& inputs,
                             bool has_equal_weights, bool is_stream) {
-        require(inputs.mean.size() == map.inputs(), "X has the wrong number of features.");
+        require(map.takes(inputs.mean.size()), "X has the wrong number of features.");
         py::list names;
         for (const Precision precision :
              is_stream ? std::vector{plan.stream_precision(map, inputs, has_equal_weights)}

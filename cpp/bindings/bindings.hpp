@@ -65,6 +65,7 @@ void bind_sample(py::module_& module);
 void bind_features(py::module_& module);
 void bind_random_layer(py::module_& module);
 void bind_table_layer(py::module_& module);
+void bind_convolutions(py::module_& module);
 void bind_moments(py::module_& module);
 void bind_plan(py::module_& module);
 void bind_readout(py::module_& module);

@@ -7,6 +7,7 @@ PYBIND11_MODULE(_core, module) {
   randnet::bind_features(module);
   randnet::bind_random_layer(module);
   randnet::bind_table_layer(module);
+  randnet::bind_convolutions(module);
   randnet::bind_moments(module);
   randnet::bind_plan(module);
   randnet::bind_readout(module);

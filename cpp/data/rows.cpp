@@ -51,6 +51,13 @@ Rows Rows::cells(std::vector<Numbers> columns) {
   return result;
 }
 
+Rows Rows::led_by(double value) const {
+  Rows result = *this;
+  result.lead_ = value;
+  ++result.cols_;
+  return result;
+}
+
 Rows Rows::sparse(const char* name, Layout layout, Index rows, Index cols, Numbers values,
                   Numbers indices, Numbers starts) {
   const Index lines = layout == Layout::by_row ? rows : cols;
@@ -124,7 +131,10 @@ void Rows::read_dense_row(Index row, const RowVector& offset, const RowVector& s
     for (Index col = 0; col < cols_; ++col)
       buffer[col] = cell_of_number((*columns_)[col].value(source));
   } else {
-    values_.converter(values_.data + source * row_step_, values_.step, cols_, buffer);
+    const Index first = lead_ ? 1 : 0;
+    if (lead_) buffer[0] = *lead_;
+    values_.converter(values_.data + source * row_step_, values_.step, cols_ - first,
+                      buffer + first);
   }
   const auto or_null = [](const RowVector& part) {
     return part.size() > 0 ? part.data() : nullptr;

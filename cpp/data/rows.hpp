@@ -6,6 +6,7 @@
 #include <cstring>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "kernels/dispatch.hpp"
@@ -58,6 +59,8 @@ class Rows {
   static Rows dense(const char* name, const RowMatrix& matrix);
   // Columns that lie apart, read as in cells.hpp: NaN and infinity are then cells like any other.
   static Rows cells(std::vector<Numbers> columns);
+  // Dense rows with one more column in front, which has the same value in all.
+  [[nodiscard]] Rows led_by(double value) const;
   // CSR or CSC, without repeated entries; CSC needs sorted indices.
   static Rows sparse(const char* name, Layout layout, Index rows, Index cols, Numbers values,
                      Numbers indices, Numbers starts);
@@ -102,6 +105,7 @@ class Rows {
   Numbers values_, indices_, starts_;
   std::shared_ptr<const std::vector<Numbers>> columns_;  // of cells, in place of values_
   std::shared_ptr<const std::vector<Index>> chosen_;
+  std::optional<double> lead_;
   Index first_ = 0, count_ = 0;
 };
 

@@ -39,6 +39,9 @@ class FeatureMap {
   // On the calling thread. A row's features must not depend on the rows around it.
   virtual void fill(const Rows& x, RowBlock<double> out) const = 0;
 
+  // Whether it reads rows of this many columns. Only series may differ from inputs().
+  [[nodiscard]] virtual bool takes(Index columns) const { return columns == inputs(); }
+
   // If it was drawn from targets, the number of parts in parts_of_rows(), and else 0. Only the rows
   // of part 0 may then choose alpha and calibrate.
   [[nodiscard]] virtual Index reserves_one_in() const { return 0; }

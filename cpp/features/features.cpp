@@ -14,7 +14,7 @@ Grid Features::bounded_grid() const {
 
 template <class T>
 void Features::compute(const Rows& x, RowBlock<T> out) const {
-  require(x.cols() == inputs(), "X has the wrong number of features.");
+  require_fit(x);
   const FeatureMap& map = purpose_ == Purpose::moments ? map_->as_trained() : *map_;
   if constexpr (std::is_same_v<T, float>) {
     require(is_single(), "A float64 layer cannot give float32 features.");

@@ -30,7 +30,9 @@ class Features {
   [[nodiscard]] const std::shared_ptr<const FeatureMap>& map() const { return map_; }
   [[nodiscard]] Precision precision() const { return precision_; }
   [[nodiscard]] Index width() const { return map_->width(); }
-  [[nodiscard]] Index inputs() const { return map_->inputs(); }
+  void require_fit(const Rows& x) const {
+    require(map_->takes(x.cols()), "X has the wrong number of features.");
+  }
   [[nodiscard]] Index bounded_columns() const { return map_->bounds().columns; }
   // Their one grid under an integer precision. A row always rounds to it in the same way.
   [[nodiscard]] Grid bounded_grid() const;

@@ -48,6 +48,26 @@ using Word = std::uint32_t;
 inline constexpr Index kMaskRows = 32;
 
 template <class T>
+struct PatchView {
+  const T* start;
+  T gain;
+};
+
+inline constexpr Index kFiltersAtOnce = 32;
+
+// A patch's response to filter j is gain * the sum of start[taps[k]] * filters(k, j).
+template <class T>
+struct PatchPooling {
+  const PatchView<T>* patches;
+  Index count;
+  const Index* taps;
+  Strided<const T> filters;  // a multiple of kFiltersAtOnce
+  T threshold;
+  // For each filter, the sum of max(response - threshold, 0), and the same of -response.
+  T *above, *below;
+};
+
+template <class T>
 struct FloatKernels {
   // block = activation(block + bias), to within 4 units in the last place (for sin, of 1).
   // Returns whether every sum was finite.
@@ -67,6 +87,7 @@ struct FloatKernels {
   void (*decay)(Strided<T> block);
   // out(i, j) = height where bit i of masks[j] is set, and else 0.
   void (*spread_masks)(const Word* masks, T height, Strided<T> out);
+  void (*pool_patches)(const PatchPooling<T>&);
 };
 
 // Integer vectors are packed in panels of 16. A panel is an even number of steps, and a step is one
@@ -106,6 +127,25 @@ struct DampedSums {
   double norm, slope;
 };
 
+inline constexpr Index kSeriesKernels = 16, kSeriesTaps = 9, kSeriesThresholds = 2;
+inline constexpr Index kSeriesFeatures = 4 * kSeriesThresholds * kSeriesKernels;
+
+// For each kernel, of the positions at which its response is above a threshold.
+struct Runs {
+  std::int32_t above[kSeriesKernels];
+  std::int32_t earliness[kSeriesKernels];  // the sum of (positions - t)
+  std::int32_t longest[kSeriesKernels];
+  std::int32_t count[kSeriesKernels];
+};
+
+// The response of kernel j at position t is the sum of weights(k, j) * signal[t + k * dilation].
+struct RunCounting {
+  const float* signal;
+  Index positions, dilation;
+  const float *weights, *thresholds;  // in rows of kSeriesKernels
+  Runs* runs;                         // one for each row of thresholds
+};
+
 struct VectorKernels {
   FloatKernels<float> float32;
   FloatKernels<double> float64;
@@ -130,6 +170,7 @@ struct VectorKernels {
                       Index length, double* out);
   // Bit i says whether values[i] > threshold, for kMaskRows values.
   Word (*rows_above)(const double* values, double threshold);
+  void (*count_runs)(const RunCounting&);
 };
 
 // Packed vectors, each with the value of one of its levels.

@@ -119,7 +119,7 @@ Moments hold_or_sum(const Context& context, const Features& features, const Data
 
 Moments accumulate(const Context& context, const Features& features, const Dataset& data,
                    Storage storage) {
-  require(data.inputs.cols() == features.inputs(), "X has the wrong number of features.");
+  features.require_fit(data.inputs);
   const Features coarse = features.for_moments();
   Moments moments = hold_or_sum(context, coarse, data, storage);
   moments.rounding += moments.weight * coarse.rounding_noise(data.inputs);

@@ -61,7 +61,7 @@ void predict_blocks(const Context& context, const Features& features, const Rows
 void predict(const Context& context, const Features& features, const Rows& x,
              const Readout& readout, RowBlock<double> scores) {
   const bool factored = readout.right.size() > 0;
-  require(x.cols() == features.inputs(), "X has the wrong number of features.");
+  features.require_fit(x);
   require(readout.left.rows() == features.width() && readout.intercept.size() == scores.cols() &&
               (factored ? readout.right.cols() : readout.left.cols()) == scores.cols() &&
               (!factored || readout.right.rows() == readout.left.cols()),

@@ -16,7 +16,18 @@ constexpr Index kMostScores = 4'000'000;
 struct Fold {
   Moments test;  // without G, if the training moments took over its memory
   std::unique_ptr<Solver> solver;
+  // If it is not empty: the products of the training rows with each test row, and last with their
+  // mean. The dual's unknowns then give the scores, and W, which is far larger, is never formed.
+  Matrix kernel;
 };
+
+Matrix test_kernel(const Context& context, const Fold& fold) {
+  const Problem& trained = fold.solver->problem();
+  Matrix rows(trained.width(), fold.test.rows->size() + 1);
+  rows << fold.test.rows->features.transpose(),
+      (fold.test.feature_mean - trained.feature_origin()).transpose();
+  return trained.rows().times(context, rows).transpose();
+}
 
 // The diagonal of W'G W for the test rows, as that of all rows less that of the training rows.
 RowVector explained_by_difference(const Context& context, const Fold& fold, const Moments& total,
@@ -35,7 +46,8 @@ RowVector explained_by_difference(const Context& context, const Fold& fold, cons
 }
 
 // The squared error of W on the test rows. With `directions`, entry r - 1 is that of W projected on
-// the first r of them: they are orthonormal, so each adds its own term.
+// the first r of them: they are orthonormal, so each adds its own term. A fold with a kernel takes
+// the unknowns for W.
 Vector test_errors(const Context& context, const Fold& fold, const Moments& total, Matrix weights,
                    const Matrix& coordinates, const Matrix& directions) {
   const Moments& test = fold.test;
@@ -46,13 +58,17 @@ Vector test_errors(const Context& context, const Fold& fold, const Moments& tota
   const bool by_rank = directions.size() > 0;
   if (by_rank) weights = turned(weights);
 
-  const RowVector feature_shift = test.feature_mean - trained.feature_origin();
+  const bool has_kernel = fold.kernel.size() > 0;
+  const RowVector feature_shift = has_kernel ? RowVector(fold.kernel.bottomRows(1))
+                                             : test.feature_mean - trained.feature_origin();
   const RowVector target_shift = test.target_mean - trained.target_origin();
   const Matrix mean_score = multiply(context, feature_shift, weights);
   const Matrix mean_target = by_rank ? turned(target_shift) : Matrix(target_shift);
   RowVector changes = test.weight * mean_score.cwiseProduct(mean_score - 2 * mean_target);
   if (test.rows) {
-    const Matrix scores = multiply(context, test.rows->features, weights);
+    const Matrix scores = has_kernel
+                              ? multiply(context, fold.kernel.topRows(test.rows->size()), weights)
+                              : multiply(context, test.rows->features, weights);
     const Matrix targets = by_rank ? turned(test.rows->targets) : Matrix(test.rows->targets);
     const Matrix terms = scores.cwiseProduct(scores - 2 * targets);
     changes += multiply(context, test.rows->weights.transpose(), terms);
@@ -196,12 +212,18 @@ std::vector<PathPoint> CrossValidation::evaluate(const Context& context,
   for_each_fold(context, [&](Index index, Fold& fold) {
     Solver& solver = *fold.solver;
     weights[index] = fold.test.weight;
+    // A path has about twenty alphas, each of which would take a product for every output.
+    if (!single && fold.kernel.size() == 0 && solver.problem().is_dual() && fold.test.rows &&
+        fold.test.rows->size() < 20 * outputs) {
+      fold.kernel = test_kernel(context, fold);
+    }
     for (Index k = 0; k < count; ++k) {
       const Estimate estimate = path_estimate(context, solver, alphas[k]);
       const Matrix directions =
           by_rank() ? rank_directions(context, solver.spectrum().cross, estimate.coordinates)
                     : Matrix();
-      Matrix fitted = solver.finish(context, alphas[k], estimate).weights;
+      Matrix fitted = fold.kernel.size() > 0 ? solver.unknowns(context, estimate.coordinates)
+                                             : solver.finish(context, alphas[k], estimate).weights;
       errors[index].col(k) = test_errors(context, fold, whole_.problem().moments(), fitted,
                                          estimate.coordinates, directions);
       if (!single) continue;

@@ -59,6 +59,15 @@ bool has_stopped_changing(const Path& path, Index per_decade) {
          (vanished || same(earlier.residual_norm, path.back().residual_norm));
 }
 
+// The fit is closing in on its training rows, and a decade of that has changed nothing else.
+bool only_interpolates(const Path& path, Index per_decade) {
+  if (std::ssize(path) <= 2 * per_decade) return false;
+  const PathPoint &earlier = path.end()[-1 - per_decade], &last = path.back();
+  return last.residual_norm < 0.2 * earlier.residual_norm &&
+         last.nuclear_norm < 1.01 * earlier.nuclear_norm &&
+         std::abs(last.error - earlier.error) < 1e-3 * last.error;
+}
+
 // A rise can be a hump: a trend fitted first and finer structure only decades later. A cheap search
 // therefore waits for a large rise, and any search goes on across a plateau.
 bool has_turned_up(const Path& path, Index per_decade, bool cheap) {
@@ -82,7 +91,8 @@ Path search_path(const Context& context, const Problem& problem, Penalty penalty
   Path path;
   while (
       grid.append(path, validator.evaluate(context, grid.alphas(std::ssize(path), batch), rank)) &&
-      !has_turned_up(path, per_decade, cheap) && !has_stopped_changing(path, per_decade)) {
+      !has_turned_up(path, per_decade, cheap) && !has_stopped_changing(path, per_decade) &&
+      !only_interpolates(path, per_decade)) {
     context.report("alphas", std::ssize(path), 0);
   }
   return path;

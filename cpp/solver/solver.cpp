@@ -86,10 +86,14 @@ bool Solver::is_nuclear(double alpha) const {
 
 const Spectrum& Solver::spectrum() const { return spectrum_ ? *spectrum_ : subspace_->spectrum(); }
 
+Matrix Solver::unknowns(const Context& context, const Matrix& coordinates) const {
+  return spectrum_ ? spectrum_->unknowns(context, coordinates)
+                   : subspace_->unknowns(context, coordinates);
+}
+
 Matrix Solver::expand(const Context& context, const Matrix& coordinates) const {
-  const Matrix unknowns = spectrum_ ? spectrum_->unknowns(context, coordinates)
-                                    : subspace_->unknowns(context, coordinates);
-  return spectrum().of_rows ? problem_.rows().transposed_times(context, unknowns) : unknowns;
+  const Matrix found = unknowns(context, coordinates);
+  return spectrum().of_rows ? problem_.rows().transposed_times(context, found) : found;
 }
 
 Estimate Solver::estimate(const Context& context, double alpha, double tolerance, Effort effort) {

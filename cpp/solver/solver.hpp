@@ -67,6 +67,8 @@ class Solver {
   Estimate estimate(const Context& context, double alpha, double tolerance,
                     Effort effort = Effort::rough);
   [[nodiscard]] const Spectrum& spectrum() const;
+  // As in Spectrum; and W itself.
+  [[nodiscard]] Matrix unknowns(const Context& context, const Matrix& coordinates) const;
   [[nodiscard]] Matrix expand(const Context& context, const Matrix& coordinates) const;
 
   // The finished solution by the method of the options, certified against the moments themselves.

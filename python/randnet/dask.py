@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from randnet._data.batch import Reader
-from randnet._data.inputs import FloatArray, Table, check_weights
+from randnet._data.inputs import CELLS, FloatArray, Table, check_weights
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
 from randnet._data.targets import Targets, add_totals, encode_classes
@@ -61,7 +61,8 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
         As in `partial_fit`, `cv` cannot be a splitter, an integer `cv` divides a bounded sample of
         the rows, and `penalty=None` goes through the Gram matrix. `n_jobs` applies to the client.
     X : Dask array or DataFrame of shape (n_samples, n_features)
-        It is computed twice, and must give the same rows each time.
+        Or an array of series or images, for their layers. It is computed twice, and
+        must give the same rows each time.
     y : Dask array, Series or DataFrame, or a local array
         Matched with X by position.
     sample_weight : like y, of shape (n_samples,), default=None
@@ -85,14 +86,11 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
     Settings.of(model, class_weight=None).refuse_for_stream("randnet.dask.fit")
     if y is None or np.isscalar(y):
         raise ValueError(f"y must have one target for each row of X; got {y!r}.")
+    cut = partial(aligned_partitions, X, y, sample_weight, layer._form.dimensions)
     try:
-        source = _surveyed(
-            model, settings, layer, aligned_partitions(X, y, sample_weight, measure=False)
-        )
+        source = _surveyed(model, settings, layer, cut(measure=False))
     except CutDifferentlyError:
-        source = _surveyed(
-            model, settings, layer, aligned_partitions(X, y, sample_weight, measure=True)
-        )
+        source = _surveyed(model, settings, layer, cut(measure=True))
     model._train(source, layer, settings)
     return model
 
@@ -153,15 +151,15 @@ def _check_model(model: object) -> None:
 
 def _apply(model: Model, method: str, X: Any) -> Any:
     _check_model(model)
-    blocks = blocks_of(X)
-    solution = model._solution
+    solution, form = model._solution, model._own_layer._form
+    blocks = blocks_of(X, form.dimensions)
     light = copy.copy(model)
     light._training, light.n_jobs = Training(model._training.settings, None, solution), 1
     light.__dict__.pop("layer", None)  # it has the same weights as layer_
     # One row finds a wrong column now, and gives the shape and dtype of the result.
     is_array = isinstance(X, da.Array)
-    row = np.zeros((1, X.shape[1])) if is_array else X._meta_nonempty.iloc[:1]
-    if model._own_layer._reads_cells:  # made-up cells may be of the wrong kind, and gaps never are
+    row = np.zeros((1, *X.shape[1:])) if is_array else X._meta_nonempty.iloc[:1]
+    if form is CELLS:  # made-up cells may be of the wrong kind, and gaps never are
         row = row * np.nan if is_array else X._meta.reset_index(drop=True).reindex([0])
     empty = getattr(light, method)(row)[:0]
     shared = delayed(light, traverse=False)

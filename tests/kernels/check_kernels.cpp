@@ -312,6 +312,64 @@ void check_table_units(const VectorKernels& kernels) {
   }
 }
 
+// At the largest levels whose responses floats hold exactly.
+void check_runs(const VectorKernels& kernels) {
+  constexpr Index kPositions = 70, kDilation = 3;
+  const auto signal = whole_numbers<float>(kPositions + kSeriesTaps * kDilation, 900'000);
+  const auto weights = whole_numbers<float>(kSeriesTaps * kSeriesKernels, 2);
+  auto thresholds = whole_numbers<float>(kSeriesThresholds * kSeriesKernels, 2'000'000);
+  thresholds.front() = -(thresholds.back() = 1e30F);
+  std::array<Runs, kSeriesThresholds> found{};
+  kernels.count_runs(
+      {signal.data(), kPositions, kDilation, weights.data(), thresholds.data(), found.data()});
+  for (Index place = 0; place < std::ssize(thresholds); ++place) {
+    const Index j = place % kSeriesKernels;
+    Index above = 0, earliness = 0, run = 0, longest = 0, count = 0;
+    for (Index t = 0; t < kPositions; ++t) {
+      double response = 0;
+      for (Index k = 0; k < kSeriesTaps; ++k) {
+        response += weights[k * kSeriesKernels + j] * signal[t + k * kDilation];
+      }
+      run = response > thresholds[place] ? run + 1 : 0;
+      if (run == 0) continue;
+      ++above;
+      earliness += kPositions - t;
+      longest = std::max(longest, run);
+      count += run == 1 ? 1 : 0;
+    }
+    const Runs& runs = found[place / kSeriesKernels];
+    check(runs.above[j] == above && runs.earliness[j] == earliness && runs.longest[j] == longest &&
+          runs.count[j] == count);
+  }
+}
+
+template <class T>
+void check_patches(const FloatKernels<T>& kernels) {
+  constexpr Index kPatches = 23, kFilters = 2 * kFiltersAtOnce;
+  constexpr std::array<Index, 5> kTaps{0, 1, 7, 8, 20};
+  const auto pixels = whole_numbers<T>(kPatches + 20, 99), gains = whole_numbers<T>(kPatches, 3);
+  const auto filters = whole_numbers<T>(5 * kFilters, 9);
+  std::vector<PatchView<T>> patches(kPatches);
+  for (Index i = 0; i < kPatches; ++i) patches[i] = {&pixels[i], gains[i]};
+  std::vector<T> above(kFilters), below(kFilters);
+  kernels.pool_patches({patches.data(),
+                        kPatches,
+                        kTaps.data(),
+                        {filters.data(), 5, kFilters, kFilters},
+                        40,
+                        above.data(),
+                        below.data()});
+  for (Index j = 0; j < kFilters; ++j) {
+    for (const auto& [start, gain] : patches) {
+      T response = 0;
+      for (Index k = 0; k < 5; ++k) response += gain * start[kTaps[k]] * filters[k * kFilters + j];
+      above[j] -= std::max<T>(response - 40, 0);
+      below[j] -= std::max<T>(-response - 40, 0);
+    }
+    check(above[j] == 0 && below[j] == 0);
+  }
+}
+
 template <class T>
 void check_in_type(const InstructionSet& set) {
   check_integer_products<T>(set);
@@ -320,6 +378,7 @@ void check_in_type(const InstructionSet& set) {
   check_hadamard(for_type<T>(*set.vectors));
   check_thin_products(for_type<T>(*set.vectors));
   check_table_units<T>(*set.vectors);
+  check_patches(for_type<T>(*set.vectors));
 }
 
 std::vector<InstructionSet> sets_to_check() {
@@ -343,6 +402,7 @@ int main() {
     randnet::check_in_type<double>(set);
     randnet::check_sums(*set.vectors);
     randnet::check_reading(*set.vectors);
+    randnet::check_runs(*set.vectors);
     std::puts(set.name);
   }
 }

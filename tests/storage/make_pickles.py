@@ -19,14 +19,17 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 
 import randnet
 from randnet import (
     ELMClassifier,
     ELMRegressor,
+    ImageLayer,
     RandomLayer,
     ReadoutClassifier,
     ReadoutRegressor,
+    SeriesLayer,
     SparseELMClassifier,
     SRCClassifier,
     TableLayer,
@@ -45,8 +48,17 @@ TARGETS = {
 }
 
 
+# Series of five channels, or else pictures.
+CASES = (random.normal(size=(126, 5, 10)) + np.resize(X.T, (5, 126)).T[:, :, None]).round(1)
+
+
+def inputs_of(model):
+    first = model[0] if hasattr(model, "steps") else model
+    return CASES if get_tags(first).input_tags.three_d_array else X
+
+
 def fitted(model, target, rows=40):
-    return model.fit(X[:rows], TARGETS[target][:rows]), target
+    return model.fit(inputs_of(model)[:rows], TARGETS[target][:rows]), target
 
 
 def piped(model, target):
@@ -103,6 +115,18 @@ def cases():
         "pipeline_table_layer": fitted(
             make_pipeline(TableLayer(**seeded), ReadoutClassifier()), "classes", rows=120
         ),
+        "series_layer": fitted(SeriesLayer(100, random_state=0), "value"),
+        "image_layer": fitted(ImageLayer(64, random_state=0), "value"),
+        "series_elm_classifier": fitted(
+            ELMClassifier(100, layer="series", random_state=0), "classes", 20
+        ),
+        "image_elm_regressor": fitted(ELMRegressor(**seeded, layer="image"), "value", 20),
+        "pipeline_series_layer": fitted(
+            make_pipeline(SeriesLayer(**seeded), ReadoutRegressor()), "value"
+        ),
+        "pipeline_image_layer": fitted(
+            make_pipeline(ImageLayer(**seeded), ReadoutRegressor()), "value"
+        ),
         "partial_sample": with_partial_sample(),
         "unsaved_splitter": with_unsaved_splitter(),
         "readout_of_an_elm": (fitted(ELMRegressor(4, random_state=0), "value")[0].readout_, None),
@@ -111,6 +135,7 @@ def cases():
 
 
 def results(model):
+    X = inputs_of(model)
     return {
         name: getattr(model, name)(X[120:]).tolist() for name in METHODS if hasattr(model, name)
     }
@@ -119,6 +144,7 @@ def results(model):
 def expectations(model, target):
     if not hasattr(model, "n_features_in_"):
         return {"text": repr(model)}
+    X = inputs_of(model)
     expected = {"X": X[120:].tolist(), "results": results(copy.deepcopy(model))}
     if target and hasattr(model, "forget"):
         y = TARGETS[target]

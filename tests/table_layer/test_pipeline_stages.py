@@ -64,7 +64,7 @@ def test_a_layer_from_a_tiny_first_batch_is_reported_once():
 
 
 def test_models_on_their_own_layers_do_not_merge():
-    with pytest.raises(ValueError, match="Fit one RandomLayer or TableLayer"):
+    with pytest.raises(ValueError, match="Fit one layer"):
         merge([fitted(), regressor().fit(*mixed(seed=1))])
 
 

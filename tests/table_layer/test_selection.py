@@ -94,6 +94,19 @@ def test_the_bend_and_the_slope_minimise_cross_entropy():
     np.testing.assert_allclose(model.predict_proba(X), wanted, atol=1e-6)
 
 
+def test_few_held_out_rows_leave_the_threshold_near_a_tie():
+    shifts = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(150, 3))
+        model = classifier().fit(X, X[:, 0] + rng.logistic(size=150) / 2 > 0)
+        grid = np.linspace(-2, 2, 400)[:, None] * [1, 0, 0]
+        scores = model.layer_.transform(grid) @ model.readout_.coef_[0] + model.readout_.intercept_
+        shifts.append(scores[np.abs(model.decision_function(grid)).argmin()])
+    # On 30 rows Platt's own threshold would stray by about 0.25.
+    assert np.sqrt(np.mean(np.square(shifts))) < 0.04
+
+
 @cache
 def bent_model(classes):
     X, effects = rows_with_codes(6000)

@@ -1,6 +1,7 @@
 // The table of kernels that need no intrinsics, at the including file's register width.
 #pragma once
 
+#include "kernels/generic/convolutions.hpp"
 #include "kernels/generic/float_products.hpp"
 #include "kernels/generic/functions.hpp"
 #include "kernels/generic/hadamard.hpp"
@@ -15,7 +16,7 @@ namespace {
 template <class T>
 constexpr FloatKernels<T> kFloatKernels{activate<T>,     exponentiate<T>,  hadamard<T>,
                                         thin_product<T>, round_to_grid<T>, scale_row<T>,
-                                        decay<T>,        spread_masks<T>};
+                                        decay<T>,        spread_masks<T>,  pool_patches<T>};
 
 constexpr VectorKernels kVectorKernels{kFloatKernels<float>,
                                        kFloatKernels<double>,
@@ -27,7 +28,8 @@ constexpr VectorKernels kVectorKernels{kFloatKernels<float>,
                                        summarise,
                                        damped_sums,
                                        add_vectors_by<4>,
-                                       rows_above};
+                                       rows_above,
+                                       count_runs};
 
 }  // namespace
 }  // namespace randnet

@@ -17,6 +17,12 @@ PRECISIONS: tuple[str, ...]  # finest first
 LARGEST_VALUE: float
 FIRST_TEXT_CELL: float
 CUSP_WIDTH: float
+SHORTEST_SERIES: int
+LONGEST_SERIES: int
+LARGEST_LEVEL: float
+SMALLEST_IMAGE: int
+MOST_IMAGE_CHANNELS: int
+IMAGE_UNITS: int
 BEND_RATE: float
 TABLE_PARTS: int
 eigen_version: str
@@ -133,6 +139,13 @@ def draw_table_layer(
     data: Dataset,
     /,
 ) -> FeatureMap: ...
+def series_units(cases: int, /) -> int: ...
+def draw_series_layer(
+    context: Context, seed: int, units: int, channels: int, length: int, sample: Rows, /
+) -> FeatureMap: ...
+def draw_image_layer(
+    context: Context, seed: int, units: int, height: int, width: int, channels: int, sample: Rows, /
+) -> FeatureMap: ...
 
 class FeatureMap:
     def __init__(self, kind: str, parts: dict[str, Any]) -> None: ...
@@ -142,6 +155,7 @@ class FeatureMap:
     width: int
     multiply_adds: float
     is_identity: bool
+    def takes(self, columns: int, /) -> bool: ...
     def sensitivities(self, context: Context, readout: _Floats, columns: _Floats, /) -> _Floats: ...
 
 class Features:

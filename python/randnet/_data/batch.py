@@ -83,7 +83,7 @@ class Reader:
     n_jobs: int | None = None
     class_weight: Any = None
     is_whole: bool = True
-    as_cells: bool = False
+    form: inputs.Form = inputs.NUMBERS
 
     def read(
         self, owner: Any, X: Table, y: Any, weights: Any, groups: Any = None, *, reset: bool = True
@@ -92,8 +92,7 @@ class Reader:
 
         A row of zero weight counts as absent, and so does a class that has no other rows.
         """
-        check = inputs.check_cells if self.as_cells else inputs.check_inputs
-        X = check(owner, X, reset=reset)
+        X = inputs.check_inputs(owner, X, reset=reset, form=self.form)
         targets, y = self.encode(y) if self.encode else encode_values(np.zeros(X.shape[0], bool))
         check_consistent_length(X, y)
         weights = inputs.check_weights(weights, X.shape[0])

@@ -3,21 +3,22 @@
 NaN and infinity in X are found by the core as it reads the rows.
 """
 
-from typing import Any, TypeAlias
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
-from randnet._data import cells, frames
+from randnet._data import cases, cells, frames
 from randnet._runtime import core
 
 FloatArray: TypeAlias = NDArray[np.float64]
 IndexArray: TypeAlias = NDArray[np.intp]
 Table: TypeAlias = Any  # a 2-D array, a DataFrame or a SciPy sparse matrix
 Columns: TypeAlias = dict[str, Any]  # the attributes in which an estimator records its X
-COLUMN_ATTRIBUTES = ("n_features_in_", "_time_columns", "_column_kinds", "feature_names_in_")
 
 
 def readable(matrix: Table, role: str = "X") -> Table:
@@ -73,15 +74,13 @@ def _as_numbers(estimator: Any, X: Table, reset: bool) -> Table | None:
     return frames.numeric_array(frame, reset)
 
 
-def check_cells(estimator: Any, X: Table, *, reset: bool) -> cells.Cells:
-    """As `check_inputs`, for the table layer."""
+def _check_cells(estimator: Any, X: Table, reset: bool) -> cells.Cells:
     table = cells.read_cells(X)
     if not reset:
         _refuse_reordered_columns(estimator, list(table.names))
     is_named = not isinstance(X, np.ndarray | list | tuple) and frames.as_frame(X) is not None
     validate_data(estimator, X if is_named else table, reset=reset, skip_check_array=True)
     if reset:
-        vars(estimator).pop("_time_columns", None)
         estimator._column_kinds = list(table.kinds)
     else:
         names = getattr(estimator, "feature_names_in_", table.names)
@@ -89,12 +88,23 @@ def check_cells(estimator: Any, X: Table, *, reset: bool) -> cells.Cells:
     return table
 
 
-def check_inputs(estimator: Any, X: Table, *, reset: bool) -> Table:
-    """Validate X as scikit-learn does: record its columns if `reset`, or else compare them."""
+def _check_series(estimator: Any, X: Table, reset: bool) -> Table:
+    if not isinstance(X, np.ndarray | list | tuple) and frames.as_frame(X) is not None:
+        X = _check_numbers(estimator, X, reset)  # a case in each row, and the times in their order
+    rows, shape = cases.read_series(X, None if reset else estimator._series_shape)
     if reset:
-        vars(estimator).pop("_column_kinds", None)
-    elif "_column_kinds" in vars(estimator):
-        return check_cells(estimator, X, reset=False)
+        estimator._series_shape, estimator.n_features_in_ = shape, math.prod(shape)
+    return rows
+
+
+def _check_images(estimator: Any, X: Table, reset: bool) -> Table:
+    rows, shape = cases.read_images(X, None if reset else estimator._image_shape)
+    if reset:
+        estimator._image_shape, estimator.n_features_in_ = shape, math.prod(shape)
+    return rows
+
+
+def _check_numbers(estimator: Any, X: Table, reset: bool) -> Table:
     if (
         not reset
         and type(X) is np.ndarray
@@ -107,6 +117,11 @@ def check_inputs(estimator: Any, X: Table, *, reset: bool) -> Table:
         return X  # the general checks would cost ten times the prediction of one row
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
         raise ValueError('X has masked values. Drop or impute them first, or use layer="table".')
+    if isinstance(X, np.ndarray) and X.ndim > 2:
+        raise ValueError(
+            f"Found array with dim {X.ndim}, but X must have two. An ELM takes more with "
+            'layer="series" or layer="image".'
+        )
     numbers = _as_numbers(estimator, X, reset)
     options = {"accept_sparse": ["csr", "csc"], "ensure_all_finite": False}
     try:
@@ -122,6 +137,44 @@ def check_inputs(estimator: Any, X: Table, *, reset: bool) -> Table:
     if checked.dtype.kind in "mM":
         raise ValueError("X holds dates or durations. Pass them in a table, or as a NumPy array.")
     return readable(checked)
+
+
+class Form(NamedTuple):
+    """What X is to a layer."""
+
+    attribute: str  # in which a fitted estimator records it
+    field: str  # the same in a file
+    dimensions: tuple[int, ...]  # that an array of it may have
+    check: Callable[[Any, Table, bool], Table]
+
+
+NUMBERS = Form("_time_columns", "times", (2,), _check_numbers)
+CELLS = Form("_column_kinds", "kinds", (2,), _check_cells)
+SERIES = Form("_series_shape", "series", (2, 3), _check_series)
+IMAGES = Form("_image_shape", "image", (3, 4), _check_images)
+FORMS = (CELLS, SERIES, IMAGES, NUMBERS)
+COLUMN_ATTRIBUTES = ("n_features_in_", *(form.attribute for form in FORMS), "feature_names_in_")
+
+
+def form_of(estimator: Any) -> Form:
+    attributes = vars(estimator)
+    for form in FORMS:
+        if form.attribute in attributes:
+            return form
+    return NUMBERS
+
+
+def case_shape(estimator: Any) -> cases.Shape:
+    """Empty unless it was fitted on series or images."""
+    form = form_of(estimator)
+    return list(getattr(estimator, form.attribute)) if form in (SERIES, IMAGES) else []
+
+
+def check_inputs(estimator: Any, X: Table, *, reset: bool, form: Form = NUMBERS) -> Table:
+    """Validate X as scikit-learn does. `reset` records its form and columns; else they must match."""
+    if reset:
+        set_columns(estimator, {})
+    return (form if reset else form_of(estimator)).check(estimator, X, reset)
 
 
 def columns_of(estimator: Any) -> Columns:

@@ -24,15 +24,15 @@ class CutDifferentlyError(ValueError):
     pass
 
 
-def blocks_of(table: Any, dimensions: tuple[int, ...] = (2,), name: str = "X") -> list[Any]:
+def blocks_of(table: Any, dimensions: tuple[int, ...], name: str = "X") -> list[Any]:
     """One delayed block of whole rows for each partition."""
     if not (is_dask_collection(table) and getattr(table, "ndim", None) in dimensions):
         raise ValueError(
             f"{name} must be a Dask array or DataFrame of {' or '.join(map(str, dimensions))} "
             f"dimensions; got {type(table).__name__} of {getattr(table, 'ndim', 0)}."
         )
-    if isinstance(table, da.Array) and table.ndim == 2:
-        table = table.rechunk({1: -1})
+    if isinstance(table, da.Array) and table.ndim > 1:
+        table = table.rechunk(dict.fromkeys(range(1, table.ndim), -1))
     # Optimised apart, X and y would each read their source, and might be partitioned differently.
     blocks = table.to_delayed(optimize_graph=False)
     return list(blocks.ravel() if isinstance(table, da.Array) else blocks)
@@ -54,9 +54,11 @@ def _shuffles(blocks: list[Any]) -> set[str]:
     return {name for name in names if re.search("diskshuffle|p2p", str(name))}
 
 
-def aligned_partitions(X: Any, y: Any, weights: Any, measure: bool) -> list[Partition]:
+def aligned_partitions(
+    X: Any, y: Any, weights: Any, dimensions: tuple[int, ...], measure: bool
+) -> list[Partition]:
     """y and the weights are cut where X is. Unknown lengths are trusted, unless `measure`."""
-    blocks = blocks_of(X)
+    blocks = blocks_of(X, dimensions)
     lengths = cache(partial(_lengths, X, blocks))
 
     def aligned(other: Any, name: str) -> list[Any]:

@@ -26,10 +26,12 @@ def capacity_for(X: Table, y: Table, is_large: bool = False) -> int:
 
 
 def _stack(a: Table, b: Table) -> Table:
-    if sparse.issparse(a) or sparse.issparse(b):
-        parts = [part if sparse.issparse(part) else part.astype(np.float64) for part in (a, b)]
-        return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
-    return np.concatenate([a, b])
+    if not (sparse.issparse(a) or sparse.issparse(b)) and a.shape[1:] == b.shape[1:]:
+        return np.concatenate([a, b])
+    parts = (sparse.csr_array(x if sparse.issparse(x) else x.astype(np.float64)) for x in (a, b))
+    width = max(a.shape[1], b.shape[1])  # series may differ in length
+    widened = [sparse.csr_array((x.data, x.indices, x.indptr), (x.shape[0], width)) for x in parts]
+    return sparse.vstack(widened, format="csr")
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from randnet._estimators.layered import Layered
 from randnet._estimators.model import Model
 from randnet._estimators.readout import Readout, ReadoutClassifier, ReadoutRegressor
 from randnet._estimators.tasks import Classifier, Regressor
-from randnet._layers.layer import identity_map
+from randnet._layers.layer import identity_map, tag_inputs
 from randnet._runtime import core
 from randnet._runtime.parameters import parameters_of, takes_parameters
 from randnet._training.training import Training
@@ -50,7 +50,7 @@ class ELM(Model, Layered):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan, tags.input_tags.sparse = self._reads_cells, not self._reads_cells
+        tag_inputs(tags, self._form)
         return tags
 
 

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from randnet._data.inputs import NUMBERS, Form
 from randnet._layers import LAYER_WORDS
 from randnet._layers.layer import Layer
 from randnet._layers.random import RandomLayer, RandomParameters
@@ -28,9 +29,10 @@ def _of_layer(name: str) -> Any:
 class Layered(RandomParameters):
     """Takes the parameters of RandomLayer, or else this one.
 
-    layer : "table", TableLayer or RandomLayer, default=None
+    layer : "table", "series", "image" or a layer, default=None
         "table" takes a table as it is, with text, categories, dates and missing values, and is
-        usually more accurate on one; of the parameters above it uses `n_hidden` and
+        usually more accurate on one. "series" takes time series, and "image" pictures; see
+        TableLayer, SeriesLayer and ImageLayer. Of the parameters above these use `n_hidden` and
         `random_state`. Or else a layer in place of those parameters. An unfitted one is cloned and
         fitted with the model, and takes the model's `random_state` if it has none; so a search can
         vary `layer__n_hidden`. A fitted one is used as it is. Cloning the model unfits it, unless
@@ -44,10 +46,10 @@ class Layered(RandomParameters):
     input_scaling_ = _of_layer("input_scaling_")
 
     @property
-    def _reads_cells(self) -> bool:
+    def _form(self) -> Form:
         given = self.layer.estimator if isinstance(self.layer, FrozenEstimator) else self.layer
         kind = LAYER_WORDS.get(given) if isinstance(given, str) else given
-        return getattr(kind, "_reads_cells", False)
+        return getattr(kind, "_form", NUMBERS)
 
     def _new_layer(self) -> Layer:
         check_parameters(self, RandomParameters)

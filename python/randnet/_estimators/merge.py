@@ -50,7 +50,7 @@ def _check_alike(first: Any, other: Any, position: int) -> None:
         if name not in ("n_jobs", "verbose") and not np.array_equal(value, getattr(other, name)):
             refuse(f"{name}: {value!r} and {getattr(other, name)!r}")
     if parts := _layer_differences(*(m._training.latest.features.map for m in (first, other))):
-        remedy = " Fit one RandomLayer or TableLayer, and give it to every model as layer=."
+        remedy = " Fit one layer, such as a RandomLayer, and give it to every model as layer=."
         refuse(f"their hidden layers' {', '.join(parts)}", remedy)
 
 

@@ -11,7 +11,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.batch import NoWeightError, Reader
-from randnet._data.inputs import FloatArray, Table, check_inputs, set_columns
+from randnet._data.inputs import NUMBERS, FloatArray, Table, check_inputs, set_columns
 from randnet._data.source import Source
 from randnet._data.targets import Targets, encode_classes, encode_values
 from randnet._layers.layer import IdentityLayer, Layer
@@ -139,7 +139,7 @@ class Model(ReadoutParameters, Estimator):
 
     def _reader(self, settings: Settings, layer: Layer, is_whole: bool = True) -> Reader:
         encode = encode_classes if isinstance(self, ClassifierMixin) else encode_values
-        return Reader(encode, settings.n_jobs, settings.class_weight, is_whole, layer._reads_cells)
+        return Reader(encode, settings.n_jobs, settings.class_weight, is_whole, layer._form)
 
     @property
     def _own_layer(self) -> Layer:
@@ -155,8 +155,9 @@ class Model(ReadoutParameters, Estimator):
         set_columns(self, source.summary.columns)
         if not isinstance(layer, IdentityLayer):
             self.layer_ = layer
-        if layer._reads_cells:  # a given layer has seen other rows, and its view of them counts
-            self._column_kinds = layer._column_kinds
+        if layer._form is not NUMBERS:  # a given layer has seen other rows, and its view counts
+            for name in ("n_features_in_", layer._form.attribute):
+                setattr(self, name, getattr(layer, name))
 
     def _keep(self, training: Training) -> None:
         self._training = training
@@ -164,8 +165,10 @@ class Model(ReadoutParameters, Estimator):
             self.classes_ = training.latest.targets.names
 
     def _decisions(self, X: Table) -> tuple[Solution, FloatArray]:
-        solution = self._solution
-        scores = solution.scores(check_inputs(self, X, reset=False), self.n_jobs)
+        solution, X = self._solution, check_inputs(self, X, reset=False)
+        if (layer := vars(self).get("layer_")) is not None:
+            layer._check_new_rows(X)
+        scores = solution.scores(X, self.n_jobs)
         return solution, solution.targets.decide(scores, solution.calibration)
 
     @property

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.batch import Batch
-from randnet._data.inputs import FloatArray, Table, check_inputs
+from randnet._data.inputs import NUMBERS, FloatArray, Table, check_inputs
 from randnet._data.sample import Sample
 from randnet._estimators.layered import Layered
 from randnet._estimators.rival import Rival
@@ -110,9 +110,9 @@ class SparseELMClassifier(Layered, Rival):
         check_parameters(self, SparseELMClassifier)
         with unchanged_on_failure(self), computing(self.n_jobs) as context:
             self.layer_ = self._new_layer()
-            if self.layer_._reads_cells:
+            if self.layer_._form is not NUMBERS:
                 raise ValueError(
-                    "Sparse ELM takes only numbers. For the table layer, use ELMClassifier."
+                    "Sparse ELM takes only numbers in a matrix. For this layer, use ELMClassifier."
                 )
             batch = self._read(X, y, sample_weight)
             sample, precisions = self.layer_._sample_from(context, batch), [self.precision]

@@ -1,5 +1,6 @@
 """What every hidden layer shares: a transformer around a feature map of the core."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.batch import Reader
-from randnet._data.inputs import FloatArray, Table, check_inputs, set_columns
+from randnet._data.inputs import CELLS, NUMBERS, FloatArray, Form, Table, check_inputs, set_columns
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
 from randnet._data.targets import encode_classes, encode_values
@@ -26,7 +27,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """A kind of layer names its maps, and has `_planned_width`, `_draw` and `_operations`."""
 
     _maps: ClassVar[tuple[str, ...]]  # the kinds of feature map that it makes
-    _reads_cells: ClassVar[bool] = False  # of any type, where other layers take numbers alone
+    _form: ClassVar[Form] = NUMBERS
     _learns_from_sample: ClassVar[bool] = False  # and so wants a large one
     # Fitted values that the map does not need, each with what it may be.
     _stored_attributes: ClassVar[tuple[tuple[str, *tuple[Allowed, ...]], ...]] = ()
@@ -50,6 +51,14 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """For a layer that reads cells: how the inputs of `_operations` stand for text."""
         return None
 
+    def _exported_rows(self, X: Table) -> Iterator[FloatArray]:
+        """Checked rows as the inputs of `_operations`, a few at a time."""
+        return (core.Rows(X[rows]).read() for rows in blocks_to_export(X))
+
+    @property
+    def _exported_weights(self) -> float:
+        return self._map.multiply_adds
+
     def _column_spread(self) -> FloatArray:
         """The means and deviations of the inputs, for a map that needs them to rank the columns."""
         return np.zeros((0, 0))
@@ -68,7 +77,16 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         check_parameters(self, *type(self).__mro__)
 
     def _check_rows(self, summary: Summary, earlier_rows: int = 0) -> None:
-        """Warn of rows that the fitted layer does not suit, or refuse them."""
+        """Warn of training rows that the fitted layer does not suit, or refuse them."""
+
+    def _check_new_rows(self, X: Table) -> None:
+        """The same for checked rows that are predicted or transformed."""
+
+    def _check_columns(self, summary: Summary) -> None:
+        if summary.inputs != self._map.inputs:
+            raise ValueError(
+                f"X has {summary.inputs} features, but layer takes {self._map.inputs}."
+            )
 
     def fit(self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Draw the layer to suit X. Only a layer that is drawn from the targets uses y."""
@@ -79,7 +97,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 is_classes = y is None or self._takes_for_classes(y)
                 encode = encode_classes if is_classes else encode_values
             self.__dict__.pop("_map", None)
-            batch = Reader(encode, as_cells=self._reads_cells).read(self, X, y, sample_weight)
+            batch = Reader(encode, form=self._form).read(self, X, y, sample_weight)
             self._map_for(context, batch.summary, self._sample_from(context, batch))
         return self
 
@@ -89,6 +107,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def _transform(self, X: Table, as_trained: bool) -> NDArray[np.floating[Any]]:
         fitted, X = self._fitted_map, check_inputs(self, X, reset=False)
+        self._check_new_rows(X)
         single = X.dtype == np.float32
         size = X.shape[0] * fitted.width * (4 if single else 8)
         require_memory(size, "The result", "Transform fewer rows at once.")
@@ -137,10 +156,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             self._map = self._draw(context, summary, sample)
             set_columns(self, summary.columns)
             return self._map
-        if summary.inputs != self._map.inputs:
-            raise ValueError(
-                f"X has {summary.inputs} features, but layer takes {self._map.inputs}."
-            )
+        self._check_columns(summary)
         given, own = (list(of.get("feature_names_in_", [])) for of in (summary.columns, vars(self)))
         if given and own and given != own:
             raise ValueError(f"X has the columns {given}, but layer was fitted on {own}.")
@@ -163,9 +179,19 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = self._uses_targets
-        tags.input_tags.allow_nan, tags.input_tags.sparse = self._reads_cells, not self._reads_cells
+        tag_inputs(tags, self._form)
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def tag_inputs(tags: Tags, form: Form) -> None:
+    inputs = tags.input_tags
+    inputs.allow_nan, inputs.sparse = form is CELLS, form is NUMBERS
+    inputs.two_d_array, inputs.three_d_array = 2 in form.dimensions, 3 in form.dimensions
+
+
+def blocks_to_export(X: Table, rows: int = 512) -> Iterator[slice]:
+    return (slice(first, first + rows) for first in range(0, X.shape[0], rows))
 
 
 def map_part(name: str) -> Any:

@@ -75,6 +75,27 @@ class Operation:
         arrays = {"entries": entries, "thresholds": thresholds, "sides": sides}
         return Operation(entries.shape[1], "rules", (self,), arrays)
 
+    def averaged(self, groups: IndexArray) -> "Operation":
+        """The mean of the entries in each row of `groups`."""
+        return Operation(len(groups), "average", (self,), {"groups": groups})
+
+    def convolved_in_time(self, parts: dict[str, Any]) -> "Operation":
+        """Of series of any length: the pooled values of cpp/features/maps/series.cpp."""
+        arrays = {name: parts[name].T for name in ("offset", "scale", "mixes")}
+        arrays |= {
+            name: parts[name].astype(np.intp) for name in ("spans", "dilations", "overhangs")
+        }
+        arrays |= {name: parts[name].T for name in ("weights", "thresholds")}
+        return Operation(4 * parts["thresholds"].size, "runs", (self,), arrays)
+
+    def convolved_in_patches(
+        self, taps: IndexArray, cells: FloatArray, parts: dict[str, Any]
+    ) -> "Operation":
+        """Those of image.cpp. A row of `taps` is a patch, and one of `cells` averages patches."""
+        arrays = {name: parts[name] for name in ("filters", "least_variance", "threshold")}
+        width = 2 * len(cells) * parts["filters"].shape[1]
+        return Operation(width, "patches", (self,), {"taps": taps, "cells": cells} | arrays)
+
     def steps(self) -> list["Operation"]:
         """All that lead to this one, each once and after its sources."""
         earlier = [step for source in self.sources for step in source.steps()]

@@ -1,5 +1,6 @@
 """The table layer: kernel units and rules, drawn where the targets say that they matter."""
 
+from collections.abc import Iterator
 from itertools import compress
 from typing import Any
 
@@ -7,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from randnet._data.cells import cells_of_texts, check_kinds
-from randnet._data.inputs import Table
+from randnet._data.inputs import CELLS, FloatArray, Table
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._layers import table_operations
-from randnet._layers.layer import Layer
+from randnet._layers.layer import Layer, blocks_to_export
 from randnet._layers.operations import Operation, TextInputs
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
@@ -71,7 +72,7 @@ class TableLayer(Layer):
     random_state: RandomSource = parameter(SEED, default=None)
 
     _maps = ("table",)
-    _reads_cells = True
+    _form = CELLS
     _learns_from_sample = True
     _stored_attributes = (("_texts", _TEXTS), ("_rows", COUNT))
 
@@ -138,6 +139,10 @@ class TableLayer(Layer):
 
     def _text_inputs(self) -> TextInputs:
         return table_operations.text_inputs(self._map.parts, self._column_kinds, self._texts)
+
+    def _exported_rows(self, X: Table) -> Iterator[FloatArray]:
+        text = self._text_inputs()
+        return (text.coded(X, rows) for rows in blocks_to_export(X))
 
     def _operations(self, inputs: Operation) -> Operation:
         return table_operations.describe(self._map.parts, inputs, self._text_inputs())

@@ -52,8 +52,15 @@ class _Header:
             real="float" if self._is_single else "double",
             digits="FLT_MANT_DIG < 24" if self._is_single else "DBL_MANT_DIG < 53",
         )
-        yield self._define("N_INPUTS", network.inputs)
-        if network.feature_names is not None:
+        if network.is_of_series:
+            length = network.case_shape[-1]
+            limits = {"shortest": core.SHORTEST_SERIES, "longest": core.LONGEST_SERIES}
+            yield self._fill(
+                templates.SERIES, length=length, channels=network.inputs // length, **limits
+            )
+        else:
+            yield self._define("N_INPUTS", network.inputs)
+        if network.feature_names is not None and not network.is_of_series:
             yield self._names("feature", "N_INPUTS", network.feature_names)
         if (text := network.text) and text.columns:
             yield self._fill(
@@ -161,4 +168,6 @@ class _Header:
 def build(network: Network, name: str) -> str:
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise ValueError(f"name must be a C identifier that starts with a letter; got {name!r}.")
+    if network.case_shape and not network.is_of_series:
+        raise ValueError("to_c does not take an image layer. Use to_onnx.")
     return "\n".join(_Header(network, name).parts())

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from randnet._data.inputs import FloatArray
 from randnet._io.export import c_templates as templates
 from randnet._layers.operations import LARGEST_KEY, Operation
+from randnet._runtime import core
 
 _READ_WHOLE_ROWS = ("project", "kernel", "rules")
 
@@ -28,6 +29,7 @@ class CLayer:
             if step in reread and step.sources:
                 self._places[step] = self._held
                 self._held += step.width
+        self._has_series = any(step.name == "runs" for step in self._steps)
 
     def definitions(self) -> Iterator[str]:
         for number, step in enumerate(self._steps):
@@ -44,7 +46,8 @@ class CLayer:
         )
         if len(self._steps) == 1:
             return ""
-        return self._fill(templates.HELD, size=max(self._held, 1)) + "".join(loops)
+        size = self._fill(templates.SERIES_WORK) if self._has_series else 1
+        return self._fill(templates.HELD, size=f"{self._held} + {size}") + "".join(loops)
 
     def feature(self) -> str:
         """The expression for feature j."""
@@ -60,6 +63,8 @@ class CLayer:
             width=source.width,
             length=len(next(iter(step.arrays.values()), ())),
             largest_key=LARGEST_KEY,
+            largest_level=core.LARGEST_LEVEL,
+            free=self._held,
             entry_0=self._entry(source, "0"),
             entry_i=self._entry(source, "i"),
             entry=self._entry(source, "j"),

@@ -47,6 +47,19 @@ $texts
 }
 """
 
+SERIES = """\
+/* x holds one series, with its channels end to end. For series of another length, define
+ * ${NAME}_LENGTH before this file is included. */
+#ifndef ${NAME}_LENGTH
+#define ${NAME}_LENGTH $length
+#endif
+#if ${NAME}_LENGTH < $shortest || ${NAME}_LENGTH > $longest
+#error "The length of a series must be from $shortest to $longest."
+#endif
+#define ${NAME}_N_CHANNELS $channels
+#define ${NAME}_N_INPUTS (${NAME}_N_CHANNELS * (long)${NAME}_LENGTH)
+"""
+
 CLOSING = "#endif /* ${NAME}_RANDNET_H */\n"
 
 TEXT = """\
@@ -71,7 +84,7 @@ $values
 
 STEP = """\
 static inline ${name}_real ${name}_step${number}_(
-    const ${name}_real *x, const ${name}_real *held, long j) {
+    const ${name}_real *x, ${name}_real *held, long j) {
   (void)x, (void)held;
 $body\
 }
@@ -84,6 +97,66 @@ HOLD = "  for (long j = 0; j < $width; ++j) held[$place + j] = $value;\n"
 _ACTIVATE = """\
   const ${name}_real z = $entry;
   if (!isfinite(z)) return z; /* which a bounded activation would hide */
+"""
+
+# The number of the last block of kernels, its 128 pooled values, and two signals.
+SERIES_WORK = "129 + 2 * (long)${NAME}_LENGTH"
+
+_RUNS = """\
+  const long block = j / 128, span = ${name}_spans${number}_[block];
+  const long dilation = ${name}_dilations${number}_[block], last = ${NAME}_LENGTH - 1 - !span;
+  ${name}_real *pooled = held + $free + 1, *mixed = pooled + 128, *signal = mixed + ${NAME}_LENGTH;
+  if (held[$free] == (${name}_real)(block + 1)) return pooled[j % 128];
+  for (long t = 0; t < ${NAME}_LENGTH; ++t) {
+    mixed[t] = 0;
+    for (long c = 0; c < ${NAME}_N_CHANNELS; ++c) {
+      ${name}_real z = x[c * ${NAME}_LENGTH + t];
+      if (!isfinite(z)) return (${name}_real)NAN;
+      z = (z - ${name}_offset${number}_[c]) * ${name}_scale${number}_[c];
+      z = rint$f(fmin$f(fmax$f(z, -$largest_level$f), $largest_level$f));
+      mixed[t] += ${name}_mixes${number}_[block][c] * z;
+    }
+  }
+  ${name}_real sum = 0;
+  for (long t = -span / 2; t < span / 2; ++t) sum += mixed[t < 0 ? 0 : t > last ? last : t];
+  for (long t = 0; t <= last; ++t) {
+    const long front = t + span / 2, back = t - span / 2;
+    if (span > 1) {
+      signal[t] = rint$f(sum / (${name}_real)span);
+      sum += mixed[front > last ? last : front] - mixed[back < 0 ? 0 : back];
+    } else {
+      signal[t] = span ? mixed[t] : mixed[t + 1] - mixed[t];
+    }
+  }
+  const long reach = ${name}_overhangs${number}_[block] ? 0 : 4 * dilation;
+  const long margin = reach < last / 2 ? reach : last / 2;
+  const ${name}_real positions = (${name}_real)(last + 1 - 2 * margin);
+  for (long kernel = 0; kernel < 16; ++kernel) {
+    long above[2] = {0}, earliness[2] = {0}, run[2] = {0}, longest[2] = {0}, runs[2] = {0};
+    for (long t = margin; t <= last - margin; ++t) {
+      ${name}_real z = 0;
+      for (long k = 0, at = t - 4 * dilation; k < 9; ++k, at += dilation) {
+        z += ${name}_weights${number}_[block][16 * k + kernel] *
+             signal[at < 0 ? 0 : at > last ? last : at];
+      }
+      for (long k = 0; k < 2; ++k) {
+        run[k] = z > ${name}_thresholds${number}_[block][16 * k + kernel] ? run[k] + 1 : 0;
+        above[k] += run[k] > 0;
+        earliness[k] += above[k];
+        runs[k] += run[k] == 1;
+        if (run[k] > longest[k]) longest[k] = run[k];
+      }
+    }
+    for (long k = 0; k < 2; ++k) {
+      ${name}_real *out = pooled + 16 * k + kernel, count = (${name}_real)above[k];
+      out[0] = count / positions;
+      out[32] = ((${name}_real)earliness[k] / positions - count / 2) / (count + 1);
+      out[64] = (${name}_real)longest[k] / positions;
+      out[96] = (${name}_real)runs[k] / positions;
+    }
+  }
+  held[$free] = (${name}_real)(block + 1);
+  return pooled[j % 128];
 """
 
 # The bodies of steps. An offset is never folded into a bias, where it would cancel.
@@ -134,6 +207,7 @@ OPERATIONS = {
   }
   return 1;
 """,
+    "runs": _RUNS,
     "tanh": _ACTIVATE + "  return tanh$f(z);\n",
     "sigmoid": _ACTIVATE + "  return 1 / (1 + exp$f(-z));\n",
     "relu": _ACTIVATE + "  return z > 0 ? z : 0;\n",

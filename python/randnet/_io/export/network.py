@@ -7,20 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from randnet._data.inputs import FloatArray, Table, check_inputs
+from randnet._data.inputs import SERIES, FloatArray, Table, case_shape, check_inputs, form_of
 from randnet._data.targets import LARGEST_LOG_ODDS, Calibration, Labels, Targets, Values
 from randnet._estimators.model import Model
 from randnet._io.export.evaluate import evaluate
 from randnet._io.export.rounding import Results, require_close, require_rows
 from randnet._layers.layer import Layer
 from randnet._layers.operations import Operation, TextInputs
-from randnet._runtime import core
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import check_parameter
 
 Reals = NDArray[np.floating[Any]]
-
-_CHECKED_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +45,8 @@ class Network:
     layer: Operation  # without one, just the inputs
     head: Head | None
     text: TextInputs | None  # if the layer reads cells, which may also be missing
+    case_shape: list[int]  # of an image or of the longest series, and else empty
+    is_of_series: bool  # which may have any length
 
     @property
     def largest_log_odds(self) -> float:
@@ -82,10 +81,7 @@ def network_of(model: Any, action: str, precision: str, check_on: Table | None) 
     if precision == "float64":
         return exact
     X = check_inputs(model, require_rows(check_on), reset=False)
-    starts = range(0, X.shape[0], _CHECKED_AT_ONCE)
-    parts = (slice(first, first + _CHECKED_AT_ONCE) for first in starts)
-    text = exact.text
-    blocks = (text.coded(X, rows) if text else core.Rows(X[rows]).read() for rows in parts)
+    blocks = (model if isinstance(model, Layer) else model._own_layer)._exported_rows(X)
     with np.errstate(all="ignore"):  # an overflow fails the check
         narrow = network_in(model, np.dtype(np.float32))
         has_units = exact.head is not None and isinstance(exact.head.targets, Values)
@@ -98,13 +94,16 @@ def network_in(model: Model | Layer, dtype: np.dtype[Any]) -> Network:
     layer = model if isinstance(model, Layer) else getattr(model, "layer_", None)
     features = Operation(model.n_features_in_)
     if layer is not None:
-        cells = layer._map.multiply_adds
+        cells = layer._exported_weights
         require_memory(64 * cells, f"Exporting {cells:,.0f} hidden weights", "Use a smaller model.")
         features = layer._operations(features)
     text = None if layer is None else layer._text_inputs()
     names = getattr(model, "feature_names_in_", None)
     listed = None if names is None else names.tolist()
-    return Network(type(model).__name__, dtype, model.n_features_in_, listed, features, head, text)
+    shape = case_shape(model), form_of(model) is SERIES
+    return Network(
+        type(model).__name__, dtype, model.n_features_in_, listed, features, head, text, *shape
+    )
 
 
 def _head(model: Model, dtype: np.dtype[Any]) -> Head:

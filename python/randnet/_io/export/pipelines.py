@@ -11,7 +11,7 @@ from skl2onnx.common.data_types import guess_data_type, guess_numpy_type
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from randnet._data.inputs import Table
+from randnet._data.inputs import Table, case_shape
 from randnet._estimators.elm import ELMClassifier, ELMRegressor
 from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
 from randnet._io.export import onnx_graph
@@ -27,7 +27,7 @@ def build(pipeline: Pipeline, precision: str, check_on: Table | None) -> onnx.Mo
     check_is_fitted(pipeline)
     check_parameter("precision", precision, "float64", "float32")
     _register()
-    rows = np.zeros((1, pipeline.n_features_in_), precision)
+    rows = np.zeros((1, *(case_shape(pipeline[0]) or [pipeline.n_features_in_])), precision)
     last = pipeline[-1]
     options = {id(last): {"zipmap": False}} if _is_foreign_classifier(last) else None
     try:

@@ -1,5 +1,6 @@
 """Which sections each estimator has, and how it is put together from them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Number
@@ -10,7 +11,7 @@ from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 
 from randnet._data.cells import Kinds
-from randnet._data.inputs import COLUMN_ATTRIBUTES
+from randnet._data.inputs import COLUMN_ATTRIBUTES, FORMS, IMAGES, NUMBERS, SERIES, form_of
 from randnet._estimators.elm import ELMClassifier, ELMRegressor
 from randnet._estimators.layered import Layered
 from randnet._estimators.model import Model
@@ -73,10 +74,7 @@ def write_fitted(out: Writer, model: Any, resumable: bool | None) -> dict[str, A
     inputs: dict[str, Any] = {"count": int(model.n_features_in_)}
     if hasattr(model, "feature_names_in_"):
         inputs["names"] = list(model.feature_names_in_)
-    if hasattr(model, "_time_columns"):
-        inputs["times"] = model._time_columns
-    if hasattr(model, "_column_kinds"):
-        inputs["kinds"] = model._column_kinds
+    inputs |= {f.field: getattr(model, f.attribute) for f in FORMS if hasattr(model, f.attribute)}
     return {"inputs": inputs} | _schema_of(model).write(out, model, resumable)
 
 
@@ -88,18 +86,29 @@ def read_fitted(section: Section, model: Any) -> None:
         model.feature_names_in_ = read_strings(inputs, "names")
         is_complete = len(model.feature_names_in_) == model.n_features_in_
         inputs.require(is_complete, "names", "do not match the number of columns")
-    if "times" in inputs:
-        model._time_columns = inputs.get("times", list)
+    for form in FORMS:
+        if form.field in inputs:
+            setattr(model, form.attribute, inputs.get(form.field, list))
+    form = form_of(model)
+    if form in (SERIES, IMAGES):
+        shape = getattr(model, form.attribute)
+        is_shape = len(shape) + 1 in form.dimensions and all(
+            type(n) is int and n > 0 for n in shape
+        )
+        inputs.require(
+            is_shape and math.prod(shape) == model.n_features_in_, form.field, "is wrong"
+        )
     if "kinds" in inputs:
-        model._column_kinds = kinds = inputs.get("kinds", list)
+        kinds = model._column_kinds
         are_sets = all(type(kind) is int and 0 <= kind < 2 * max(Kinds) for kind in kinds)
         inputs.require(are_sets and len(kinds) == model.n_features_in_, "kinds", "are not valid")
     if hasattr(model, "layer_"):
         fits = model.layer_.n_features_in_ == model.n_features_in_
         section.require(fits, "layer", "takes another number of columns")
     layer = model if isinstance(model, Layer) else getattr(model, "layer_", None)
-    reads_cells = layer is not None and layer._reads_cells
-    section.require(("kinds" in inputs) == reads_cells, "inputs", "do not suit the kind of layer")
+    section.require(
+        form is getattr(layer, "_form", NUMBERS), "inputs", "do not suit the kind of layer"
+    )
     _schema_of(model).read(section, model)
 
 
@@ -225,7 +234,7 @@ def _read_model(section: Section, model: Model) -> None:
     targets = stages.read_targets(section.section("targets"), *kinds)
     learned = solution = start = None
     if "training" in section:
-        learned = stages.read_training(section.section("training"), features, targets, inputs)
+        learned = stages.read_training(section.section("training"), features, targets)
     if "readout" in section or learned is None:
         solution = stages.read_readout(section.section("readout"), features, targets)
     if "start" in section:

@@ -173,6 +173,7 @@ def write_training(out: Writer, learned: Learned) -> dict[str, Any]:
         own_limits = np.array(index.own_limits, np.uint64)
         stored["sample"] = {
             "limit": index.limit,
+            "columns": sample.X.shape[1],
             **place.named(own_limits=own_limits, keys=index.keys, weights=index.weights),
             "X": write_table(place / "X", sample.X),
             "y": write_table(place / "y", sample.y),
@@ -180,9 +181,7 @@ def write_training(out: Writer, learned: Learned) -> dict[str, Any]:
     return stored
 
 
-def read_training(
-    section: Section, features: core.Features, targets: Targets, inputs: int
-) -> Learned:
+def read_training(section: Section, features: core.Features, targets: Targets) -> Learned:
     totals = section.floats("class_weights", targets.outputs if isinstance(targets, Classes) else 0)
     section.require(np.all(totals >= 0), "class_weights", "are negative")
     declared = None
@@ -198,7 +197,7 @@ def read_training(
         moments=_read_moments(section.section("moments"), features.width, targets.outputs),
         rows=section.integer("rows"),
         totals=totals,
-        sample=_read_sample(section.section("sample"), targets, inputs)
+        sample=_read_sample(section.section("sample"), targets, features.map)
         if "sample" in section
         else None,
         declared=declared,
@@ -233,7 +232,7 @@ def _read_moments(section: Section, width: int, outputs: int) -> core.Moments:
     return core.Moments(parts)
 
 
-def _read_sample(section: Section, targets: Targets, inputs: int) -> Sample:
+def _read_sample(section: Section, targets: Targets, feature_map: core.FeatureMap) -> Sample:
     keys, limit = section.array("keys", np.uint64, None), section.integer("limit", 0, 2**64 - 1)
     own = None
     if "own_limits" in section:
@@ -244,7 +243,10 @@ def _read_sample(section: Section, targets: Targets, inputs: int) -> Sample:
         y = read_class_numbers(section, "y", len(keys), targets.outputs)
     else:
         y = read_table(section, "y", len(keys), targets.outputs)
-    X = read_table(section, "X", len(keys), inputs)
+    section.fields.setdefault("columns", feature_map.inputs)
+    columns = section.integer("columns", 1, 2**31 - 1)
+    section.require(feature_map.takes(columns), "columns", "do not suit the layer")
+    X = read_table(section, "X", len(keys), columns)
     try:
         return sample_from(targets, X, y, keys, weights, limit, own)
     except ValueError:
