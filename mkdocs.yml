@@ -10,9 +10,10 @@ nav:
   - Using it:
       - choosing.md
       - tables.md
+      - series.md
+      - images.md
       - threads-and-precision.md
       - scaling.md
-      - images.md
       - rivals.md
       - study.md
       - plots.md

@@ -16,7 +16,7 @@ std::shared_ptr<FeatureMap> draw_series_layer(const Context& context, std::uint6
                                               Index units, Index channels, Index length,
                                               const Rows& sample);
 
-inline constexpr Index kImageUnits = 7168;
+inline constexpr Index kImageUnits = 6144;
 
 std::shared_ptr<FeatureMap> draw_image_layer(const Context& context, std::uint64_t seed,
                                              Index units, Index height, Index width, Index channels,

@@ -19,7 +19,7 @@ constexpr Index kPatchesDrawn = 10'000;
 constexpr Index kCandidates = 4;
 constexpr double kLeastVariance = 0.004;  // of a patch, where a channel's is 1
 constexpr double kThreshold = 0.1;        // of responses whose root mean square is 1
-constexpr Evening kImageEvening{0.4, 0.5};
+constexpr Evening kImageEvening{0.5, 0.5, 0.6};
 
 // Each less its mean, and divided by its contrast.
 RowMatrix draw_patches(std::uint64_t seed, const Picture& picture,
@@ -123,12 +123,22 @@ std::shared_ptr<FeatureMap> draw_image_layer(const Context& context, std::uint64
   const RowVector scale = (variances.array() > least.array()).select(variances.array().rsqrt(), 0);
   for (RowMatrix& image : images) image.array().rowwise() *= scale.array();
 
+  // More units than pooled values let the readout use their products too.
+  const Index wanted = ceil_div(units, 2);
   Index cells = kMostCells;
-  while (cells > 1 && units < 2 * kFewestFilters * cells * cells) --cells;
+  while (cells > 1 && wanted < 2 * kFewestFilters * cells * cells) --cells;
   const Index down = std::min(cells, picture.places_down() - 1);
   const Index across = std::min(cells, picture.places_across() - 1);
   const RowMatrix filters = draw_filters(context, seed, draw_patches(seed, picture, images),
-                                         ceil_div(units, 2 * down * across));
+                                         ceil_div(wanted, 2 * down * across));
+  const Index pooled = 2 * down * across * filters.cols();
+  Random random(seed, 2);
+  RowMatrix sources(units, kMixedInUnit), signs(units, kMixedInUnit);
+  for (Index k = 0; k < sources.size(); ++k) {
+    const bool is_first = k % kMixedInUnit == 0;  // which goes round them all
+    sources(k) = static_cast<double>(is_first ? k / kMixedInUnit % pooled : random.below(pooled));
+    signs(k) = random.below(2) == 0 ? -1 : 1;
+  }
   return make_pooled_map(context, "image",
                          {{"height", height},
                           {"width", width},
@@ -141,7 +151,9 @@ std::shared_ptr<FeatureMap> draw_image_layer(const Context& context, std::uint64
                           {"threshold", RowVector(RowVector::Constant(1, kThreshold))},
                           {"tops", tile_edges(picture.places_down(), down)},
                           {"lefts", tile_edges(picture.places_across(), across)},
-                          {"filters", filters}},
+                          {"filters", filters},
+                          {"sources", sources},
+                          {"signs", signs}},
                          units, sample, cases, kImageEvening);
 }
 

@@ -9,6 +9,7 @@ namespace randnet {
 
 inline constexpr Index kSmallestImage = 5;
 inline constexpr Index kMostImageChannels = 64;
+inline constexpr Index kMixedInUnit = 4;  // pooled values
 
 class Picture {
  public:

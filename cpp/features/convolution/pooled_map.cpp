@@ -77,8 +77,12 @@ std::shared_ptr<FeatureMap> make_pooled_map(const Context& context, const char* 
   // A handful of cases says little of each feature's variance, and cases all alike say nothing.
   const double shared = std::max(evening.shared, share * share);
   const double usual = own.mean() > 1e-12 ? own.mean() : 0.1;
-  parts["centre"] = mean;
-  parts["gain"] = RowVector(evening.size * ((1 - shared) * own + shared * usual).rsqrt());
+  const RowVector gain = evening.size * ((1 - shared) * own + shared * usual).rsqrt();
+  Random random(0, 1);
+  RowVector centres = mean;
+  for (Index j = 0; j < width; ++j) centres[j] += evening.bias * random.normal() / gain[j];
+  parts["centre"] = centres;
+  parts["gain"] = gain;
   return make_map(kind, std::move(parts));
 }
 

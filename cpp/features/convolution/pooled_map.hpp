@@ -42,6 +42,7 @@ class PooledMap : public FeatureMap {
 struct Evening {
   double size;    // their root mean square before the tanh
   double shared;  // the part of a feature's variance that is taken from the mean over all features
+  double bias;    // the deviation of a random shift, which bends each unit in its own way
 };
 
 // A few hundred of a sample's rows, in an order that their units do not change, as they would a

@@ -1,5 +1,6 @@
 // The image layer. Each patch is divided by its contrast and multiplied by the filters. What lies
 // beyond a threshold, on either side, is averaged over cells of 2 x 2 tiles, and its root is taken.
+// A unit adds a few of those values, each with a sign.
 #include "features/convolution/picture.hpp"
 #include "features/convolution/pooled_map.hpp"
 #include "support/products.hpp"
@@ -21,8 +22,15 @@ class ImageMap final : public PooledMap {
         lefts_(edges("lefts", picture_.places_across())) {
     const RowMatrix& filters = parts().matrix("filters", std::ssize(picture_.taps()));
     count_ = filters.cols();
-    require(least_variance_ > 0 && width() <= 2 * count_ * cells_down() * cells_across(),
-            "'least_variance' should be positive, and 'gain' no longer than the filters allow.");
+    require(pooled_width() < Index{1} << 28, "There are too many filters and tiles.");
+    const RowMatrix& sources = parts().matrix("sources", width(), kMixedInUnit);
+    const RowMatrix& signs = parts().matrix("signs", width(), kMixedInUnit);
+    for (Index k = 0; k < sources.size(); ++k) {
+      require(std::abs(signs(k)) == 1, "'signs' should be 1 or -1.");
+      const Index source = Parts::index_in("sources", sources(k), 0, pooled_width());
+      terms_.push_back(static_cast<std::uint32_t>(source + (signs(k) < 0 ? pooled_width() : 0)));
+    }
+    require(least_variance_ > 0, "'least_variance' should be positive.");
     filters_.float64.setZero(filters.rows(), kFiltersAtOnce * ceil_div(count_, kFiltersAtOnce));
     filters_.float64.leftCols(count_) = filters;
     filters_.float32 = filters_.float64.cast<float>();
@@ -50,6 +58,7 @@ class ImageMap final : public PooledMap {
   }
   [[nodiscard]] Index cells_down() const { return std::ssize(tops_) - 2; }
   [[nodiscard]] Index cells_across() const { return std::ssize(lefts_) - 2; }
+  [[nodiscard]] Index pooled_width() const { return 2 * count_ * cells_down() * cells_across(); }
 
   // Two rows for each tile: the sums above the threshold, and those below its negative.
   template <class T>
@@ -84,17 +93,24 @@ class ImageMap final : public PooledMap {
   template <class T>
   void pool_images(const Rows& x, RowBlock<T> out) const {
     const Index next_row = 2 * (cells_across() + 1);
+    RowVectorOf<T> pooled(2 * pooled_width());
     for (Index image = 0; image < x.rows(); ++image) {
       const RowMatrixOf<T> sums = tile_sums<T>(x.slice(image, 1));
-      for (Index part = 0; part * count_ < width(); ++part) {
+      for (Index part = 0; part * count_ < pooled_width(); ++part) {
         const Index down = part / 2 / cells_across(), across = part / 2 % cells_across();
         const Index first = down * next_row + 2 * across + part % 2;
         const Index area = (tops_[down + 2] - tops_[down]) * (lefts_[across + 2] - lefts_[across]);
-        const Index count = std::min(count_, width() - part * count_);
-        const auto tile = [&](Index step) { return sums.row(first + step).head(count); };
-        out.row(image).segment(part * count_, count) =
+        const auto tile = [&](Index step) { return sums.row(first + step).head(count_); };
+        pooled.segment(part * count_, count_) =
             ((tile(0) + tile(2) + tile(next_row) + tile(next_row + 2)) * (1 / static_cast<T>(area)))
                 .cwiseSqrt();
+      }
+      pooled.tail(pooled_width()) = -pooled.head(pooled_width());
+      const std::uint32_t* term = terms_.data();
+      for (T& unit : out.row(image)) {
+        T sum = 0;
+        for (Index k = 0; k < kMixedInUnit; ++k) sum += pooled[*term++];
+        unit = sum;
       }
     }
   }
@@ -104,6 +120,8 @@ class ImageMap final : public PooledMap {
   double least_variance_, threshold_;
   std::vector<Index> tops_, lefts_;
   Index count_;  // of the filters, before they are padded
+  std::vector<std::uint32_t>
+      terms_;  // of each unit, among the pooled values and then their negatives
   struct {
     RowMatrixOf<float> float32;
     RowMatrix float64;

@@ -25,7 +25,7 @@ class ConvolutionLayer(Layer):
         raise NotImplementedError
 
     def _pooled(self, inputs: Operation) -> Operation:
-        """With the last filters whole, so it may be wider than the layer."""
+        """With the last kernels whole, so it may be wider than the layer."""
         raise NotImplementedError
 
     def _needs_sample(self, summary: Summary) -> bool:

@@ -32,7 +32,7 @@ class ImageLayer(ConvolutionLayer):
     Parameters
     ----------
     n_hidden : int or "auto", default="auto"
-        The number of features, of which each filter gives up to 32. "auto" is 7,168.
+        The number of features. "auto" is 6,144, which come from 96 filters.
     random_state : int, RandomState or Generator, default=None
         Seeds the layer. None takes fresh entropy, and leaves NumPy's global state alone.
 
@@ -111,13 +111,14 @@ class ImageLayer(ConvolutionLayer):
         pixels = np.arange(inputs.width).reshape(parts["height"], parts["width"], channels)
         groups = sliding_window_view(pixels, (shrink, shrink, 1))[::shrink, ::shrink]
         if shrink > 1:
-            inputs = inputs.averaged(groups.reshape(-1, shrink**2))
+            inputs = inputs.mixed(groups.reshape(-1, shrink**2), np.full(shrink**2, shrink**-2))
         count = inputs.width // channels
         scaled = inputs.rescaled(*(np.tile(parts[name], count) for name in ("offset", "scale")))
         entries = np.arange(inputs.width).reshape(groups.shape[:3])
         patches = sliding_window_view(entries, (side, side, channels))
         cells = np.kron(*map(_cells_along, (parts["tops"], parts["lefts"]), patches.shape))
-        return scaled.convolved_in_patches(patches.reshape(cells.shape[1], -1), cells, parts)
+        pooled = scaled.convolved_in_patches(patches.reshape(cells.shape[1], -1), cells, parts)
+        return pooled.mixed(parts["sources"].astype(np.intp), parts["signs"])
 
 
 def _cells_along(edges: FloatArray, places: int) -> Any:

@@ -75,9 +75,9 @@ class Operation:
         arrays = {"entries": entries, "thresholds": thresholds, "sides": sides}
         return Operation(entries.shape[1], "rules", (self,), arrays)
 
-    def averaged(self, groups: IndexArray) -> "Operation":
-        """The mean of the entries in each row of `groups`."""
-        return Operation(len(groups), "average", (self,), {"groups": groups})
+    def mixed(self, groups: IndexArray, weights: FloatArray) -> "Operation":
+        """The weighted sum of the entries in each row of `groups`."""
+        return Operation(len(groups), "mix", (self,), {"groups": groups, "weights": weights})
 
     def convolved_in_time(self, parts: dict[str, Any]) -> "Operation":
         """Of series of any length: the pooled values of cpp/features/maps/series.cpp."""

@@ -59,4 +59,5 @@ def image_features(image: Array, parts: dict[str, Any]) -> Array:
         np.maximum(sign * responses[rows, columns] - parts["threshold"], 0).mean(axis=(0, 1))
         for rows, columns, sign in product(down, across, (1, -1))
     ]
-    return _bounded(np.sqrt(pooled), parts)
+    terms = np.sqrt(pooled).ravel()[parts["sources"].astype(np.intp)]
+    return _bounded((terms * parts["signs"]).sum(axis=1), parts)

@@ -88,7 +88,7 @@ _OPERATIONS: dict[str, Any] = {
     "lookup": _look_up,
     "kernel": _kernel,
     "rules": _rules,
-    "average": lambda rows, groups: rows[:, groups].mean(axis=2),
+    "mix": lambda rows, groups, weights: (rows[:, groups] * weights).sum(axis=2),
     "runs": _runs,
     "patches": _patches,
 }

@@ -93,10 +93,8 @@ def runs(graph: Graph, rows: str, offset: Array, scale: Array, **blocks: Array) 
     return graph.apply("Add", graph.apply("Concat", *pooled, axis=1), fault)
 
 
-def average(graph: Graph, rows: str, groups: Array) -> str:
-    return graph.apply(
-        "ReduceMean", graph.apply("Gather", rows, groups, axis=1), axes=[2], keepdims=0
-    )
+def mixed(graph: Graph, rows: str, groups: Array, weights: Array) -> str:
+    return _sum(graph, graph.apply("Mul", graph.apply("Gather", rows, groups, axis=1), weights), 2)
 
 
 def patches(

@@ -123,7 +123,7 @@ _OPERATIONS: dict[str, Callable[..., str]] = {
     "lookup": _look_up,
     "kernel": _kernel,
     "rules": _rules,
-    "average": onnx_convolutions.average,
+    "mix": onnx_convolutions.mixed,
     "runs": onnx_convolutions.runs,
     "patches": onnx_convolutions.patches,
 }
