@@ -21,12 +21,13 @@ def test_it_learns_with_probabilities(kind):
 
 def test_digits_at_the_defaults():
     digits = load_digits()
-    model = ELMClassifier(layer="image", random_state=0).fit(
-        digits.images[:400], digits.target[:400]
-    )
-    plain = ELMClassifier(random_state=0).fit(digits.data[:400], digits.target[:400])
-    error = 1 - model.score(digits.images[400:], digits.target[400:])
-    assert error < 0.7 * (1 - plain.score(digits.data[400:], digits.target[400:]))
+
+    def error(layer, X):
+        models = (ELMClassifier(layer=layer, random_state=seed) for seed in range(5))
+        y = digits.target
+        return 1 - np.mean([m.fit(X[:400], y[:400]).score(X[400:], y[400:]) for m in models])
+
+    assert error("image", digits.images) < 0.7 * error(None, digits.data)
 
 
 def test_regression_sees_level_and_time(rng):

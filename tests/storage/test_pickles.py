@@ -14,6 +14,7 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import KFold
 
 from randnet import ELMClassifier, ELMRegressor, RandomLayer, ReadoutRegressor, load, save
+from randnet._layers import layer_kinds
 from storage.helpers import assert_same, problem, split
 
 HERE = Path(__file__).parent
@@ -62,7 +63,7 @@ def names_in(blob):
 @pytest.mark.parametrize("path", sorted(HERE.glob("format*/*.randnet")), ids=lambda path: path.stem)
 def test_a_pickle_names_nothing_private(path):
     model = load(path)
-    assert names_in(pickle.dumps(model)) - {"randnet.RandomLayer", "randnet.TableLayer"} <= {
+    assert names_in(pickle.dumps(model)) - {f"randnet.{name}" for name in layer_kinds()} <= {
         f"randnet.{type(model).__name__}"
     }
     assert not [
