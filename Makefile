@@ -33,8 +33,9 @@ format: .venv/group-lint
 docs: .venv/randnet .venv/group-test .venv/group-docs
 	$(BIN)/mkdocs build --strict
 
+# One example is left out, since it downloads a pretrained network.
 examples: .venv/randnet .venv/group-test build/aeon
-	set -e; for example in $(filter-out %/minirocket_head.py,$(wildcard examples/*.py)); do \
+	set -e; for example in $(filter-out %/minirocket_head.py %/embeddings_on_a_device.py,$(wildcard examples/*.py)); do \
 		echo "== $$example"; $(BIN)/python $$example; done
 	PYTHONPATH=build/aeon $(BIN)/python examples/minirocket_head.py
 	$(BIN)/python -m benchmarks.papers --quick

@@ -14,6 +14,7 @@ nav:
       - images.md
       - threads-and-precision.md
       - scaling.md
+      - devices.md
       - rivals.md
       - study.md
       - plots.md

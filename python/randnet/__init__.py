@@ -9,7 +9,7 @@ from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
 from randnet._estimators.sparse_elm import SparseELMClassifier
 from randnet._estimators.src import SRCClassifier
 from randnet._io import pickles as _pickles
-from randnet._io.export import to_c, to_onnx
+from randnet._io.export import to_c, to_onnx, to_torch
 from randnet._io.storage import load, save
 from randnet._layers import *  # noqa: F403
 from randnet._runtime.config import __version__, show_config
@@ -28,6 +28,7 @@ __all__ = [
     "show_config",
     "to_c",
     "to_onnx",
+    "to_torch",
 ]
 __all__ += _layers.__all__
 

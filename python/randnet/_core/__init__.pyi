@@ -67,6 +67,7 @@ class Dataset:
     def select(self, rows: _Indices, /) -> Dataset: ...
 
 class ColumnStatistics:
+    def __init__(self, weight: float, /, *mean_squares_minimum_maximum: _Floats) -> None: ...
     weight: float
     mean: _Floats
     squares: _Floats

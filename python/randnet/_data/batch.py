@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from randnet._data import inputs
 from randnet._data.cells import Cells
+from randnet._data.devices import on_host
 from randnet._data.inputs import FloatArray, IndexArray, Table
 from randnet._data.sample import Sample, capacity_for
 from randnet._data.source import Source, Summary
@@ -93,6 +94,10 @@ class Reader:
         A row of zero weight counts as absent, and so does a class that has no other rows.
         """
         X = inputs.check_inputs(owner, X, reset=reset, form=self.form)
+        y, weights, groups = (
+            on_host(array, name, "Move it to the CPU, where X is.")
+            for array, name in [(y, "y"), (weights, "sample_weight"), (groups, "groups")]
+        )
         targets, y = self.encode(y) if self.encode else encode_values(np.zeros(X.shape[0], bool))
         check_consistent_length(X, y)
         weights = inputs.check_weights(weights, X.shape[0])

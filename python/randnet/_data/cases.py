@@ -42,7 +42,8 @@ class EqualSeries:
         return len(self.series_values)
 
     def __getitem__(self, rows: Any) -> NDArray[Any]:
-        return np.insert(self.series_values[rows].astype(self.dtype), 0, self.length, axis=1)
+        values = self.series_values[rows].astype(self.dtype)
+        return np.asarray(np.insert(values, 0, self.length, axis=1))
 
 
 def read_series(X: Any, fitted: Shape | None) -> tuple[Any, Shape]:
@@ -112,7 +113,7 @@ def read_images(X: Any, fitted: Shape | None) -> tuple[NDArray[Any], Shape]:
             )
     if min(wanted[:2]) < core.SMALLEST_IMAGE:
         raise ValueError(
-            f"Case 0 of X is too small: its height and width are {wanted[:2]}, and must be at least "
+            f"Case 0 of X is too small: its sides are {wanted[:2]}, and must be at least "
             f"{core.SMALLEST_IMAGE}. If the channels come first, pass np.moveaxis(X, 1, -1)."
         )
     if (channels := with_channels(wanted)[2]) > core.MOST_IMAGE_CHANNELS:
@@ -155,7 +156,7 @@ def _numbers(values: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} is a table, whose axes are ambiguous. Pass a NumPy array.")
     try:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         array = np.asarray(values)
         if array.dtype.kind in "mMUS":
             raise ValueError(f"it has the type {array.dtype}")
@@ -163,7 +164,7 @@ def _numbers(values: Any, name: str) -> NDArray[Any]:
         array = check_array(array, ensure_all_finite=False, ensure_min_features=0, **options)
     except (ValueError, TypeError) as error:
         raise ValueError(f"{name} is not an array of real numbers: {error!s:.200}") from None
-    return array if frames.core_reads(array.dtype) else array.astype(np.float64)
+    return np.asarray(array, None if frames.core_reads(array.dtype) else np.float64)
 
 
 def _finite_rows(cases: NDArray[Any], remedy: str, first: int = 0) -> NDArray[Any]:

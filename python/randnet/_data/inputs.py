@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
-from randnet._data import cases, cells, frames
+from randnet._data import cases, cells, devices, frames
 from randnet._runtime import core
 
 FloatArray: TypeAlias = NDArray[np.float64]
@@ -171,7 +171,8 @@ def case_shape(estimator: Any) -> cases.Shape:
 
 
 def check_inputs(estimator: Any, X: Table, *, reset: bool, form: Form = NUMBERS) -> Table:
-    """Validate X as scikit-learn does. `reset` records its form and columns; else they must match."""
+    """Validate X as scikit-learn does. `reset` records its form and columns, else compared."""
+    X = devices.on_host(X, "X")
     if reset:
         set_columns(estimator, {})
     return (form if reset else form_of(estimator)).check(estimator, X, reset)

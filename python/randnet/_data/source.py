@@ -76,6 +76,10 @@ class Source:
     ) -> core.Moments:
         raise NotImplementedError
 
+    def precisions(self, planned: list[str], is_chosen: bool) -> list[str]:
+        """Those to try, of which `planned` suit the core. The user may have chosen the one."""
+        return planned
+
     def dataset(self) -> core.Dataset | None:
         """Every row, if they are at hand."""
         return None

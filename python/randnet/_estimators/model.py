@@ -5,19 +5,22 @@ from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.batch import NoWeightError, Reader
-from randnet._data.inputs import NUMBERS, FloatArray, Table, check_inputs, set_columns
+from randnet._data.device_batch import read_anywhere
+from randnet._data.devices import Device, to_host
+from randnet._data.inputs import NUMBERS, Table, check_inputs, set_columns
 from randnet._data.source import Source
 from randnet._data.targets import Targets, encode_classes, encode_values
 from randnet._layers.layer import IdentityLayer, Layer
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.parameters import parameters_of
 from randnet._runtime.threads import computing
+from randnet._training.device_model import predict_on
 from randnet._training.settings import ReadoutParameters, Settings
 from randnet._training.solution import Solution
 from randnet._training.train import train
@@ -79,7 +82,7 @@ class Model(ReadoutParameters, Estimator):
         settings = Settings.of(self)
         with unchanged_on_failure(self):
             layer = self._new_layer()
-            batch = self._reader(settings, layer).read(self, X, y, sample_weight, groups)
+            batch = read_anywhere(self._reader(settings, layer), self, X, y, sample_weight, groups)
             self._train(batch, layer, settings)
         return self
 
@@ -94,7 +97,7 @@ class Model(ReadoutParameters, Estimator):
             settings = Settings.of(self)
             learned = self._training.resumed(settings, "forget")
             reader = self._reader(settings, self._own_layer, is_whole=False)
-            batch = reader.read(self, X, y, sample_weight, reset=False)
+            batch = reader.read(self, to_host(X), to_host(y), to_host(sample_weight), reset=False)
             settings.check_weights(batch.summary)
             with computing(settings.n_jobs, settings.verbose) as context:
                 self._keep(self._training.succeeded_by(settings, learned.subtract(context, batch)))
@@ -115,10 +118,9 @@ class Model(ReadoutParameters, Estimator):
                     self._keep(self._training.succeeded_by(settings, learned))
         return self
 
-    def predict(self, X: Table) -> NDArray[Any]:
+    def predict(self, X: Table) -> Any:
         """For each row its class, its 0/1 labels, or as many values as y had."""
-        solution, decisions = self._decisions(X)
-        return solution.targets.decode(decisions)
+        return self._outputs(X, "predict")
 
     def _partial_fit(self, X: Table, y: Any, weights: Any, declared: Targets | None) -> Self:
         settings = Settings.of(self)
@@ -129,7 +131,7 @@ class Model(ReadoutParameters, Estimator):
             is_first = not self.__sklearn_is_fitted__()
             layer = self._new_layer() if is_first else self._own_layer
             reader = self._reader(settings, layer, is_whole=False)
-            batch = reader.read(self, X, y, weights, reset=is_first)
+            batch = read_anywhere(reader, self, X, y, weights, reset=is_first)
             if is_first:
                 self._train(batch, layer, settings)
             else:
@@ -164,12 +166,23 @@ class Model(ReadoutParameters, Estimator):
         if isinstance(self, ClassifierMixin):
             self.classes_ = training.latest.targets.names
 
-    def _decisions(self, X: Table) -> tuple[Solution, FloatArray]:
-        solution, X = self._solution, check_inputs(self, X, reset=False)
+    def _outputs(self, X: Table, method: str) -> Any:
+        solution = self._solution
+        targets, calibration = solution.targets, solution.calibration
+        if method == "predict_proba" and calibration is None:
+            raise ValueError("The model was fitted with probability=False; fit it again.")
+        if (device := Device.of(X)) is not None:
+            return predict_on(device, self, solution, X, method)
+        decisions = targets.decide(solution.scores(self._new_rows(X), self.n_jobs), calibration)
+        if method == "predict_proba" and calibration is not None:
+            return targets.probabilities(decisions, calibration)
+        return targets.decode(decisions) if method == "predict" else decisions
+
+    def _new_rows(self, X: Table) -> Table:
+        X = check_inputs(self, X, reset=False)
         if (layer := vars(self).get("layer_")) is not None:
             layer._check_new_rows(X)
-        scores = solution.scores(X, self.n_jobs)
-        return solution, solution.targets.decide(scores, solution.calibration)
+        return X
 
     @property
     def _solution(self) -> Solution:

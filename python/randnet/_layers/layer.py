@@ -11,6 +11,9 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.batch import Reader
+from randnet._data.device_batch import read_anywhere, require_device_path
+from randnet._data.device_math import PlainMap
+from randnet._data.devices import Device, to_host
 from randnet._data.inputs import CELLS, NUMBERS, FloatArray, Form, Table, check_inputs, set_columns
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
@@ -94,16 +97,30 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             self._check_parameters()
             encode = None
             if self._uses_targets:
-                is_classes = y is None or self._takes_for_classes(y)
+                is_classes = y is None or self._takes_for_classes(to_host(y))
                 encode = encode_classes if is_classes else encode_values
             self.__dict__.pop("_map", None)
-            batch = Reader(encode, form=self._form).read(self, X, y, sample_weight)
+            batch = read_anywhere(Reader(encode, form=self._form), self, X, y, sample_weight)
             self._map_for(context, batch.summary, self._sample_from(context, batch))
         return self
 
-    def transform(self, X: Table) -> NDArray[np.floating[Any]]:
+    def transform(self, X: Table) -> Any:
         """The hidden activations: float32 for float32 input, and float64 for any other."""
+        if (device := Device.of(X)) is not None:
+            return self._transform_on(device, X)
         return self._transform(X, as_trained=False)
+
+    def _transform_on(self, device: Device, X: Any) -> Any:
+        fitted = self._fitted_map
+        require_device_path(device, self._form)
+        check_inputs(self, device.stand_in(X), reset=False)
+        plain, dtype, parts = PlainMap(fitted), device.floats_for(X), []
+        with device.memory():
+            arrays = plain.put(device, dtype, dtype)
+            for part, block in device.blocks(X, fitted.width):
+                device.require_finite(block, range(part.start, part.stop))
+                parts.append(plain.features(device.xp, arrays, block, dtype))
+            return device.xp.concat(parts)
 
     def _transform(self, X: Table, as_trained: bool) -> NDArray[np.floating[Any]]:
         fitted, X = self._fitted_map, check_inputs(self, X, reset=False)

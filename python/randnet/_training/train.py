@@ -41,6 +41,7 @@ def train(
         precisions = plan.precisions(
             feature_map, summary.statistics, summary.has_equal_weights, not source.is_whole
         )
+        precisions = source.precisions(precisions, settings.precision != "auto")
         while True:
             features = core.Features(feature_map, precisions.pop(0))
             learned = Learned.of(source, features, source.moments(context, features), sample)

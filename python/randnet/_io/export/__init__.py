@@ -1,20 +1,25 @@
-"""Fitted models for other runtimes: ONNX, and C."""
+"""Fitted models for other runtimes: ONNX, C and PyTorch."""
 
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
-from randnet._data.inputs import Table
+from randnet._data.device_math import PlainMap
+from randnet._data.inputs import NUMBERS, Table, form_of
+from randnet._estimators.model import Model
 from randnet._io.atomic import PathLike, replacing
 from randnet._io.export import c_header
 from randnet._io.export.network import network_of
+from randnet._layers.layer import Layer
+from randnet._training.device_model import DeviceModel
 
 if TYPE_CHECKING:
     import onnx
 
-__all__ = ["to_c", "to_onnx"]
+__all__ = ["to_c", "to_onnx", "to_torch"]
 
 
 def to_onnx(
@@ -121,3 +126,37 @@ def to_c(
         with replacing(path) as file:
             file.write(header.encode("ascii"))
     return header
+
+
+def to_torch(model: BaseEstimator) -> Any:
+    """Convert a fitted model to a PyTorch module, through which gradients pass.
+
+    It needs PyTorch and the `device` extra.
+
+    Parameters
+    ----------
+    model : fitted readout estimator, RandomLayer, or ELM estimator on one
+        The model to convert.
+
+    Returns
+    -------
+    torch.nn.Module
+        Calling it gives a classifier's `decision_function`, a regressor's `predict` or a layer's
+        `transform`. It also has `predict_proba`, and `predict`, which gives a class as its position
+        in `classes_`. Its weights are float64 buffers on the CPU; `.to(...)` moves or narrows them.
+    """
+    if not isinstance(model, Model | Layer):
+        raise TypeError(
+            f"to_torch takes an ELM, a readout or a layer, but got a {type(model).__name__}."
+        )
+    check_is_fitted(model)
+    if form_of(model) is not NUMBERS:
+        raise ValueError("to_torch takes only the plain layer. Use to_onnx for the others.")
+    if not (find_spec("torch") and find_spec("array_api_compat")):
+        raise ImportError("to_torch needs two packages: pip install torch 'randnet[device]'.")
+    from randnet._io.export.torch_head import Head
+
+    if isinstance(model, Layer):
+        return Head(PlainMap(model._map), model.n_features_in_, has_probabilities=False)
+    is_calibrated = model._solution.calibration is not None and hasattr(model, "predict_proba")
+    return Head(DeviceModel(model._solution), model.n_features_in_, is_calibrated)

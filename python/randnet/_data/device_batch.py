@@ -1,0 +1,255 @@
+"""Rows on a device. Their moments are made there, and only those and the sample reach the core."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from itertools import chain
+from operator import add
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from randnet._data import device_math, inputs
+from randnet._data.batch import Batch, Reader
+from randnet._data.devices import Device, to_host
+from randnet._data.inputs import FloatArray, IndexArray
+from randnet._data.sample import Sample, capacity_for
+from randnet._data.source import Source
+from randnet._data.splits import Split
+from randnet._data.targets import Classes
+from randnet._runtime import core
+from randnet._runtime.parameters import is_integer
+
+_PANEL = 1024  # columns of G at once, of which only those below the diagonal are multiplied
+_PROBE = 32  # rows or columns on which the device's rounding is measured
+
+
+def require_device_path(device: Device, form: inputs.Form) -> None:
+    if form is not inputs.NUMBERS:
+        raise ValueError(
+            f"X is on the device {device.place}, where only the plain layer and the readouts run. "
+            "Pass this layer a NumPy array."
+        )
+
+
+def read_anywhere(
+    reader: Reader, owner: Any, X: Any, y: Any, weights: Any, groups: Any = None, reset: bool = True
+) -> Source:
+    """As `reader.read`. The targets and weights of rows on a device are checked on the host."""
+    if (device := Device.of(X)) is None:
+        return reader.read(owner, X, y, weights, groups, reset=reset)
+    require_device_path(device, reader.form)
+    if groups is not None or "int64" not in device.dtypes:
+        lack = "groups need" if groups is not None else "without 64-bit integers a fit needs"
+        raise ValueError(f"X is on the device {device.place}, and {lack} it as a NumPy array.")
+    column = inputs.check_inputs(owner, device.stand_in(X), reset=reset)[:, :1]
+    y, weights = device.beside(y, "y"), device.beside(weights, "sample_weight")
+    rest = reader.read(BaseEstimator(), column, y, weights)
+    draft = DeviceBatch(rest.summary, rest.is_whole, device, X, rest)
+    with device.memory(), np.errstate(over="ignore"):  # the check below names that cause
+        statistics = reduce(add, draft.block_statistics())
+    ends = np.array([statistics.minimum, statistics.maximum])
+    core.checked_statistics(core.Context(1), inputs.make_dataset(ends, core.Rows(np.eye(2)), None))
+    summary = replace(rest.summary, columns=inputs.columns_of(owner), statistics=statistics)
+    return replace(draft, summary=summary)
+
+
+@dataclass(frozen=True, eq=False)
+class DeviceBatch(Source):
+    device: Device
+    X: Any
+    rest: Batch  # the targets and weights, beside a column of zeros
+
+    @cached_property
+    def _rows(self) -> IndexArray:
+        return self.rest.positions(np.arange(self.summary.rows))
+
+    @cached_property
+    def _weights(self) -> FloatArray:
+        return (
+            np.ones(len(self._rows)) if self.rest.weights is None else self.rest.weights[self._rows]
+        )
+
+    def _blocks(self, width: int) -> Iterator[tuple[slice, Any]]:
+        return self.device.blocks(self.X, width, self.rest.kept)
+
+    def _targets(self, part: slice, dtype: Any) -> Any:
+        y, targets = self.rest.y[self._rows[part]], self.summary.targets
+        if not isinstance(targets, Classes):
+            return self.device.put(y.toarray() if sparse.issparse(y) else y.astype(float), dtype)
+        is_class = self.device.put(y[:, None]) == self.device.put(np.arange(targets.outputs))
+        return self.device.xp.astype(is_class, dtype)
+
+    def _centred(self, values: Any, part: slice) -> tuple[FloatArray, Any]:
+        """With the weighted mean. Going by way of the first row keeps the digits of a large one."""
+        xp, weights = self.device.xp, self._weights[part, None]
+        shifted = values - values[:1, :]
+        mean = xp.sum(self.device.put(weights / weights.sum(), values.dtype) * shifted, axis=0)
+        return to_host(values[0, :]).astype(np.float64) + to_host(mean), shifted - mean
+
+    def block_statistics(self) -> Iterator[core.ColumnStatistics]:
+        xp = self.device.xp
+        for part, block in self._blocks(1):
+            self.device.require_finite(block, self._rows[part])
+            mean, centred = self._centred(xp.astype(block, self.device.widest), part)
+            weights = self.device.put(self._weights[part, None], centred.dtype)
+            found = (
+                xp.sum(weights * centred**2, axis=0),
+                xp.min(block, axis=0),
+                xp.max(block, axis=0),
+            )
+            yield core.ColumnStatistics(self._weights[part].sum(), mean, *map(to_host, found))
+
+    @cached_property
+    def _keys(self) -> NDArray[np.uint64]:
+        """The core's own, so that the sample is the same and rows can be forgotten."""
+        keys, device = np.full(len(self._rows), device_math.GOLDEN_GAMMA), self.device
+        host = Device(np, "cpu")
+        for part, block in self._blocks(self.summary.targets.outputs):
+            keys[part] += to_host(device_math.row_hashes(device, block, device_math.INPUT_SEED))
+            if not isinstance(self.summary.targets, Classes):
+                y = core.Rows(self.rest.y[self._rows[part]]).read()
+                keys[part] += device_math.row_hashes(host, y, device_math.TARGET_SEED)
+        return keys.view(np.uint64)
+
+    def sample(
+        self, context: core.Context, like: Sample | None = None, is_large: bool = False
+    ) -> Sample:
+        targets, y = self.summary.targets, self.rest.y
+        limits = like.index_for(targets) if like else core.SampleIndex(targets.strata)
+        with self.device.memory():
+            order = np.argsort(self._keys, kind="stable")
+            strata = np.array(core.strata_of(targets.view(y)))[self._rows[order]]
+            unlimited = core.SampleIndex(targets.strata)
+            entries = self._keys[order], strata.tolist(), self._weights[order]
+            index = core.add_samples(
+                core.SampleIndex(*entries, unlimited.limit, unlimited.own_limits),
+                core.SampleIndex(
+                    order[:0].astype(np.uint64), [], np.zeros(0), limits.limit, limits.own_limits
+                ),
+                capacity_for(self.X, y),
+            )
+            rows = self._rows[order[index.rows]]
+            blocks = [to_host(block) for _, block in self.device.blocks(self.X, 1, rows)]
+        X = np.concatenate(blocks) if blocks else np.zeros((0, self.summary.inputs), np.float32)
+        return Sample(index, targets, X, y[rows])
+
+    def splits(self, cv: Any) -> list[Split]:
+        if cv is not None and not is_integer(cv):
+            raise ValueError("A splitter needs X as a NumPy array. Set cv to None or an integer.")
+        return super().splits(cv)
+
+    def precisions(self, planned: list[str], is_chosen: bool) -> list[str]:
+        offered: list[str] = [name for name in ("float32", "float64") if name in self.device.dtypes]
+        if is_chosen and planned[0] not in offered:
+            raise ValueError(
+                f"On the device {self.device.place}, precision must be among {offered}."
+            )
+        if is_chosen:
+            return planned
+        return offered[-1:] if planned == ["float64"] else offered
+
+    def moments(
+        self, context: core.Context, features: core.Features, onto: core.Moments | None = None
+    ) -> core.Moments:
+        earlier = 0 if onto is None else onto.held_rows
+        holds_rows = earlier is not None and earlier + self.summary.rows < features.width
+        with self.device.memory():
+            blocks = self._features(features)
+            arrays = self._held(blocks) if holds_rows else self._summed(blocks)
+            noise = self._feature_noise(context, features) if features.precision != "float64" else 0
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise ValueError(
+                "The features are too large for this precision: their squares overflowed. Scale X, "
+                "or use precision='float64'."
+            )
+        weight = self._weights.sum()
+        return core.Moments({"weight": weight, "rounding": weight * noise, **arrays})
+
+    def _features(self, features: core.Features) -> Iterator[tuple[slice, Any]]:
+        device, plain = self.device, device_math.PlainMap(features.map)
+        dtype = device.widest if features.precision == "float64" else device.xp.float32
+        arrays = plain.put(device, device.floats_for(self.X), dtype)
+        for part, block in self._blocks(max(features.width, self.summary.targets.outputs)):
+            yield part, plain.features(device.xp, arrays, block, dtype)
+
+    def _feature_noise(self, context: core.Context, features: core.Features) -> float:
+        """Measured, since the user's settings may have lowered the precision of the products."""
+        found = to_host(next(self._features(features))[1])[:_PROBE]
+        rows = to_host(next(self.device.blocks(self.X, 1, self._rows[: len(found)]))[1])
+        exact = core.Features(features.map, "float64").transform(context, core.Rows(rows))
+        return float(np.mean((found - exact) ** 2))
+
+    def _held(self, blocks: Iterator[tuple[slice, Any]]) -> dict[str, Any]:
+        H = np.concatenate([to_host(block) for _, block in blocks], dtype=np.float64)
+        T = self.summary.targets.view(self.rest.y[self._rows]).read()
+        (feature_mean, H), (target_mean, T) = (_about_mean(rows, self._weights) for rows in (H, T))
+        means = {"feature_mean": feature_mean, "target_mean": target_mean, "residue": 0}
+        rows = {"features": H, "targets": T, "weights": self._weights, "keys": self._keys}
+        return means | rows | {"target_squares": self._weights @ T**2}
+
+    def _summed(self, blocks: Iterator[tuple[slice, Any]]) -> dict[str, Any]:
+        """Each block about its own means, and last the scatter of those means."""
+        device, xp = self.device, self.device.xp
+        sums: list[Any] = []
+
+        def take_in(H: Any, T: Any, weights: FloatArray) -> None:
+            roots = np.sqrt(weights / self.summary.heaviest)[:, None]
+            if (roots != 1).any():
+                H, T = (device.put(roots, rows.dtype) * rows for rows in (H, T))
+            width = H.shape[1]
+            panels = (
+                H[:, k : min(k + _PANEL, width)].T @ H[:, k:] for k in range(0, width, _PANEL)
+            )
+            parts = chain([xp.sum(T * T, axis=0), xp.astype(H, T.dtype, copy=False).T @ T], panels)
+            for k, part in enumerate(parts):
+                if k == len(sums):
+                    sums.append(xp.zeros_like(part, dtype=device.widest))
+                sums[k] += xp.astype(part, device.widest, copy=False)
+
+        means, weights, error = [], [], None
+        for part, H in blocks:
+            (of_H, H), (of_T, T) = (
+                self._centred(v, part) for v in (H, self._targets(part, device.widest))
+            )
+            take_in(H, T, self._weights[part])
+            means.append((of_H, of_T))
+            weights.append(self._weights[part].sum())
+            error = _product_error(H) if error is None else error
+        (feature_mean, H), (target_mean, T) = (
+            _about_mean(np.array(side), np.array(weights)) for side in zip(*means, strict=True)
+        )
+        take_in(device.put(H, device.widest), device.put(T, device.widest), np.array(weights))
+        squares, cross, *panels = (
+            self.summary.heaviest * to_host(part).astype(float) for part in sums
+        )
+        variance = np.concatenate([panel.diagonal() for panel in panels]).mean()
+        assert error is not None
+        return {
+            "feature_mean": feature_mean,
+            "target_mean": target_mean,
+            "target_squares": squares,
+            "cross": cross,
+            "gram": np.concatenate([row[k:] for panel in panels for k, row in enumerate(panel)]),
+            "residue": error * variance,
+        }
+
+
+def _about_mean(rows: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+    shifted = rows - rows[0]
+    mean = np.average(shifted, axis=0, weights=weights)
+    return rows[0] + mean, shifted - mean
+
+
+def _product_error(H: Any) -> float:
+    """The norm of the error in H'H, from a corner of it, as a share of its mean diagonal."""
+    some = H[:, : min(_PROBE, H.shape[1])]
+    values = to_host(some)
+    if values.dtype == np.float64:
+        return 0
+    exact = values.T.astype(np.float64) @ values
+    error = np.sqrt(np.mean((to_host(some.T @ some) - exact) ** 2) * 4 * H.shape[1])
+    return float(max(error / (exact.diagonal().mean() or 1), 1e-6))

@@ -1,0 +1,121 @@
+"""PyTorch's tensors, on a GPU if there is one, and else on the CPU under scikit-learn's switch."""
+
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import sklearn
+
+import randnet
+from devices.test_array_api import elm, problem
+from randnet import RandomLayer, ReadoutRegressor
+
+# `make test` leaves PyTorch out, for its size. CI must have it.
+torch = __import__("torch") if os.environ.get("CI") else pytest.importorskip("torch")
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+@pytest.fixture
+def dispatch(monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+    with sklearn.config_context(array_api_dispatch=True):
+        yield
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "bfloat16"])
+def test_cpu_tensors_give_numpy_without_the_switch(dtype):
+    X, y = problem("classes")
+    X = torch.tensor(X, dtype=getattr(torch, dtype), requires_grad=True)
+    found = elm("classes").fit(X, torch.tensor(y)).predict_proba(X)
+    assert type(found) is np.ndarray
+    X = X.detach().double().numpy()
+    np.testing.assert_allclose(found, elm("classes").fit(X, y).predict_proba(X), atol=1e-9)
+
+
+@pytest.mark.usefixtures("dispatch")
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "bfloat16"])
+def test_tensors_stay_on_their_device(dtype):
+    X, y = problem("classes")
+    X = torch.tensor(X, dtype=getattr(torch, dtype), device=DEVICE, requires_grad=True)
+    model, rows = (
+        elm("classes").fit(X, torch.tensor(y, device=DEVICE)),
+        X.detach().double().cpu().numpy(),
+    )
+    wanted = elm("classes").fit(rows, y)
+    for found, expected in [
+        (model.predict_proba(X), wanted.predict_proba(rows)),
+        (model.predict(X), wanted.predict(rows)),
+        (model.layer_.transform(X), wanted.layer_.transform(rows)),
+    ]:
+        assert (found.device, found.requires_grad) == (X.device, False)
+        np.testing.assert_allclose(found.cpu(), expected, atol=1e-5)
+
+
+@pytest.mark.usefixtures("dispatch")
+def test_coarse_products_count_toward_the_rounding():
+    X, y = problem("value", 2000)
+    X, model = (
+        torch.tensor(X, dtype=torch.float32, device=DEVICE),
+        elm("value", precision="float32", penalty="ridge", alpha=0.1),
+    )
+    y = np.tanh(X[:, 0].cpu().numpy() / 3)  # without noise, so that rounding is most of the error
+    fine = model.fit(X, y)._training.learned.moments.to_arrays()
+    with torch.autocast(DEVICE, torch.bfloat16):
+        with pytest.warns(UserWarning, match="rounding of float32"):
+            coarse = model.fit(X, y)._training.learned.moments.to_arrays()
+        assert torch.is_autocast_enabled(DEVICE)
+    lower = np.triu_indices(40)
+    error = np.zeros((40, 40))
+    error[lower] = error.T[lower] = coarse["gram"] - fine["gram"]
+    assert 0.3 < (coarse["residue"] + coarse["rounding"]) / np.linalg.norm(error, 2) < 10
+    assert coarse["rounding"] > 1e4 * fine["rounding"] > 0
+
+
+@pytest.mark.usefixtures("dispatch")
+def test_a_fitted_model_needs_no_torch(tmp_path):
+    X, y = problem("value")
+    model = elm("value").fit(torch.tensor(X, device=DEVICE), torch.tensor(y, device=DEVICE))
+    (tmp_path / "m").write_bytes(pickle.dumps(model))
+    script = """import pickle, sys, randnet
+model = pickle.load(open(sys.argv[1], "rb"))
+print(randnet.merge([model, model]).predict([[0, 0, 0, 0, 0, 50]]).shape, "torch" in sys.modules)"""
+    done = subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "m"], capture_output=True, check=True
+    )
+    assert done.stdout.split() == [b"(1,)", b"False"]
+
+
+@pytest.mark.parametrize("task", ["value", "values", "classes", "binary", "labels"])
+def test_a_head_has_the_outputs_of_its_model(task):
+    X, y = problem(task)
+    model = elm(task, direct_link=True).fit(X, y)
+    head, rows = randnet.to_torch(model).to(DEVICE), torch.tensor(X, device=DEVICE)
+    wanted = getattr(model, "decision_function", model.predict)(X)
+    np.testing.assert_allclose(head(rows).cpu(), wanted, atol=1e-9)
+    if hasattr(model, "predict_proba"):
+        np.testing.assert_allclose(
+            head.predict_proba(rows).cpu(), model.predict_proba(X), atol=1e-9
+        )
+        chosen = head.predict(rows).cpu().numpy()
+        np.testing.assert_array_equal(
+            chosen if task == "labels" else model.classes_[chosen], model.predict(X)
+        )
+    narrow = head.float()(rows.float().reshape(4, 100, 6))
+    assert narrow.dtype == torch.float32
+    np.testing.assert_allclose(narrow.cpu().reshape(wanted.shape), wanted, atol=2e-3)
+
+
+def test_heads_of_layers_and_readouts_pass_gradients():
+    X, y = problem("values")
+    layer, readout = RandomLayer(9, random_state=0).fit(X), ReadoutRegressor().fit(X, y)
+    rows = torch.tensor(X[:3], requires_grad=True)
+    np.testing.assert_allclose(
+        randnet.to_torch(layer)(rows).detach(), layer.transform(X[:3]), atol=1e-12
+    )
+    randnet.to_torch(readout)(rows)[0, 1].backward()
+    np.testing.assert_allclose(rows.grad[0], readout.coef_[1], atol=1e-12)
+    with pytest.raises(ValueError, match="only the plain layer"):
+        randnet.to_torch(elm("value", layer="table").fit(X, y))
