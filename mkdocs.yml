@@ -11,6 +11,7 @@ nav:
       - choosing.md
       - tables.md
       - series.md
+      - forecasting.md
       - images.md
       - threads-and-precision.md
       - scaling.md

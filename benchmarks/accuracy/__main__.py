@@ -2,14 +2,14 @@
 
 import argparse
 
-from benchmarks.accuracy import images, outputs, real_tables, tables
+from benchmarks.accuracy import forecasts, images, outputs, real_tables, tables
 from benchmarks.data import add_data_option
 from benchmarks.report import print_machine
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["tables", "real", "million", "images", "outputs"]
+    parts = ["tables", "real", "million", "images", "outputs", "forecasts"]
     parser.add_argument("part", nargs="?", choices=parts, help="by default all")
     parser.add_argument("--without", nargs="+", default=[], help="models to skip in the real part")
     parser.add_argument("--width", type=int, default=1000, help="of the layer in the outputs part")
@@ -26,6 +26,8 @@ def main() -> None:
         images.run(options.data)
     if options.part in (None, "outputs"):
         outputs.run(options.data, options.width)
+    if options.part in (None, "forecasts"):
+        forecasts.run(options.data)
 
 
 if __name__ == "__main__":

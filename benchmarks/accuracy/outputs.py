@@ -6,28 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from sklearn.model_selection import TimeSeriesSplit
 
 from benchmarks.report import print_table
 from randnet import ELMRegressor, ReadoutRegressor
 
 Array = NDArray[Any]
-# A name, X, Y, how many leading rows are for training, and cv.
-Task = tuple[str, Array, Array, int, Any]
-
-
-def _forecasting(folder: Path) -> Task:
-    """The next 96 hours of oil temperature from the last 96 of all seven series."""
-    series = np.loadtxt(folder / "ETTh1.csv.gz", delimiter=",", skiprows=1, usecols=range(1, 8))
-    hours = 12 * 30 * 24  # the customary training year; the test starts four months later
-    series = (series - series[:hours].mean(axis=0)) / series[:hours].std(axis=0)
-    windows = sliding_window_view(series, 192, axis=0)
-    train = hours - 191
-    windows = np.concatenate([windows[:train], windows[16 * 720 - 96 : 20 * 720 - 191]])
-    X = windows[:, :, :96].reshape(len(windows), -1)
-    return "ETTh1", X, windows[:, -1, 96:], train, TimeSeriesSplit(3, gap=96)
+# A name, X, Y, and how many leading rows are for training.
+Task = tuple[str, Array, Array, int]
 
 
 def _tasks(folder: Path) -> Iterator[Task]:
@@ -40,12 +26,11 @@ def _tasks(folder: Path) -> Iterator[Task]:
             X, Y, train = X[order], Y[order], 3 * len(X) // 4
         if name in ("oes10", "oes97", "wq"):
             Y = (Y - Y[:train].mean(axis=0)) / Y[:train].std(axis=0)
-        yield name, X, Y.astype(np.float64), train, None
-    yield _forecasting(folder)
+        yield name, X, Y.astype(np.float64), train
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 10))
     signal = np.tanh(X @ rng.normal(size=(10, 3)) / 3) @ rng.normal(size=(3, 100))
-    yield "rank-3 signal", X, signal + 2 * rng.normal(size=signal.shape), 500, None
+    yield "rank-3 signal", X, signal + 2 * rng.normal(size=signal.shape), 500
 
 
 def _best_on_path(model: ELMRegressor, H: Array, Y: Array, train: int) -> float:
@@ -58,13 +43,11 @@ def _best_on_path(model: ELMRegressor, H: Array, Y: Array, train: int) -> float:
 
 def run(folder: Path, width: int) -> None:
     rows = []
-    for name, X, Y, train, cv in _tasks(folder / "multioutput"):
+    for name, X, Y, train in _tasks(folder / "multioutput"):
         row = [name, str(Y.shape[1])]
         for penalty in ("ridge", "nuclear", "rank"):
             start = time.process_time()
-            model = ELMRegressor(width, penalty=penalty, cv=cv, random_state=0).fit(
-                X[:train], Y[:train]
-            )
+            model = ELMRegressor(width, penalty=penalty, random_state=0).fit(X[:train], Y[:train])
             seconds = time.process_time() - start
             error = np.mean((model.predict(X[train:]) - Y[train:]) ** 2)
             excess = error / _best_on_path(model, model.layer_.transform(X), Y, train) - 1

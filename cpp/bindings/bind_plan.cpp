@@ -1,5 +1,6 @@
 #include "bindings/bindings.hpp"
 #include "selection/plan.hpp"
+#include "selection/windows.hpp"
 
 namespace randnet {
 namespace {
@@ -55,7 +56,7 @@ Request keeping(Request request, double alpha, Index rank, double link_scale) {
   }
   request.rank = request.rank.value_or(std::max(rank, Index{1}));
   request.link_scale = link_scale;
-  request.calibrates = false;
+  request.calibrates = request.measures_spread = false;
   return request;
 }
 
@@ -67,9 +68,11 @@ void bind_plan(py::module_& module) {
       .def_readwrite("large_job", &Thresholds::large_job)
       .def_readwrite("cheap_to_diagonalise", &Thresholds::cheap_to_diagonalise)
       .def_readwrite("cheap_to_fold", &Thresholds::cheap_to_fold);
+  module.def("are_overlapping_windows", &are_overlapping_windows, WithoutGil());
   py::class_<Request>(module, "Request")
       .def(py::init(&read_request))
       .def("keeping", &keeping)
+      .def_readwrite("measures_spread", &Request::measures_spread)
       .def_property_readonly("validates", &Request::validates);
   py::class_<Plan>(module, "Plan")
       .def(py::init<Request, Index, Index, Index>())

@@ -42,6 +42,15 @@ py::dict solution_parts(const Fit& fit) {
       "gaps"_a = gaps);
 }
 
+std::optional<py::dict> spread_parts(const Fit& fit) {
+  const Spread& spread = fit.spread;
+  if (spread.scales.size() == 0) return std::nullopt;
+  return py::dict("scales"_a = spread.scales, "weights"_a = spread.weights,
+                  "quantiles"_a = spread.quantiles, "intercept"_a = spread.intercept,
+                  "least"_a = spread.least, "most"_a = spread.most,
+                  "deviation"_a = spread.deviation, "rows"_a = spread.rows);
+}
+
 void bind_results(py::module_& module) {
   module.attr("BEND_RATE") = kBendRate;
   py::class_<Solution>(module, "Solution")
@@ -67,6 +76,7 @@ void bind_results(py::module_& module) {
       .def_readonly("doubts", &Fit::doubts)
       .def_readonly("needs_more_digits", &Fit::needs_more_digits)
       .def("parts", &solution_parts)
+      .def("spread", &spread_parts)
       .def("path", &path_arrays);
 }
 

@@ -29,7 +29,7 @@ void use_svd(const Context& context, Solver& solver, const Evidence& evidence) {
 std::unique_ptr<Validator> make_validator(const Context& context, Solver& solver,
                                           const Features& features, const Dataset& rows,
                                           const Validation& validation,
-                                          std::unique_ptr<SummedSplit> summed) {
+                                          std::unique_ptr<SummedSplit> summed, bool is_search) {
   const auto& [scheme, splits, emphasis, observations] = validation;
   if (scheme == Scheme::gcv || scheme == Scheme::fixed_rule) {
     return generalized_cross_validation(solver, features, rows, observations);
@@ -38,7 +38,9 @@ std::unique_ptr<Validator> make_validator(const Context& context, Solver& solver
     return leave_one_out(context, solver, features, rows, emphasis);
   }
   if (scheme == Scheme::given) summed.reset();  // those are splits of other rows
-  return cross_validation(context, solver, features, rows, emphasis, splits, std::move(summed));
+  // The user's folds may be of any size. A list of alphas keeps its meaning in scikit-learn.
+  return cross_validation(context, solver, features, rows, emphasis, splits, std::move(summed),
+                          is_search && scheme == Scheme::given);
 }
 
 std::optional<double> imbalance(const Problem& problem, Route route) {
@@ -91,7 +93,38 @@ double alpha_by_rule(const Problem& problem, Penalty penalty) {
 struct Choice {
   std::vector<double> alphas;  // one, once it is made
   Index rank;
+  HeldOut held;  // for the spread, if it is wanted
+  Dataset rows;  // that it was held out of
 };
+
+Spread spread_of(const Context& context, const Problem& problem, const Features& features,
+                 const Choice& choice, const Fit& fit) {
+  const Moments& moments = problem.moments();
+  const auto features_of = [&](const std::vector<Index>& chosen) -> RowMatrix {
+    RowMatrix found(chosen.size(), problem.width());
+    context.parallel_for(ceil_div(found.rows(), kRowsInCache), [&](Index block, int) {
+      const Index first = block * kRowsInCache,
+                  count = std::min(kRowsInCache, found.rows() - first);
+      std::vector<std::pair<Index, Index>> places;
+      for (Index k = first; k < first + count; ++k) {
+        places.emplace_back(choice.held.rows.empty() ? chosen[k] : choice.held.rows[chosen[k]], k);
+      }
+      if (fit.scheme == Scheme::leave_one_out && moments.rows) {
+        for (const auto& [row, k] : places)
+          found.row(k) = moments.rows->features.row(row) + moments.feature_mean;
+        return;
+      }
+      std::ranges::sort(places);  // the folds follow each other
+      std::vector<Index> rows(count);
+      for (Index k = 0; k < count; ++k) rows[k] = places[k].first;
+      RowMatrix computed(count, found.cols());
+      features.compute<double>(choice.rows.inputs.select(rows), computed);
+      for (Index k = 0; k < count; ++k) found.row(places[k].second) = computed.row(k);
+    });
+    return found;
+  };
+  return fit_spread(context, choice.held, fit.solution.weights, features_of);
+}
 
 // Settles what `choice` leaves open, and calibrates. The validator's memory is free again after it.
 void validate(const Context& context, const Request& request, const Plan& plan,
@@ -123,8 +156,8 @@ void validate(const Context& context, const Request& request, const Plan& plan,
   if (request.calibrates && !calibrating) fit.calibration = typical_calibration(kind);
   if (!choosing && !calibrating) return;
 
-  const auto validator =
-      make_validator(context, solver, evidence.features, rows, validation, std::move(start.split));
+  const auto validator = make_validator(context, solver, evidence.features, rows, validation,
+                                        std::move(start.split), request.rule == AlphaRule::search);
   if (choosing) {
     std::reverse(choice.alphas.begin(), choice.alphas.end());
     Path path;
@@ -146,6 +179,10 @@ void validate(const Context& context, const Request& request, const Plan& plan,
     fit.calibration = kind == Calibrate::classes && map.has_local_units()
                           ? calibrate_with_bend(context, held)
                           : calibrate(context, held, kind);
+  }
+  if (request.measures_spread && !by_rule) {
+    choice.held = validator->predict(context, choice.alphas.front(), choice.rank);
+    choice.rows = rows;
   }
   validator->pass_on();
 }
@@ -218,6 +255,9 @@ Fit choose_and_solve(const Context& context, const Request& request,
   fit.intercept = problem.target_origin() - shift;
   require(fit.solution.weights.allFinite() && fit.intercept.allFinite(),
           "The fit overflowed; rescale X, y or sample_weight towards 1.");
+  if (choice.held.weights.size() > 0) {
+    fit.spread = spread_of(context, problem, evidence.features.for_moments(), choice, fit);
+  }
   fit.alpha_max = problem.alpha_max();
   fit.doubts.imbalance = imbalance(problem, fit.solution.route);
   const auto rows = evidence.all_rows ? std::optional(evidence.rows) : std::nullopt;

@@ -5,6 +5,7 @@
 #include "selection/calibration.hpp"
 #include "selection/path.hpp"
 #include "selection/plan.hpp"
+#include "selection/spread.hpp"
 
 namespace randnet {
 
@@ -51,6 +52,7 @@ struct Fit {
   Scheme scheme = Scheme::gcv;
   bool is_by_corner = false;
   Calibration calibration;
+  Spread spread;
   Doubts doubts;
   bool needs_more_digits = false;  // whether a finer precision is worth a new fit
 };

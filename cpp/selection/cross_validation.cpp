@@ -96,13 +96,14 @@ Vector test_errors(const Context& context, const Fold& fold, const Moments& tota
 class CrossValidation final : public Validator {
  public:
   CrossValidation(Solver& whole, const Features& features, const Dataset& data,
-                  const Vector& emphasis, const std::vector<Split>& splits)
+                  const Vector& emphasis, const std::vector<Split>& splits, bool shares_alpha)
       : whole_(whole),
         features_(features),
         data_(data),
         emphasis_(emphasis),
         splits_(splits),
-        folds_(splits.size()) {}
+        folds_(splits.size()),
+        shares_alpha_(shares_alpha) {}
 
   void adopt(const Context& context, SummedSplit summed);
 
@@ -123,6 +124,11 @@ class CrossValidation final : public Validator {
   Moments training_moments(const Context& context, const Split& split, Moments& test) const;
   [[nodiscard]] Fold build(const Context& context, const Split& split) const;
   void for_each_fold(const Context& context, const std::function<void(Index, Fold&)>& visit);
+  [[nodiscard]] double alpha_of(const Fold& fold, double alpha) const {
+    const double share =
+        fold.solver->problem().moments().weight / whole_.problem().moments().weight;
+    return shares_alpha_ ? share * alpha : alpha;
+  }
   [[nodiscard]] bool by_rank() const { return whole_.options().penalty == Penalty::rank; }
 
   Solver& whole_;
@@ -131,6 +137,7 @@ class CrossValidation final : public Validator {
   const Vector& emphasis_;
   const std::vector<Split>& splits_;
   std::vector<std::optional<Fold>> folds_;
+  bool shares_alpha_;
   double least_error_ = kInfinity;
 };
 
@@ -218,7 +225,7 @@ std::vector<PathPoint> CrossValidation::evaluate(const Context& context,
       fold.kernel = test_kernel(context, fold);
     }
     for (Index k = 0; k < count; ++k) {
-      const Estimate estimate = path_estimate(context, solver, alphas[k]);
+      const Estimate estimate = path_estimate(context, solver, alpha_of(fold, alphas[k]));
       const Matrix directions =
           by_rank() ? rank_directions(context, solver.spectrum().cross, estimate.coordinates)
                     : Matrix();
@@ -248,7 +255,7 @@ std::vector<PathPoint> CrossValidation::evaluate(const Context& context,
   return points;
 }
 
-HeldOut CrossValidation::predict(const Context& context, double alpha, Index rank) {
+HeldOut CrossValidation::predict(const Context& context, double whole_alpha, Index rank) {
   const Index outputs = whole_.problem().outputs();
   Index rows = 0;
   for (const Split& split : splits_) rows += std::ssize(split.test);
@@ -256,6 +263,7 @@ HeldOut CrossValidation::predict(const Context& context, double alpha, Index ran
   std::vector<HeldOut> parts(splits_.size());
   for_each_fold(context, [&](Index index, Fold& fold) {
     Solver& solver = *fold.solver;
+    const double alpha = alpha_of(fold, whole_alpha);
     Matrix weights;
     const Penalty penalty = solver.options().penalty;
     if (penalty == Penalty::nuclear ||
@@ -272,6 +280,7 @@ HeldOut CrossValidation::predict(const Context& context, double alpha, Index ran
     for (Index k = 0; k < std::ssize(test); k += stride) chosen.push_back(test[k]);
     parts[index] = score_rows(context, solver.problem(), whole_.problem(), weights, features_,
                               data_.select(chosen));
+    parts[index].rows = chosen;
     if (emphasis_.size() > 0) parts[index].emphasise(emphasis_(chosen));
     if (splits_.size() == 1) whole_.start_from(std::move(weights));
   });
@@ -285,6 +294,7 @@ HeldOut CrossValidation::predict(const Context& context, double alpha, Index ran
     all.scores.middleRows(first, size) = part.scores;
     all.targets.middleRows(first, size) = part.targets;
     all.weights.segment(first, size) = part.weights;
+    all.rows.insert(all.rows.end(), part.rows.begin(), part.rows.end());
     all.distinct_rows += part.distinct_rows;
     first += size;
   }
@@ -297,9 +307,11 @@ std::unique_ptr<Validator> cross_validation(const Context& context, Solver& whol
                                             const Features& features, const Dataset& data,
                                             const Vector& emphasis,
                                             const std::vector<Split>& splits,
-                                            std::unique_ptr<SummedSplit> summed) {
+                                            std::unique_ptr<SummedSplit> summed,
+                                            bool shares_alpha) {
   require(!splits.empty(), "cv gave no splits.");
-  auto validator = std::make_unique<CrossValidation>(whole, features, data, emphasis, splits);
+  auto validator =
+      std::make_unique<CrossValidation>(whole, features, data, emphasis, splits, shares_alpha);
   if (summed) validator->adopt(context, std::move(*summed));
   return validator;
 }

@@ -38,6 +38,10 @@ Fit solve_rescaled(const Context& context, const Request& request,
   Matrix& weights = fit.solution.weights;
   weights = features.asDiagonal() * weights * targets.cwiseInverse().asDiagonal();
   fit.intercept.array() /= targets.array();
+  if (fit.spread.scales.size() > 0) {
+    fit.spread.scales.array() /= targets.array();
+    fit.spread.weights.array() *= features.transpose().array();
+  }
   fit.alpha_max =
       2 * spectral_norm(context, cross_of(context, *moments, request.options.fit_intercept));
   fit.link_scale = link_scale;

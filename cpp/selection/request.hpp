@@ -25,6 +25,7 @@ struct Request {
   std::optional<Index> folds;
   std::optional<Precision> precision;
   bool calibrates = false;
+  bool measures_spread = false;  // if it holds out rows anyway
   // As in rescaling.hpp. It goes with an automatic alpha, also one that was chosen earlier.
   bool rescales = false;
   std::optional<double> link_scale;  // none lets it be chosen

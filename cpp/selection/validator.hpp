@@ -27,6 +27,7 @@ struct HeldOut {
   RowMatrix targets;
   Vector weights;
   Index distinct_rows = 0;
+  std::vector<Index> rows;  // positions in the data; empty if they are all its rows, in order
 
   // Makes each row stand for `emphasis` rows, unless that is empty.
   void emphasise(const Vector& emphasis);
@@ -77,12 +78,14 @@ std::unique_ptr<Validator> leave_one_out(const Context& context, Solver& whole,
                                          const Features& features, const Dataset& data,
                                          const Vector& emphasis);
 
-// `summed` may be null. It saves summing again, if it is the only split.
+// `summed` may be null. It saves summing again, if it is the only split. The loss is a sum, so with
+// `shares_alpha` a fold with half the weight is solved at half the alpha.
 std::unique_ptr<Validator> cross_validation(const Context& context, Solver& whole,
                                             const Features& features, const Dataset& data,
                                             const Vector& emphasis,
                                             const std::vector<Split>& splits,
-                                            std::unique_ptr<SummedSplit> summed);
+                                            std::unique_ptr<SummedSplit> summed,
+                                            bool shares_alpha = false);
 
 // Needs no rows, only the number of independent `observations`. `data` serves only predict, whose
 // scores are not held out.

@@ -12,7 +12,9 @@ from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray
 from randnet._estimators.elm import ELM
+from randnet._estimators.forecaster import Forecaster
 from randnet._estimators.model import Model
+from randnet._estimators.tasks import Regressor
 from randnet._runtime.parameters import COUNT, check_parameter
 from randnet.study import Calibration
 
@@ -23,7 +25,9 @@ __all__ = [
     "alpha_calibration",
     "alpha_path",
     "convergence",
+    "forecast",
     "importances",
+    "intervals",
     "lcurve",
     "width_calibration",
 ]
@@ -128,6 +132,51 @@ def importances(model: BaseEstimator, *, top: int = 20, ax: "Axes | None" = None
     ax.set_ylim(len(shown) - 0.4, -0.6)
     others = f" ({len(rest):,} more columns: {shares[rest].sum():.2f})" if len(rest) else ""
     ax.set_xlabel(f"share of importance{others}")
+    return ax
+
+
+def intervals(
+    model: Regressor, X: Any, y: Any, *, coverage: float = 0.9, ax: "Axes | None" = None
+) -> "Axes":
+    """Plot a regressor's intervals and the true targets against its predictions.
+
+    Of several outputs it shows the first. X and y should be rows that the model has not learned.
+    """
+    if not isinstance(model, Regressor):
+        raise TypeError(f"intervals takes a regressor, but got a {type(model).__name__}.")
+    ends = model.predict_interval(X, coverage)
+    low, high, truth = (np.reshape(np.asarray(v), (len(ends[0]), -1))[:, 0] for v in (*ends, y))
+    values, ax = (low + high) / 2, _axes(ax)
+    ax.vlines(values, low, high, alpha=0.3, label=f"{coverage:.0%} intervals")
+    inside = np.mean((low <= truth) & (truth <= high))
+    ax.plot(values, truth, ".", color="C1", markersize=3, label=f"targets, {inside:.0%} inside")
+    ax.set(xlabel="prediction", ylabel="target")
+    ax.legend()
+    return ax
+
+
+def forecast(
+    model: Forecaster,
+    history: Any,
+    *,
+    channel: int = 0,
+    coverage: float = 0.9,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Plot the last window of one channel of a history, and its forecast with an interval.
+
+    The first step of the forecast is at 1, so the true future can be drawn on the same axes.
+    """
+    if not isinstance(model, Forecaster) or np.ndim(history) > 2:
+        raise TypeError("forecast takes a Forecaster and one history.")
+    series = *model.predict_interval(history, coverage), np.asarray(history, float)
+    low, high, past = (values.reshape(len(values), -1)[:, channel] for values in series)
+    past, steps, ax = past[-model.model_.n_features_in_ :], np.arange(1, len(low) + 1), _axes(ax)
+    ax.plot(np.arange(1 - len(past), 1), past, color="0.3", label="history")
+    ax.plot(steps, (low + high) / 2, color="C0", label="forecast")
+    ax.fill_between(steps, low, high, color="C0", alpha=0.2, label=f"{coverage:.0%} interval")
+    ax.set_xlabel("steps ahead")
+    ax.legend()
     return ax
 
 

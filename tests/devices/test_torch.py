@@ -64,9 +64,10 @@ def test_coarse_products_count_toward_the_rounding():
     y = np.tanh(X[:, 0].cpu().numpy() / 3)  # without noise, so that rounding is most of the error
     fine = model.fit(X, y)._training.learned.moments.to_arrays()
     with torch.autocast(DEVICE, torch.bfloat16):
-        with pytest.warns(UserWarning, match="rounding of float32"):
+        with pytest.warns(UserWarning) as caught:  # noqa: PT030 - the solver may complain too
             coarse = model.fit(X, y)._training.learned.moments.to_arrays()
         assert torch.is_autocast_enabled(DEVICE)
+    assert any("rounding of float32" in str(warning.message) for warning in caught)
     lower = np.triu_indices(40)
     error = np.zeros((40, 40))
     error[lower] = error.T[lower] = coarse["gram"] - fine["gram"]

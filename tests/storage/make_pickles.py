@@ -25,6 +25,7 @@ import randnet
 from randnet import (
     ELMClassifier,
     ELMRegressor,
+    Forecaster,
     ImageLayer,
     RandomLayer,
     ReadoutClassifier,
@@ -126,6 +127,11 @@ def cases():
         ),
         "pipeline_image_layer": fitted(
             make_pipeline(ImageLayer(**seeded), ReadoutRegressor()), "value"
+        ),
+        "forecaster": (Forecaster(4, 2, **seeded).fit(X[:40]), None),
+        "pipeline_forecaster": (
+            make_pipeline(StandardScaler(), Forecaster(3, **seeded)).fit(X[:30]),
+            None,
         ),
         "partial_sample": with_partial_sample(),
         "unsaved_splitter": with_unsaved_splitter(),

@@ -63,13 +63,14 @@ def names_in(blob):
 @pytest.mark.parametrize("path", sorted(HERE.glob("format*/*.randnet")), ids=lambda path: path.stem)
 def test_a_pickle_names_nothing_private(path):
     model = load(path)
-    assert names_in(pickle.dumps(model)) - {f"randnet.{name}" for name in layer_kinds()} <= {
-        f"randnet.{type(model).__name__}"
-    }
+    assert names_in(pickle.dumps(model)) - {
+        f"randnet.{name}" for name in [*layer_kinds(), "ELMRegressor"]
+    } <= {f"randnet.{type(model).__name__}"}
     assert not [
         name
         for name in model.__getstate__()
-        if name.strip("_") != name and name not in ("layer_", "_randnet", "_sklearn_output_config")
+        if name.strip("_") != name
+        and name not in ("layer_", "model_", "_randnet", "_sklearn_output_config")
     ]
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,20 @@ from randnet._data.devices import on_host
 from randnet._data.inputs import FloatArray, IndexArray, Table
 from randnet._data.sample import Sample, capacity_for
 from randnet._data.source import Source, Summary
-from randnet._data.splits import Split, given_splits
+from randnet._data.splits import Split, given_splits, splits_in_order
 from randnet._data.targets import Classes, Targets, encode_values, renumbered
-from randnet._runtime import core
+from randnet._runtime import core, warn
 from randnet._runtime.threads import computing
+
+_WINDOWS = "The rows of X look like overlapping windows of a series, so "
+_HELD_OUT_IN_ORDER = (
+    "alpha is chosen on runs of consecutive rows; pass cv= to choose them yourself. A model cannot "
+    "follow a level out of its training range, so to forecast, use randnet.Forecaster."
+)
+_HELD_OUT_AT_RANDOM = (
+    "a stream will choose too small an alpha. Call fit on the first rows, whose alpha later "
+    "batches keep; or to forecast, use randnet.Forecaster."
+)
 
 
 class NoWeightError(ValueError):
@@ -59,11 +70,21 @@ class Batch(Source):
             return core.accumulate(context, features, self.dataset())
         return core.accumulate_to_add(context, features, self.dataset(), onto)
 
+    @cached_property
+    def _is_windows(self) -> bool:
+        is_array = isinstance(self.X, np.ndarray) and "_image_shape" not in self.summary.columns
+        return is_array and core.are_overlapping_windows(core.Rows(self.X))
+
     @property
-    def has_groups(self) -> bool:
-        return self.groups is not None
+    def has_dependent_rows(self) -> bool:
+        return self.groups is not None or self._is_windows
 
     def splits(self, cv: Any) -> list[Split]:
+        if cv is None and self.groups is None and self._is_windows:
+            warn(_WINDOWS + (_HELD_OUT_IN_ORDER if self.is_whole else _HELD_OUT_AT_RANDOM))
+            rows, columns = self.X.shape
+            # The last fifth alone would not do: its level may happen to be the mean of the rest.
+            cv = splits_in_order(rows, min(rows // 20, columns + self.summary.targets.outputs))
         if not self.is_whole or (cv is None and self.groups is None):
             return []
         return given_splits(cv, self.X, self.summary.targets, self.y, self.groups, self.kept)

@@ -85,7 +85,8 @@ class Source:
         return None
 
     @property
-    def has_groups(self) -> bool:
+    def has_dependent_rows(self) -> bool:
+        """If so, the sample cannot choose alpha again later."""
         return False
 
     def splits(self, cv: Any) -> list[Split]:

@@ -15,6 +15,15 @@ from randnet._runtime.parameters import is_integer
 Split: TypeAlias = tuple[IndexArray | None, IndexArray]
 
 
+def splits_in_order(rows: int, gap: int) -> list[tuple[IndexArray, IndexArray]]:
+    """Holds out each fifth of the rows in turn, and trains at least `gap` rows away from it."""
+    everything = np.arange(rows)
+    return [
+        (everything[(everything < test[0] - gap) | (everything > test[-1] + gap)], test)
+        for test in np.array_split(everything, 5)
+    ]
+
+
 def given_splits(
     cv: Any, X: Table, targets: Targets, y: Table, groups: Any, kept: IndexArray | None
 ) -> list[Split]:

@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
@@ -9,8 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import unique_labels
 
-from randnet._data.devices import to_host
-from randnet._data.inputs import Table
+from randnet._data.devices import Device, to_host
+from randnet._data.inputs import FloatArray, Table
 from randnet._data.targets import Classes
 from randnet._estimators.model import Model
 from randnet._training.settings import ClassParameters
@@ -53,6 +54,12 @@ class Classifier(ClassParameters, ClassifierMixin, Model):
         """The probability of each class or label, calibrated on held-out scores."""
         return self._outputs(X, "predict_proba")
 
+    @available_if(_offers_probabilities)
+    def predict_log_proba(self, X: Table) -> Any:
+        """The logarithm of `predict_proba`, which is always finite."""
+        chances = self.predict_proba(X)
+        return (device.xp if (device := Device.of(chances)) else np).log(chances)
+
     def score(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy."""
         y, found, weights = map(to_host, (y, self.predict(X), sample_weight))
@@ -71,6 +78,31 @@ class Regressor(MultiOutputMixin, RegressorMixin, Model):
         The first call fixes the hidden layer and its scaling.
         """
         return self._partial_fit(X, y, sample_weight, None)
+
+    def predict(self, X: Table, return_std: bool = False) -> Any:
+        """For each row as many values as y had.
+
+        With `return_std`, also the standard deviation of each one's error, noise included.
+        """
+        if not return_std:
+            return super().predict(X)
+        values, units = self._with_error_units(X)
+        return values, units * self._solution.required_spread().deviation
+
+    def predict_interval(self, X: Table, coverage: float = 0.9) -> tuple[FloatArray, FloatArray]:
+        """The lower and the upper ends of intervals, each in the shape of `predict`.
+
+        On average over rows like the training rows, they hold the share `coverage` of the targets.
+        They are wider where the held-out errors were larger.
+        """
+        reach = self._solution.required_spread().reach(coverage)
+        values, units = self._with_error_units(X)
+        return values - reach * units, values + reach * units
+
+    def _with_error_units(self, X: Table) -> tuple[FloatArray, FloatArray]:
+        solution, X = self._solution, self._new_rows(X)
+        units = solution.error_units(X, self.n_jobs)
+        return solution.targets.decode(solution.scores(X, self.n_jobs)), units
 
     def score(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The coefficient of determination, R²."""

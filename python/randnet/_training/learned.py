@@ -10,17 +10,19 @@ from randnet._data.sample import Sample
 from randnet._data.source import Source
 from randnet._data.targets import Calibration, Classes, Targets, Values
 from randnet._runtime import core, warn
+from randnet._training.spread import Spread
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """What a fit with `groups` chose. Its sample knows no groups, so later solves keep to this."""
+    """What a fit on groups or windows chose. Its sample knows neither, so later solves keep it."""
 
     penalty: str | None
     alpha: float
     rank: int
     link_scale: float
     calibration: Calibration | None
+    spread: Spread | None = None
 
 
 @dataclass(frozen=True, eq=False)

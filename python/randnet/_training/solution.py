@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray, Table
 from randnet._data.splits import Split
-from randnet._data.targets import Calibration, Targets
+from randnet._data.targets import Calibration, Targets, Values
 from randnet._runtime import core, warn
 from randnet._runtime.threads import computing
 from randnet._training.learned import Choice, Learned
 from randnet._training.settings import Settings
+from randnet._training.spread import Spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Solution:
     gap: float
     gaps: FloatArray
     path: Bunch | None
+    spread: Spread | None = None
 
     def scores(self, X: Table, n_jobs: int | None) -> FloatArray:
         left = self.left if self.right.size else self.weights
@@ -37,6 +40,21 @@ class Solution:
         with computing(n_jobs, work=work) as context:
             rows = core.Rows(X)
             return core.predict(context, self.features, rows, left, self.right, self.intercept)
+
+    def required_spread(self) -> Spread:
+        if self.spread is None:
+            raise ValueError(
+                "Uncertainty comes from the rows that are held out to choose alpha, and this model "
+                "held out none. Fit it with alpha='auto' or a list of alphas."
+            )
+        return self.spread
+
+    def error_units(self, X: Table, n_jobs: int | None) -> FloatArray:
+        """In the shape of the predictions."""
+        spread = self.required_spread()
+        weights, intercept = spread.weights[:, None], np.array([spread.intercept])
+        second = replace(self, weights=weights, intercept=intercept, right=np.zeros((0, 0)))
+        return self.targets.decode(spread.units(second.scores(X, n_jobs)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +85,7 @@ def solve(
         )
     learned.targets.require_contrast(NotFittedError)  # which hasattr and notebooks can take
     request, kept = replace(settings, rescales=learned.rescales).request, learned.choice
+    request.measures_spread = isinstance(learned.targets, Values)
     if kept is not None:
         request = request.keeping(kept.alpha, kept.rank, kept.link_scale)
     evidence = learned.features, learned.rows, learned.totals, *learned.sampled(), all_rows, splits
@@ -75,10 +94,17 @@ def solve(
     parts["calibration"] = parts["calibration"] and Calibration(*parts["calibration"])
     if kept is not None and settings.probability:
         parts["calibration"] = kept.calibration
+    spread = fit.spread()
+    parts["spread"] = kept.spread if kept else Spread(**spread) if spread else None
     solution = Solution(learned.features, learned.targets, **parts, path=path and Bunch(**path))
     chosen = solution.alpha, fit.solution.rank_limit, fit.link_scale, solution.calibration
     concerns = list(_concerns(settings, learned, fit))
-    return Outcome(solution, Choice(settings.penalty, *chosen), concerns, fit.needs_more_digits)
+    return Outcome(
+        solution,
+        Choice(settings.penalty, *chosen, solution.spread),
+        concerns,
+        fit.needs_more_digits,
+    )
 
 
 def _concerns(settings: Settings, learned: Learned, fit: core.Fit) -> Iterator[Warning]:

@@ -50,7 +50,7 @@ def train(
                 return Training(settings, learned, is_stream=True)
             outcome = solve(context, settings, learned, source.dataset(), splits)
             if not (outcome.needs_more_digits and precisions):
-                kept = outcome.choice if source.has_groups and splits else None
+                kept = outcome.choice if splits and source.has_dependent_rows else None
                 return Training(settings, replace(learned, choice=kept), outcome.accept())
             del learned, outcome  # frees one Gram matrix before the next is made
 

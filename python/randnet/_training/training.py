@@ -75,8 +75,8 @@ class Training:
             lacks_calibration = settings.probability and kept.calibration is None
             if kept.penalty != settings.penalty or lacks_calibration:
                 raise ValueError(
-                    f"{action} keeps the alpha and the calibration of the fit with groups, so it "
-                    "cannot change penalty or probability. Call fit to start again."
+                    f"{action} keeps the alpha and the calibration of the fit with groups or "
+                    "windows, so it cannot change penalty or probability. Call fit to start again."
                 )
         features = learned.features
         if settings.precision not in ("auto", features.precision):

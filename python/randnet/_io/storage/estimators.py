@@ -13,6 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from randnet._data.cells import Kinds
 from randnet._data.inputs import COLUMN_ATTRIBUTES, FORMS, IMAGES, NUMBERS, SERIES, form_of
 from randnet._estimators.elm import ELMClassifier, ELMRegressor
+from randnet._estimators.forecaster import Forecaster
 from randnet._estimators.layered import Layered
 from randnet._estimators.model import Model
 from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
@@ -32,6 +33,7 @@ from randnet._training.training import Training
 _ESTIMATORS = (
     ELMClassifier,
     ELMRegressor,
+    Forecaster,
     ReadoutClassifier,
     ReadoutRegressor,
     SparseELMClassifier,
@@ -118,6 +120,8 @@ def write_estimator(out: Writer, model: Any, resumable: bool = False) -> dict[st
     if hasattr(model, "n_features_in_"):  # only a layer given as a parameter may be unfitted
         if hasattr(model, "layer_"):
             stored["layer"] = write_estimator(out / "layer", model.layer_)
+        if isinstance(model, Forecaster):
+            stored["model"] = write_estimator(out / "model", model.model_, resumable)
         stored |= write_fitted(out, model, resumable)
     if output := getattr(model, "_sklearn_output_config", {}).get("transform"):
         stored["transform_output"] = output
@@ -136,6 +140,9 @@ def read_estimator(section: Section, is_layer: bool = False, may_be_unfitted: bo
         return model
     if isinstance(model, Layered):
         vars(model)["layer_"] = read_estimator(section.section("layer"), is_layer=True)
+    if isinstance(model, Forecaster):
+        section.section("model").choice("estimator", "ELMRegressor")
+        model.model_ = read_estimator(section.section("model"))
     read_fitted(section, model)
     return model
 
@@ -243,9 +250,23 @@ def _read_model(section: Section, model: Model) -> None:
     model._keep(Training(settings, learned, solution, start, is_stream))
 
 
+def _write_forecaster(out: Writer, model: Forecaster, resumable: bool | None) -> dict[str, Any]:
+    """The last steps are training rows, and only `partial_fit` needs them."""
+    tail = np.zeros_like(model._tail) if resumable is False else model._tail
+    return out.named(scale=model.scale_, tail=tail)
+
+
+def _read_forecaster(section: Section, model: Forecaster) -> None:
+    span = model.model_.n_features_in_ + model.model_._training.latest.targets.outputs
+    model.scale_ = section.floats("scale", model.n_features_in_)
+    section.require(np.all(model.scale_ > 0), "scale", "should be positive")
+    model._tail, model._time_columns = section.floats("tail", span - 1, model.n_features_in_), []
+
+
 _SCHEMAS: dict[type, _Schema] = {
     Layer: _Schema(layers.write_layer, layers.read_layer, ("_map",)),
     Model: _Schema(_write_model, _read_model, ("_training", "classes_")),
+    Forecaster: _Schema(_write_forecaster, _read_forecaster, ("scale_", "_tail")),
     SparseELMClassifier: _Schema(
         rivals.write_sparse_elm, rivals.read_sparse_elm, rivals.OF_SPARSE_ELM
     ),

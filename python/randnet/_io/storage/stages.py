@@ -22,10 +22,12 @@ from randnet._io.storage.tables import (
 from randnet._runtime import core
 from randnet._training.learned import Choice, Learned
 from randnet._training.solution import Solution
+from randnet._training.spread import Spread
 
 _NOTHING = np.zeros((0, 0))
 _LABEL_DTYPES = sorted({np.dtype(code).name for code in "?bBhHiIqQefdg"})
 _MOMENT_SCALARS = ("weight", "rounding", "residue")
+_SPREAD_NUMBERS = ("intercept", "least", "most", "deviation", "rows")
 _PATH_CURVES = ("alphas", "scores", "residual_norms", "nuclear_norms")
 
 
@@ -72,7 +74,7 @@ def write_readout(out: Writer, solution: Solution) -> dict[str, Any]:
     stored["dual_gap"] = write_number(solution.gap)
     if solution.right.size:
         stored["factors"] = (out / "factors").named(left=solution.left, right=solution.right)
-    stored |= _write_calibration(out, solution.calibration)
+    stored |= _write_calibration(out, solution.calibration) | _write_spread(out, solution.spread)
     if solution.path is not None:
         arrays = {key: solution.path[key] for key in (*_PATH_CURVES, "ranks", "singular_values")}
         stored["path"] = {"method": solution.path.method, **(out / "path").named(**arrays)}
@@ -108,6 +110,7 @@ def read_readout(section: Section, features: core.Features, targets: Targets) ->
         gap=section.number("dual_gap"),
         gaps=section.floats("dual_gaps", None, finite=False),
         path=_read_path(section.section("path")) if "path" in section else None,
+        spread=_read_spread(section, features, targets),
     )
 
 
@@ -133,7 +136,32 @@ def _read_calibration(section: Section, targets: Targets) -> Calibration | None:
     return Calibration(slopes, lines.floats("offsets", len(slopes)), bend)
 
 
-def _read_choice(section: Section, targets: Targets) -> Choice:
+def _write_spread(out: Writer, spread: Spread | None) -> dict[str, Any]:
+    if spread is None:
+        return {}
+    arrays = {name: getattr(spread, name) for name in ("scales", "weights", "quantiles")}
+    numbers = {name: getattr(spread, name) for name in _SPREAD_NUMBERS}
+    return {"spread": (out / "spread").named(**arrays) | numbers}
+
+
+def _read_spread(section: Section, features: core.Features, targets: Targets) -> Spread | None:
+    if "spread" not in section:
+        return None
+    parts = section.section("spread")
+    spread = Spread(
+        parts.floats("scales", targets.outputs),
+        parts.floats("weights", features.width),
+        parts.floats("quantiles", None),
+        *map(parts.number, _SPREAD_NUMBERS),
+    )
+    sizes = np.hstack([spread.scales, spread.quantiles, spread.deviation, spread.rows - 0.99])
+    is_sound = -700 < spread.least <= spread.most < 700 and np.isfinite(spread.intercept)
+    is_sound = is_sound and len(spread.quantiles) > 0 and np.all((sizes >= 0) & (sizes < np.inf))
+    section.require(is_sound and isinstance(targets, Values), "spread", "is out of range")
+    return spread
+
+
+def _read_choice(section: Section, features: core.Features, targets: Targets) -> Choice:
     section.require(section.size("link_scale") > 0, "link_scale", "should be positive")
     return Choice(
         section.choice("penalty", "nuclear", "ridge", "rank", None),
@@ -141,6 +169,7 @@ def _read_choice(section: Section, targets: Targets) -> Choice:
         section.integer("rank"),
         section.size("link_scale"),
         _read_calibration(section, targets),
+        _read_spread(section, features, targets),
     )
 
 
@@ -167,6 +196,7 @@ def write_training(out: Writer, learned: Learned) -> dict[str, Any]:
         stored["choice"] = {
             **{name: getattr(choice, name) for name in ("penalty", "alpha", "rank", "link_scale")},
             **_write_calibration(out / "choice", choice.calibration),
+            **_write_spread(out / "choice", choice.spread),
         }
     if (sample := learned.sample) is not None:
         place, index = out / "sample", sample.index
@@ -202,7 +232,9 @@ def read_training(section: Section, features: core.Features, targets: Targets) -
         else None,
         declared=declared,
         rescales="rescales" in section and section.get("rescales", bool),
-        choice=_read_choice(section.section("choice"), targets) if "choice" in section else None,
+        choice=_read_choice(section.section("choice"), features, targets)
+        if "choice" in section
+        else None,
     )
 
 
