@@ -1,7 +1,7 @@
 """Forecasts from a series' own past: the windowing, centring and validation around a regressor."""
 
 import copy
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -180,7 +180,7 @@ class Forecaster(Estimator):
         check_is_fitted(self)
         window = self.model_.n_features_in_
         if np.ndim(X) == 3:
-            X = X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else X
+            X = np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X
             cases = check_array(X, allow_nd=True, dtype=np.float64, input_name="X")
         else:
             cases = self._read(X, reset=False)[None]

@@ -24,7 +24,7 @@ class Spread:
 
     def units(self, scores: FloatArray) -> FloatArray:
         """For each row and output, from the column of scores that `weights` give."""
-        return np.exp(scores.clip(self.least, self.most)) * self.scales
+        return np.asarray(np.exp(scores.clip(self.least, self.most)) * self.scales)
 
     def reach(self, coverage: float) -> float:
         """The conformal quantile, in those units. The new row counts as one more."""
