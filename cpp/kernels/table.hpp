@@ -132,10 +132,12 @@ inline constexpr Index kSeriesFeatures = 4 * kSeriesThresholds * kSeriesKernels;
 
 // For each kernel, of the positions at which its response is above a threshold.
 struct Runs {
+  // NOLINTBEGIN(modernize-avoid-c-arrays): see the top of this file
   std::int32_t above[kSeriesKernels];
   std::int32_t earliness[kSeriesKernels];  // the sum of (positions - t)
   std::int32_t longest[kSeriesKernels];
   std::int32_t count[kSeriesKernels];
+  // NOLINTEND(modernize-avoid-c-arrays)
 };
 
 // The response of kernel j at position t is the sum of weights(k, j) * signal[t + k * dilation].

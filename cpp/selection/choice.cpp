@@ -182,9 +182,9 @@ void validate(const Context& context, const Request& request, const Plan& plan,
   }
   if (request.measures_spread && !by_rule) {
     choice.held = validator->predict(context, choice.alphas.front(), choice.rank);
-    choice.rows = rows;
   }
   validator->pass_on();
+  choice.rows = std::move(rows);
 }
 
 // On targets without noise a search runs down to alphas at which rounding defeats the certificate.

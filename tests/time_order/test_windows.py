@@ -62,6 +62,13 @@ def test_alpha_is_near_the_best_for_the_future(penalty):
     assert model.partial_fit(new_X[:500], new_Y[:500]).alpha_ == alpha
 
 
+def test_the_series_layer_holds_out_windows_in_order():
+    X = windows(400)
+    with pytest.warns(UserWarning, match="overlapping windows"):
+        model = ELMRegressor(128, layer="series", random_state=0).fit(X[:, :, :30], X[:, 0, -1])
+    assert model.path_.method == "cv"
+
+
 def test_a_stream_of_windows_is_warned():
     X = windows()[:, 0]
     with pytest.warns(UserWarning, match="a stream will choose too small an alpha"):

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_consistent_length
 
 from randnet._data import inputs
+from randnet._data.cases import EqualSeries
 from randnet._data.cells import Cells
 from randnet._data.devices import on_host
 from randnet._data.inputs import FloatArray, IndexArray, Table
@@ -72,8 +73,9 @@ class Batch(Source):
 
     @cached_property
     def _is_windows(self) -> bool:
-        is_array = isinstance(self.X, np.ndarray) and "_image_shape" not in self.summary.columns
-        return is_array and core.are_overlapping_windows(core.Rows(self.X))
+        is_array = isinstance(self.X, np.ndarray | EqualSeries)
+        is_image = inputs.IMAGES.attribute in self.summary.columns
+        return is_array and not is_image and core.are_overlapping_windows(core.Rows(self.X))
 
     @property
     def has_dependent_rows(self) -> bool:
