@@ -58,11 +58,14 @@ Rows view_rows(const py::object& matrix, const std::string& role) {
                       view_numbers(matrix.attr("indptr"), 1));
 }
 
-Dataset make_dataset(const Rows& inputs, const Rows& targets, const std::optional<Rows>& weights) {
+Dataset make_dataset(const Rows& inputs, const Rows& targets, const std::optional<Rows>& weights,
+                     const std::optional<Rows>& missing) {
+  require(!missing || (missing->rows() == targets.rows() && missing->cols() == targets.cols()),
+          "The gaps do not match the targets.");
   require(targets.rows() == inputs.rows() &&
               (!weights || (weights->rows() == inputs.rows() && weights->cols() == 1)),
           "X, y and sample_weight must have the same number of rows.");
-  return {inputs, targets, weights};
+  return {inputs, targets, weights, {}, missing};
 }
 
 }  // namespace
@@ -83,7 +86,8 @@ void bind_data(py::module_& module) {
 
   py::class_<Dataset>(module, "Dataset")
       .def(py::init(&make_dataset), "inputs"_a, "targets"_a, "weights"_a = py::none(),
-           py::keep_alive<1, 2>(), py::keep_alive<1, 3>(), py::keep_alive<1, 4>())
+           "missing"_a = py::none(), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
+           py::keep_alive<1, 4>(), py::keep_alive<1, 5>())
       .def_readonly("inputs", &Dataset::inputs)
       .def_readonly("targets", &Dataset::targets)
       .def_readonly("weights", &Dataset::weights)

@@ -64,6 +64,7 @@ void bind_moments(py::module_& module) {
       },
       WithoutGil());
   module.def("accumulate_to_add", &accumulate_to_add, WithoutGil());
+  module.def("faded", &faded, WithoutGil());
   module.def("as_sums", &as_sums, WithoutGil());
   module.def("add", py::overload_cast<const Context&, const Moments&, const Moments&>(&add),
              WithoutGil());

@@ -35,6 +35,7 @@ Request read_request(const py::object& settings, const Thresholds& thresholds) {
                      number_in<double>(settings.attr("mu")),
                      {settings.attr("tol").cast<double>(), settings.attr("max_iter").cast<int>()}};
   read_alpha(settings, request);
+  request.is_per_output = settings.attr("alpha_per_target").cast<bool>();
   request.rank = number_in<Index>(settings.attr("rank"));
   if (const auto folds = number_in<double>(settings.attr("cv"))) {
     request.folds = static_cast<Index>(std::min(*folds, 0x1p53));
@@ -49,10 +50,11 @@ Request read_request(const py::object& settings, const Thresholds& thresholds) {
 }
 
 // With what an earlier fit chose, in place of whatever it would choose or calibrate.
-Request keeping(Request request, double alpha, Index rank, double link_scale) {
+Request keeping(Request request, const RowVector& alphas, Index rank, double link_scale) {
   if (request.rule != AlphaRule::radius && request.candidates.size() != 1) {
     request.rule = AlphaRule::candidates;
-    request.candidates = {alpha};
+    request.candidates = {alphas.minCoeff()};
+    if (request.is_per_output) request.alpha_of_each = alphas;
   }
   request.rank = request.rank.value_or(std::max(rank, Index{1}));
   request.link_scale = link_scale;
@@ -73,6 +75,7 @@ void bind_plan(py::module_& module) {
       .def(py::init(&read_request))
       .def("keeping", &keeping)
       .def_readwrite("measures_spread", &Request::measures_spread)
+      .def_readwrite("has_gaps", &Request::has_gaps)
       .def_property_readonly("validates", &Request::validates);
   py::class_<Plan>(module, "Plan")
       .def(py::init<Request, Index, Index, Index>())
@@ -80,6 +83,7 @@ void bind_plan(py::module_& module) {
       .def_property_readonly("dimension", &Plan::dimension)
       .def("require_feasible", &Plan::require_feasible)
       .def("bytes_to_fit", &Plan::bytes_to_fit)
+      .def("bytes_around_gaps", &Plan::bytes_around_gaps)
       .def("bytes_to_add", &Plan::bytes_to_add)
       .def("precisions", [](const Plan& plan, const FeatureMap& map, const ColumnStatistics& inputs,
                             bool has_equal_weights, bool is_stream) {

@@ -14,12 +14,13 @@ using SplitArrays = std::vector<std::pair<std::optional<IndexArray>, IndexArray>
 std::optional<py::dict> path_arrays(const Fit& fit) {
   const Path& path = fit.path;
   if (path.empty()) return std::nullopt;
+  Vector scores(path.size());
   RowMatrix values = RowMatrix::Zero(std::ssize(path), fit.most_singular_values);
   for (Index k = 0; k < values.rows(); ++k) {
     values.row(k).head(path[k].singular_values.size()) = path[k].singular_values;
+    scores[k] = path[k].score.value_or(-path[k].error);
   }
-  return py::dict("alphas"_a = to_array(path, &PathPoint::alpha),
-                  "scores"_a = -to_array(path, &PathPoint::error),
+  return py::dict("alphas"_a = to_array(path, &PathPoint::alpha), "scores"_a = scores,
                   "ranks"_a = to_array(path, &PathPoint::rank),
                   "residual_norms"_a = to_array(path, &PathPoint::residual_norm),
                   "nuclear_norms"_a = to_array(path, &PathPoint::nuclear_norm),
@@ -27,19 +28,22 @@ std::optional<py::dict> path_arrays(const Fit& fit) {
                   "method"_a = fit.is_by_corner ? "lcurve" : name_of(kSchemes, fit.scheme));
 }
 
+std::optional<std::tuple<Vector, Vector, double>> calibration_parts(
+    const Calibration& calibration) {
+  const auto& [slopes, offsets, bend] = calibration;
+  return slopes.size() > 0 ? std::optional(std::tuple(slopes, offsets, bend)) : std::nullopt;
+}
+
 // Copies, under the names that a stored solution has.
 py::dict solution_parts(const Fit& fit) {
   const Solution& found = fit.solution;
-  const auto& [slopes, offsets, bend] = fit.calibration;
   Vector gaps = Vector::Constant(std::max(std::ssize(found.gaps), Index{1}), found.certificate.gap);
   std::copy_n(found.gaps.begin(), gaps.size() - 1, gaps.begin());
-  return py::dict(
-      "weights"_a = found.weights, "intercept"_a = fit.intercept, "left"_a = fit.factors.left,
-      "right"_a = fit.factors.right, "singular_values"_a = fit.factors.singular_values,
-      "calibration"_a =
-          slopes.size() > 0 ? std::optional(std::tuple(slopes, offsets, bend)) : std::nullopt,
-      "alpha"_a = found.alpha, "alpha_max"_a = fit.alpha_max, "gap"_a = found.certificate.gap,
-      "gaps"_a = gaps);
+  return py::dict("intercept"_a = fit.intercept,
+                  "left"_a = fit.factors.right.size() > 0 ? fit.factors.left : found.weights,
+                  "right"_a = fit.factors.right, "singular_values"_a = fit.factors.singular_values,
+                  "calibration"_a = calibration_parts(fit.calibration), "alpha"_a = found.alpha,
+                  "alpha_max"_a = fit.alpha_max, "gap"_a = found.certificate.gap, "gaps"_a = gaps);
 }
 
 std::optional<py::dict> spread_parts(const Fit& fit) {
@@ -56,6 +60,7 @@ void bind_results(py::module_& module) {
   py::class_<Solution>(module, "Solution")
       .def_readonly("weights", &Solution::weights)
       .def_readonly("alpha", &Solution::alpha)
+      .def_readonly("alphas", &Solution::alphas)
       .def_readonly("rank_limit", &Solution::rank_limit)
       .def_readonly("gaps", &Solution::gaps)
       .def_property_readonly("route",
@@ -65,6 +70,7 @@ void bind_results(py::module_& module) {
       .def_readonly("lacks_corner", &Doubts::lacks_corner)
       .def_readonly("rounding_matters", &Doubts::rounding_matters)
       .def_readonly("is_zero", &Doubts::is_zero)
+      .def_readonly("is_unscored", &Doubts::is_unscored)
       .def_readonly("is_at_peak", &Doubts::is_at_peak)
       .def_readonly("imbalance", &Doubts::imbalance)
       .def_readonly("has_few_sampled_rows", &Doubts::has_few_sampled_rows)
@@ -85,8 +91,16 @@ Fit fit_from_arrays(const Context& context, const Request& request,
                     const Vector& class_weights, const SampleIndex* sample,
                     const std::optional<Dataset>& sampled_rows,
                     const std::optional<Dataset>& all_rows, const SplitArrays& splits,
-                    const std::optional<Matrix>& start) {
-  Evidence evidence{features, rows, class_weights, sample, sampled_rows, all_rows, {}};
+                    const std::optional<Matrix>& start, const std::optional<Dataset>& gaps,
+                    const py::object& scorer) {
+  Evidence evidence{features, rows, class_weights, sample, sampled_rows, all_rows, {}, gaps};
+  if (!scorer.is_none()) {
+    evidence.scorer = [&scorer](const HeldOut& held, const Calibration& calibration) {
+      const py::gil_scoped_acquire gil;
+      return scorer(held.scores, held.targets, held.weights, calibration_parts(calibration))
+          .cast<RowVector>();
+    };
+  }
   for (const auto& [train, test] : splits) {
     evidence.given_splits.push_back(
         {to_indices(test), train ? std::optional(to_indices(*train)) : std::nullopt});
@@ -101,7 +115,14 @@ void bind_readout(py::module_& module) {
   bind_results(module);
   module.def("fit_readout", &fit_from_arrays, "context"_a, "request"_a, "moments"_a, "features"_a,
              "rows"_a, "class_weights"_a, "sample"_a, "sampled_rows"_a, "all_rows"_a, "splits"_a,
-             "start"_a);
+             "start"_a, "gaps"_a = py::none(), "scorer"_a = py::none());
+  module.def(
+      "factorize",
+      [](const Context& context, const Matrix& weights, Index rank) {
+        Factors factors = factorize(context, weights, {}, rank);
+        return std::pair(std::move(factors.left), std::move(factors.right));
+      },
+      WithoutGil());
   module.def(
       "predict",
       [](const Context& context, const Features& features, const Rows& x,

@@ -42,16 +42,23 @@ ColumnStatistics safe_to_square(ColumnStatistics statistics, const char* name) {
   return statistics;
 }
 
+template <class Take>
+Dataset part_of(const Dataset& data, const Take& take) {
+  const auto of_any = [&](const std::optional<Rows>& rows) {
+    return rows ? std::optional(take(*rows)) : std::nullopt;
+  };
+  return {take(data.inputs),  take(data.targets),   of_any(data.weights),
+          data.target_scales, of_any(data.missing), data.fill};
+}
+
 }  // namespace
 
 Dataset Dataset::slice(Index first, Index count) const {
-  return {inputs.slice(first, count), targets.slice(first, count),
-          weights ? std::optional(weights->slice(first, count)) : std::nullopt, target_scales};
+  return part_of(*this, [&](const Rows& rows) { return rows.slice(first, count); });
 }
 
-Dataset Dataset::select(const std::vector<Index>& rows) const {
-  return {inputs.select(rows), targets.select(rows),
-          weights ? std::optional(weights->select(rows)) : std::nullopt, target_scales};
+Dataset Dataset::select(const std::vector<Index>& chosen) const {
+  return part_of(*this, [&](const Rows& rows) { return rows.select(chosen); });
 }
 
 Vector Dataset::read_weights() const {
@@ -61,8 +68,13 @@ Vector Dataset::read_weights() const {
 
 RowMatrix Dataset::read_targets() const {
   RowMatrix values = targets.read();
+  if (missing && fill.size() > 0) values += missing->read() * fill.asDiagonal();
   if (target_scales.size() > 0) values.array().rowwise() *= target_scales.array();
   return values;
+}
+
+RowMatrix Dataset::read_missing() const {
+  return missing ? missing->read() : RowMatrix::Zero(rows(), targets.cols());
 }
 
 ColumnStatistics checked_statistics(const Context& context, const Dataset& data) {
@@ -76,6 +88,7 @@ ColumnStatistics checked_statistics(const Context& context, const Dataset& data)
 std::vector<std::uint64_t> row_keys(const Context& context, const Dataset& data) {
   constexpr std::uint64_t kInputSeed = 1;
   constexpr std::uint64_t kTargetSeed = std::uint64_t{1} << 48U;
+  constexpr std::uint64_t kMissingSeed = std::uint64_t{1} << 49U;
   std::vector<std::uint64_t> keys(data.rows(), kGoldenGamma);
   const Index step =
       data.inputs.is_dense() ? rows_per_read(data.inputs.cols() + data.targets.cols(), 64) : 4096;
@@ -85,6 +98,7 @@ std::vector<std::uint64_t> row_keys(const Context& context, const Dataset& data)
     if (block.targets.layout() != Rows::Layout::labels) {
       add_entry_hashes(block.targets, kTargetSeed, &keys[index * step]);
     }
+    if (block.missing) add_entry_hashes(*block.missing, kMissingSeed, &keys[index * step]);
   });
   return keys;
 }

@@ -14,12 +14,16 @@ struct Dataset {
   Rows targets;
   std::optional<Rows> weights;  // one column; none means that every row weighs 1
   RowVector target_scales;      // empty, or what read_targets multiplies by; keys ignore it
+  // 1 where a target is missing. `targets` has 0 there, and read_targets gives the `fill`, if any.
+  std::optional<Rows> missing;
+  RowVector fill;
 
   [[nodiscard]] Index rows() const { return inputs.rows(); }
   [[nodiscard]] Dataset slice(Index first, Index count) const;
-  [[nodiscard]] Dataset select(const std::vector<Index>& rows) const;
+  [[nodiscard]] Dataset select(const std::vector<Index>& chosen) const;
   [[nodiscard]] Vector read_weights() const;
   [[nodiscard]] RowMatrix read_targets() const;
+  [[nodiscard]] RowMatrix read_missing() const;
 };
 
 // Beyond this, sums of squares and of their products overflow.

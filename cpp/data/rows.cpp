@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "data/cells.hpp"
+#include "support/buffer.hpp"
 
 namespace randnet {
 namespace {
@@ -161,7 +162,7 @@ void Rows::read(RowBlock<T> out, const RowVector& offset, const RowVector& scale
 }
 
 RowMatrix Rows::read() const {
-  RowMatrix out(count_, cols_);
+  RowMatrix out = large_matrix(count_, cols_);
   read<double>(out);
   return out;
 }

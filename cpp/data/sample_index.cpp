@@ -56,10 +56,26 @@ void lower_limits(SampleIndex& sample, Index most) {
   }
 }
 
+double priority_of(const SampleEntry& entry) {
+  return entry.weight * (0x1p64 / (static_cast<double>(entry.key) + 1));
+}
+
+void thin_by_weight(SampleIndex& sample, double& sure_weight, Index most) {
+  if (sample.size() > most) {
+    std::vector<double> priorities(sample.size());
+    std::ranges::transform(sample.entries, priorities.begin(), priority_of);
+    std::ranges::nth_element(priorities, priorities.begin() + most, std::greater());
+    sure_weight = std::max(sure_weight, priorities[most]);
+  }
+  std::erase_if(sample.entries,
+                [&](const SampleEntry& entry) { return priority_of(entry) <= sure_weight; });
+}
+
 void settle(SampleIndex& sample, std::optional<Index> most) {
   drop_beyond_limits(sample);
   join_copies(sample.entries);
   if (!most) return;
+  if (sample.sure_weight) return thin_by_weight(sample, *sample.sure_weight, *most);
   lower_limits(sample, *most);
   drop_beyond_limits(sample);
 }
@@ -67,7 +83,8 @@ void settle(SampleIndex& sample, std::optional<Index> most) {
 SampleIndex combine_samples(const SampleIndex& a, const SampleIndex& b, double sign,
                             std::optional<Index> most) {
   require(a.own_limits.size() == b.own_limits.size(), "The samples differ in their strata.");
-  SampleIndex both{a.entries, std::min(a.limit, b.limit), a.own_limits};
+  SampleIndex both{a.entries, std::min(a.limit, b.limit), a.own_limits,
+                   std::max(a.sure_weight, b.sure_weight)};
   for (const SampleEntry& entry : b.entries) {
     both.entries.push_back({entry.key, entry.stratum, sign * entry.weight, 0});
   }
@@ -93,7 +110,8 @@ std::uint64_t SampleIndex::limit_of(Index stratum) const {
 }
 
 double SampleIndex::rate_of(const Entry& entry) const {
-  return (static_cast<double>(limit_of(entry.stratum)) + 1) / 0x1p64;
+  const double by_key = (static_cast<double>(limit_of(entry.stratum)) + 1) / 0x1p64;
+  return sure_weight > entry.weight ? std::min(by_key, entry.weight / *sure_weight) : by_key;
 }
 
 double SampleIndex::distinct_among(Index rows) const {
@@ -114,7 +132,7 @@ void SampleIndex::validate() const {
 }
 
 SampleIndex SampleIndex::rearranged(const std::vector<Index>& sources) const {
-  SampleIndex result{entries, limit, {}};
+  SampleIndex result{entries, limit, {}, sure_weight};
   std::vector<Index> places(own_limits.size(), kNoStratum);
   for (const Index source : sources) {
     if (source >= 0) places.at(source) = std::ssize(result.own_limits);
@@ -126,9 +144,18 @@ SampleIndex SampleIndex::rearranged(const std::vector<Index>& sources) const {
   return result;
 }
 
+SampleIndex SampleIndex::faded(double factor, double least) const {
+  SampleIndex result{{}, limit, own_limits, factor * sure_weight.value_or(0)};
+  for (Index row = 0; row < size(); ++row) {
+    const auto& [key, stratum, weight, unused] = entries[row];
+    if (factor * weight >= least) result.entries.push_back({key, stratum, factor * weight, row});
+  }
+  return result;
+}
+
 SampleIndex draw_sample(const Context& context, const Dataset& data, const SampleIndex& like,
                         std::optional<Index> most) {
-  SampleIndex sample{{}, like.limit, like.own_limits};
+  SampleIndex sample{{}, like.limit, like.own_limits, like.sure_weight};
   for (Index first = 0; first < data.rows(); first += kHashedAtOnce) {
     const Dataset part = data.slice(first, kHashedAtOnce);
     const std::vector<std::uint64_t> keys = row_keys(context, part);

@@ -4,6 +4,9 @@
 //
 // A plain sample of a million rows can miss a rare class altogether. So each class is a stratum
 // with rows of its own; without classes, the one stratum is the rows that have a nonzero target.
+//
+// Where old rows fade, most would weigh nothing. A row's chance then follows its weight: the sample
+// holds those with the least key for their weight, an order that fading does not change.
 #pragma once
 
 #include "data/dataset.hpp"
@@ -33,9 +36,13 @@ struct SampleIndex {
   // ever fall, so no row that was left out is wanted later.
   std::uint64_t limit = kAllKeys;
   std::vector<std::uint64_t> own_limits;
+  // If chances follow weights: the least weight that is sure to be sampled.
+  std::optional<double> sure_weight;
 
   [[nodiscard]] Index size() const { return std::ssize(entries); }
-  [[nodiscard]] bool is_complete() const { return limit == kAllKeys; }
+  [[nodiscard]] bool is_complete() const {
+    return limit == kAllKeys && sure_weight.value_or(0) == 0;
+  }
   [[nodiscard]] std::uint64_t limit_of(Index stratum) const;
   // The chance that an entry had of being sampled.
   [[nodiscard]] double rate_of(const Entry& entry) const;
@@ -45,6 +52,8 @@ struct SampleIndex {
   void validate() const;
   // Stratum j becomes stratum sources[j] of this one, or a new one where that is negative.
   [[nodiscard]] SampleIndex rearranged(const std::vector<Index>& sources) const;
+  // With every weight multiplied by `factor`, and without the rows that then weigh under `least`.
+  [[nodiscard]] SampleIndex faded(double factor, double least) const;
 };
 
 // The rows of `data` within the limits of `like`, which fall until about `most` rows are left.

@@ -11,10 +11,12 @@
 namespace randnet {
 namespace {
 
+template <class T>
 struct LoadedBlock {
   double weight = 0;
-  RowVector target_mean, target_squares;
-  BlockSums sums;
+  RowVector feature_mean, target_mean, target_squares;
+  std::optional<CrossSum<T>> cross;
+  RowVector link, target_link;
 };
 
 // Moves `mean`, which stands for `weight`, to take in a block, and returns the block's link.
@@ -26,19 +28,35 @@ RowVector take_in(RowVector& mean, double weight, const RowVector& block_mean,
   return std::sqrt(weight * share) * shift;
 }
 
-template <class Panel>
-LoadedBlock load_block(Panel& panel, Index block, int worker, const Dataset& data) {
+template <class Panel, class T>
+void load_block(Panel& panel, Index block, int worker, const Dataset& data, Index width,
+                LoadedBlock<T>& loaded) {
   const Vector weights = data.read_weights();
   RowMatrix targets = data.read_targets();
-  LoadedBlock loaded{weights.sum(), centre<double>(targets, weights), {}, {}};
+  loaded.weight = weights.sum();
+  loaded.target_mean = centre<double>(targets, weights);
   loaded.target_squares = column_squares(targets, weights);
-  targets = weights.cwiseSqrt().asDiagonal() * targets;
-  loaded.sums = panel.load(block, worker, data.inputs, weights, targets);
-  return loaded;
+  loaded.cross.emplace(width, data.targets, targets, loaded.target_mean, weights);
+  loaded.feature_mean = panel.load(block, worker, data.inputs, weights, *loaded.cross);
+}
+
+template <class T>
+void add_crosses(const Context& context, std::span<const LoadedBlock<T>> blocks, bool are_classes,
+                 Matrix& cross) {
+  const Index step = are_classes ? 16 : 192;  // to stay in cache, or else to repay a product
+  context.parallel_for(ceil_div(cross.cols(), step), [&](Index index, int) {
+    const Index first = index * step, count = std::min(step, cross.cols() - first);
+    for (const LoadedBlock<T>& block : blocks) {
+      block.cross->add_to(cross.middleCols(first, count), first);
+      cross.middleCols(first, count) +=
+          block.link.transpose().lazyProduct(block.target_link.segment(first, count));
+    }
+  });
 }
 
 template <class Panel>
 Moments sum_panels(const Context& context, const Features& features, const Dataset& data) {
+  using T = Panel::Scalar;
   Moments total = zero_sums(context, features.width(), data.targets.cols());
   // Blocks never depend on the number of threads, so neither does the order of any sum over them.
   const Index block_rows = std::min(kBlockRows, data.rows());
@@ -48,24 +66,24 @@ Moments sum_panels(const Context& context, const Features& features, const Datas
   const Index wanted = kGroupBlocks * ceil_div(threads * ceil_div(least, threads), kGroupBlocks);
   const Index capacity = std::min(wanted, ceil_div(data.rows(), block_rows));
   Panel panel(features, capacity, block_rows, context.threads());
-  std::vector<LoadedBlock> loaded(capacity);
+  std::vector<LoadedBlock<T>> loaded(capacity);
   for (Index first = 0; first < data.rows(); first += capacity * block_rows) {
     const Dataset part = data.slice(first, capacity * block_rows);
     const Index blocks = ceil_div(part.rows(), block_rows);
     context.parallel_for(blocks, [&](Index block, int worker) {
-      loaded[block] = load_block(panel, block, worker, part.slice(block * block_rows, block_rows));
+      load_block(panel, block, worker, part.slice(block * block_rows, block_rows), features.width(),
+                 loaded[block]);
     });
     for (Index block = 0; block < blocks; ++block) {
-      const LoadedBlock& next = loaded[block];
-      const RowVector link =
-          take_in(total.feature_mean, total.weight, next.sums.feature_mean, next.weight);
-      const RowVector target_link =
-          take_in(total.target_mean, total.weight, next.target_mean, next.weight);
-      panel.link(block, link);
-      total.cross += next.sums.cross + link.transpose().lazyProduct(target_link);
-      total.target_squares += next.target_squares + target_link.cwiseAbs2();
+      LoadedBlock<T>& next = loaded[block];
+      next.link = take_in(total.feature_mean, total.weight, next.feature_mean, next.weight);
+      next.target_link = take_in(total.target_mean, total.weight, next.target_mean, next.weight);
+      panel.link(block, next.link);
+      total.target_squares += next.target_squares + next.target_link.cwiseAbs2();
       total.weight += next.weight;
     }
+    add_crosses<T>(context, std::span(loaded).first(blocks),
+                   data.targets.layout() == Rows::Layout::labels, total.cross);
     panel.add_to(context, blocks, total.gram);
     context.report("rows", first + part.rows(), data.rows());
   }

@@ -11,24 +11,25 @@ namespace randnet {
 template <class T>
 class FloatPanel {
  public:
+  using Scalar = T;
+
   FloatPanel(const Features& features, Index blocks, Index block_rows, int /*threads*/)
       : features_(features),
         stride_(block_rows + 1),
         rows_(blocks * stride_, features.width()),
         ends_(blocks) {}
 
-  // `targets` are centred, and multiplied by the roots of the weights.
-  BlockSums load(Index block, int /*worker*/, const Rows& x, const Vector& weights,
-                 const RowMatrix& targets) {
+  // Returns the mean of the features.
+  RowVector load(Index block, int /*worker*/, const Rows& x, const Vector& weights,
+                 CrossSum<T>& cross) {
     RowBlock<T> rows = rows_.middleRows(block * stride_ + 1, x.rows());
     ends_[block] = block * stride_ + 1 + x.rows();
     RowVector mean = compute_shifted<T>(features_, x, rows);
     features_.round_to_levels<T>(rows);
     mean += centre<T>(rows, weights);
     if (!weights.isOnes(0)) rows = weights.cwiseSqrt().cast<T>().asDiagonal() * rows;
-    CrossSum<T> cross(rows.cols(), targets);
     cross.add(rows, 0);
-    return {std::move(mean), cross.result()};
+    return mean;
   }
 
   void link(Index block, const RowVector& row) { rows_.row(block * stride_) = row.cast<T>(); }

@@ -42,13 +42,12 @@ IntegerPanel::IntegerPanel(const Features& features, Index blocks, Index /*block
       signed_corrections_(2 * blocks, features.width()),
       scratch_(threads) {}
 
-BlockSums IntegerPanel::load(Index block, int worker, const Rows& x, const Vector& weights,
-                             const RowMatrix& targets) {
+RowVector IntegerPanel::load(Index block, int worker, const Rows& x, const Vector& weights,
+                             CrossSum<float>& cross) {
   const Index width = features_.width();
   const Grid fixed = features_.bounded_grid();
   Grids grids{FloatRow::Constant(width, fixed.centre), FloatRow::Constant(width, fixed.per_unit)};
   FloatRow sums = FloatRow::Zero(width);  // whole numbers below 2^24, so exact
-  CrossSum<float> cross(width, targets);
   RowVector origin;
   // On a fixed grid a few rows go all the way from inputs to packed levels while they are in cache.
   const Index step = has_fixed_grid() ? features_.rows_at_once(x) : x.rows();
@@ -79,7 +78,8 @@ BlockSums IntegerPanel::load(Index block, int worker, const Rows& x, const Vecto
                     loaded.steps.tail(width - features_.bounded_columns()).squaredNorm();
 
   const RowVector mean = grids.centre.cast<double>() + steps.array() * sums.cast<double>() / count;
-  return {origin + mean, loaded.steps.asDiagonal() * cross.result()};
+  cross.set_steps(loaded.steps);
+  return origin + mean;
 }
 
 void IntegerPanel::link(Index block, const RowVector& row) {

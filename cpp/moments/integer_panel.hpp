@@ -14,11 +14,13 @@ namespace randnet {
 
 class IntegerPanel {
  public:
+  using Scalar = float;
+
   IntegerPanel(const Features& features, Index blocks, Index block_rows, int threads);
 
   // As in FloatPanel, but the weights must be equal.
-  BlockSums load(Index block, int worker, const Rows& x, const Vector& weights,
-                 const RowMatrix& targets);
+  RowVector load(Index block, int worker, const Rows& x, const Vector& weights,
+                 CrossSum<float>& cross);
   void link(Index block, const RowVector& row);
   void add_to(const Context& context, Index blocks, Symmetric& gram);
   void finish(const Context& context, Moments& total) const;

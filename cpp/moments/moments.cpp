@@ -88,7 +88,9 @@ Moments combine_sums(const Context& context, const Moments& a, Moments b, double
   sum.target_mean = a.target_mean + share * target_shift;
   sum.target_squares =
       a.target_squares + sign * b.target_squares + between * target_shift.cwiseAbs2();
-  sum.cross = a.cross + sign * b.cross + between * feature_shift.transpose() * target_shift;
+  sum.cross = std::move(b.cross);
+  sum.cross = a.cross + sign * sum.cross +
+              RowVector(between * feature_shift).transpose().lazyProduct(target_shift);
   sum.gram = std::move(b.gram);
   const Vector scaled = std::sqrt(std::abs(between)) * feature_shift;  // keeps G symmetric
   sum.gram.for_each_tile(context, [&](Index i, Index j) {
@@ -136,7 +138,8 @@ Moments zero_sums(const Context& context, Index width, Index outputs) {
   zero.target_mean.setZero(outputs);
   zero.target_squares.setZero(outputs);
   zero.gram = Symmetric::zero(context, width);
-  zero.cross.setZero(width, outputs);
+  zero.cross = large_matrix<Matrix>(width, outputs);
+  zero.cross.setZero();
   return zero;
 }
 
@@ -236,6 +239,20 @@ Moments subtract_all_but_gram(const Context& context, const Moments& total, cons
                        {},
                        cross},
                       -1);
+}
+
+Moments faded(const Context& context, Moments moments, double factor, double least) {
+  if (moments.weight == 0) return moments;
+  if (moments.rows) {
+    Vector& weights = moments.rows->weights;
+    weights = (factor * weights).cwiseMax(weights.cwiseMin(least));
+    return recentre(std::move(*moments.rows), moments);
+  }
+  for (double* sum : {&moments.weight, &moments.rounding, &moments.residue}) *sum *= factor;
+  moments.target_squares *= factor;
+  moments.cross *= factor;
+  moments.gram.for_each_tile(context, [&](Index i, Index j) { moments.gram.tile(i, j) *= factor; });
+  return moments;
 }
 
 Moments rearrange_outputs(Moments moments, const std::vector<Index>& sources) {

@@ -63,6 +63,9 @@ Moments subtract_in_place(const Context& context, const Moments& total, Moments&
 // The same for a `part` that holds rows and a `total` that holds sums, but the result has no G.
 Moments subtract_all_but_gram(const Context& context, const Moments& total, const Moments& part);
 
+// With every weight multiplied by `factor`. A held row's falls no lower than `least`.
+Moments faded(const Context& context, Moments moments, double factor, double least);
+
 // Output j becomes output sources[j] of `moments`, or a column of zeros where that is negative.
 Moments rearrange_outputs(Moments moments, const std::vector<Index>& sources);
 

@@ -70,22 +70,32 @@ void predict(const Context& context, const Features& features, const Rows& x,
                        : predict_blocks<double>(context, features, x, readout, scores);
 }
 
-Factors factorize(const Context& context, const Matrix& weights, Index rank_limit) {
+Factors factorize(const Context& context, const Matrix& a, const Matrix& b, Index rank_limit) {
+  const Svd outer = svd(context, b);
+  Svd parts =
+      b.size() == 0
+          ? svd(context, a)
+          : svd(context, multiply(context, a, Matrix(outer.right * outer.values.asDiagonal())));
+  if (b.size() > 0) parts.right = multiply(context, outer.left, parts.right);
+  const Index rank =
+      std::min(rank_limit, numerical_rank(parts.values, a.rows(), parts.right.rows()));
+  return {parts.values.head(rank), parts.left.leftCols(rank) * parts.values.head(rank).asDiagonal(),
+          parts.right.leftCols(rank).transpose()};
+}
+
+Factors factorize_if_smaller(const Context& context, const Matrix& weights, const Matrix& a,
+                             const Matrix& b, Index rank_limit) {
   const Index width = weights.rows();
   const Index outputs = weights.cols();
   // BLAS gains little from fewer columns than a few SIMD registers hold.
-  const auto pays = [&](Index rank) {
-    return outputs > 16 && rank > 0 && 4 * rank * (width + outputs) < 3 * width * outputs;
-  };
-  const Svd parts =
-      pays(rank_limit) ? svd(context, weights) : Svd{{}, singular_values(context, weights), {}};
-  const Index rank = std::min(rank_limit, numerical_rank(parts.values, width, outputs));
-  Factors factors{parts.values.head(rank), {}, {}};
-  if (pays(rank_limit) && rank > 0) {
-    factors.left = parts.left.leftCols(rank) * factors.singular_values.asDiagonal();
-    factors.right = parts.right.leftCols(rank).transpose();
+  if (outputs > 16 && rank_limit > 0 && 4 * rank_limit * (width + outputs) < 3 * width * outputs) {
+    Factors factors = factorize(context, b.size() > 0 ? a : weights, b, rank_limit);
+    return factors.singular_values.size() > 0 ? factors : Factors();
   }
-  return factors;
+  if (b.size() > 0 && outputs > width)
+    return {factorize(context, a, b, rank_limit).singular_values};
+  const Vector values = singular_values(context, weights);
+  return {values.head(std::min(rank_limit, numerical_rank(values, width, outputs)))};
 }
 
 }  // namespace randnet

@@ -15,12 +15,18 @@ struct Readout {
 void predict(const Context& context, const Features& features, const Rows& x,
              const Readout& readout, RowBlock<double> scores);
 
+// W = left right, and the rows of `right` are orthonormal.
 struct Factors {
   Vector singular_values;  // the nonzero ones
-  Matrix left, right;      // both empty unless they make prediction cheaper
+  Matrix left, right;
 };
 
-// The singular values of a W whose rank is known to be at most `rank_limit`.
-Factors factorize(const Context& context, const Matrix& weights, Index rank_limit);
+// Of W = a b', or of `a` itself if `b` is empty, whose rank is known to be at most `rank_limit`.
+Factors factorize(const Context& context, const Matrix& a, const Matrix& b, Index rank_limit);
+
+// The same of `weights`, but only the singular values unless the factors make prediction cheaper.
+// `a` and `b` are as above, or are both empty.
+Factors factorize_if_smaller(const Context& context, const Matrix& weights, const Matrix& a,
+                             const Matrix& b, Index rank_limit);
 
 }  // namespace randnet

@@ -18,6 +18,12 @@ struct Evidence {
   std::optional<Dataset> sampled_rows;
   std::optional<Dataset> all_rows;  // without them, the SVD route goes through G
   std::vector<Split> given_splits;  // of all_rows
+  std::optional<Dataset> gaps;      // the rows that lack a target, each once
+  // If the user has one: the score of held-out predictions, or one score for each output.
+  std::function<RowVector(const HeldOut&, const Calibration&)> scorer;
+  // fit_readout sets these two.
+  RowVector known_weights;  // of each output's cells that are not missing
+  bool is_rescaled = false;
 };
 
 // What a solve can take over from earlier work. Each part may be empty.
@@ -34,7 +40,8 @@ struct Doubts {
   bool is_at_peak = false;        // no penalty, and about as many features as rows
   // The largest deviation of a feature over the median one, if the route cannot span that.
   std::optional<double> imbalance;
-  bool is_zero = false;  // so the model predicts a constant
+  bool is_zero = false;      // so the model predicts a constant
+  bool is_unscored = false;  // no rows could be held out for the scorer
   // With either of these, the calibration is a typical one and was not fitted.
   bool has_few_sampled_rows = false;
   std::optional<Index> class_not_held_out;

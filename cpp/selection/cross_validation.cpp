@@ -4,14 +4,11 @@
 #include <numeric>
 
 #include "moments/accumulate.hpp"
-#include "selection/validator.hpp"
+#include "selection/held_fold.hpp"
 #include "solver/reduced_rank.hpp"
 
 namespace randnet {
 namespace {
-
-// Scores for calibration are thinned to about this many.
-constexpr Index kMostScores = 4'000'000;
 
 struct Fold {
   Moments test;  // without G, if the training moments took over its memory
@@ -45,11 +42,11 @@ RowVector explained_by_difference(const Context& context, const Fold& fold, cons
              squared(train.feature_mean - fold.test.feature_mean);
 }
 
-// The squared error of W on the test rows. With `directions`, entry r - 1 is that of W projected on
-// the first r of them: they are orthonormal, so each adds its own term. A fold with a kernel takes
-// the unknowns for W.
-Vector test_errors(const Context& context, const Fold& fold, const Moments& total, Matrix weights,
-                   const Matrix& coordinates, const Matrix& directions) {
+// What each column of W adds to the squared error on the test rows or, with `directions`, what W
+// adds along each: they are orthonormal, so each has its own term. A fold with a kernel takes the
+// unknowns for W.
+RowVector error_changes(const Context& context, const Fold& fold, const Moments& total,
+                        Matrix weights, const Matrix& coordinates, const Matrix& directions) {
   const Moments& test = fold.test;
   const Problem& trained = fold.solver->problem();
   const auto turned = [&](View<const double> columns) {
@@ -82,34 +79,39 @@ Vector test_errors(const Context& context, const Fold& fold, const Moments& tota
                                          by_rank ? turned(coordinates) : coordinates);
     }
   }
+  return changes;
+}
+
+// Of a readout of zero, for each output.
+RowVector baseline_errors(const Fold& fold) {
+  const RowVector shift = fold.test.target_mean - fold.solver->problem().target_origin();
+  return fold.test.target_squares + fold.test.weight * shift.cwiseAbs2();
+}
+
+// The squared error or, `by_rank`, that with each number of directions.
+Vector test_errors(const Fold& fold, const RowVector& changes, bool by_rank) {
   Vector errors(changes.size());
   std::partial_sum(changes.begin(), changes.end(), errors.begin());
-  const double baseline = test.target_squares.sum() + test.weight * target_shift.squaredNorm();
+  const double baseline = baseline_errors(fold).sum();
   errors.array() += baseline;
   // Directions past the rank of W change nothing.
   const Index known = errors.size();
-  errors.conservativeResizeLike(Vector::Constant(trained.outputs(), errors[known - 1]));
+  errors.conservativeResizeLike(Vector::Constant(fold.test.outputs(), errors[known - 1]));
   // The sum cancels, so smaller errors would be told apart only by rounding.
   return errors.tail(by_rank ? errors.size() : 1).cwiseMax(1e-13 * baseline);
 }
 
 class CrossValidation final : public Validator {
  public:
-  CrossValidation(Solver& whole, const Features& features, const Dataset& data,
-                  const Vector& emphasis, const std::vector<Split>& splits, bool shares_alpha)
-      : whole_(whole),
-        features_(features),
-        data_(data),
-        emphasis_(emphasis),
-        splits_(splits),
-        folds_(splits.size()),
-        shares_alpha_(shares_alpha) {}
+  CrossValidation(Solver& whole, const Trial& trial)
+      : whole_(whole), trial_(trial), splits_(trial.splits), folds_(splits_.size()) {}
 
   void adopt(const Context& context, SummedSplit summed);
 
   std::vector<PathPoint> evaluate(const Context& context, std::span<const double> alphas,
                                   std::optional<Index> rank) override;
-  HeldOut predict(const Context& context, double alpha, Index rank) override;
+  Matrix errors_by_output(const Context& context, std::span<const double> alphas) override;
+  HeldOut predict(const Context& context, const Strength& strength) override;
   [[nodiscard]] bool is_cheap() const override {
     return whole_.is_spectral() && whole_.problem().outputs() <= 16;
   }
@@ -124,20 +126,17 @@ class CrossValidation final : public Validator {
   Moments training_moments(const Context& context, const Split& split, Moments& test) const;
   [[nodiscard]] Fold build(const Context& context, const Split& split) const;
   void for_each_fold(const Context& context, const std::function<void(Index, Fold&)>& visit);
-  [[nodiscard]] double alpha_of(const Fold& fold, double alpha) const {
+  [[nodiscard]] double alpha_share(const Fold& fold) const {
     const double share =
         fold.solver->problem().moments().weight / whole_.problem().moments().weight;
-    return shares_alpha_ ? share * alpha : alpha;
+    return trial_.shares_alpha ? share : 1;
   }
   [[nodiscard]] bool by_rank() const { return whole_.options().penalty == Penalty::rank; }
 
   Solver& whole_;
-  const Features& features_;
-  const Dataset& data_;
-  const Vector& emphasis_;
+  const Trial& trial_;
   const std::vector<Split>& splits_;
   std::vector<std::optional<Fold>> folds_;
-  bool shares_alpha_;
   double least_error_ = kInfinity;
 };
 
@@ -154,7 +153,7 @@ bool CrossValidation::can_downdate(const Split& split) const {
 Moments CrossValidation::training_moments(const Context& context, const Split& split,
                                           Moments& test) const {
   const Moments& total = whole_.problem().moments();
-  if (split.train) return accumulate(context, features_, data_.select(*split.train));
+  if (split.train) return accumulate(context, trial_.features, trial_.data.select(*split.train));
   if (can_downdate(split)) return subtract_all_but_gram(context, total, test);
   // A small G is copied, which keeps the digits of nearly perfect fits.
   if (total.rows || whole_.is_spectral()) return subtract(context, total, test);
@@ -162,19 +161,19 @@ Moments CrossValidation::training_moments(const Context& context, const Split& s
 }
 
 Fold CrossValidation::build(const Context& context, const Split& split) const {
-  const Dataset test_rows = data_.select(split.test);
+  const Dataset test_rows = trial_.data.select(split.test);
   Moments test =
       split.train || can_downdate(split)
-          ? accumulate(context, features_, test_rows)
-          : accumulate_to_subtract(context, features_, test_rows, whole_.problem().moments());
+          ? accumulate(context, trial_.features, test_rows)
+          : accumulate_to_subtract(context, trial_.features, test_rows, whole_.problem().moments());
   auto train = std::make_shared<Moments>(training_moments(context, split, test));
-  require(test.weight > 0 && train->weight > 0,
-          "A cross-validation split has no training rows or no test rows with weight.");
+  require(test.weight > 0 && train->weight > 0, kEmptySplit);
   auto gram = can_downdate(split) ? whole_.problem().without(test) : nullptr;
-  if (emphasis_.size() > 0) {  // the rows left with their own weights, but are judged with these
-    const RowMatrix weights = test_rows.read_weights().cwiseProduct(emphasis_(split.test));
+  if (trial_.emphasis.size() >
+      0) {  // the rows left with their own weights, but are judged with these
+    const RowMatrix weights = test_rows.read_weights().cwiseProduct(trial_.emphasis(split.test));
     test = {};  // frees its G before the next is made
-    test = accumulate(context, features_,
+    test = accumulate(context, trial_.features,
                       {test_rows.inputs, test_rows.targets, Rows::dense("sample_weight", weights),
                        test_rows.target_scales});
   }
@@ -184,7 +183,7 @@ Fold CrossValidation::build(const Context& context, const Split& split) const {
 
 void CrossValidation::adopt(const Context& context, SummedSplit summed) {
   if (splits_.size() > 1 || splits_[0].train || splits_[0].test != summed.test_rows ||
-      emphasis_.size() > 0 || whole_.problem().is_dual() || whole_.is_spectral()) {
+      trial_.emphasis.size() > 0 || whole_.problem().is_dual() || whole_.is_spectral()) {
     return;
   }
   auto train = std::make_shared<Moments>(std::move(summed.train));
@@ -194,15 +193,12 @@ void CrossValidation::adopt(const Context& context, SummedSplit summed) {
 
 void CrossValidation::for_each_fold(const Context& context,
                                     const std::function<void(Index, Fold&)>& visit) {
-  const auto run = [&](Index index, int) {
+  for_folds(context, whole_, std::ssize(folds_), [&](Index index) {
     std::optional<Fold>& fold = folds_[index];
     if (!fold) fold = build(context, splits_[index]);
     visit(index, *fold);
     if (forgets()) fold.reset();
-  };
-  // Small eigenproblems do not share out among threads, but folds do.
-  if (whole_.problem().dimension() <= 1200) return context.parallel_for(std::ssize(folds_), run);
-  for (Index index = 0; index < std::ssize(folds_); ++index) run(index, 0);
+  });
 }
 
 std::vector<PathPoint> CrossValidation::evaluate(const Context& context,
@@ -225,14 +221,16 @@ std::vector<PathPoint> CrossValidation::evaluate(const Context& context,
       fold.kernel = test_kernel(context, fold);
     }
     for (Index k = 0; k < count; ++k) {
-      const Estimate estimate = path_estimate(context, solver, alpha_of(fold, alphas[k]));
+      const Estimate estimate = path_estimate(context, solver, alpha_share(fold) * alphas[k]);
       const Matrix directions =
           by_rank() ? rank_directions(context, solver.spectrum().cross, estimate.coordinates)
                     : Matrix();
       Matrix fitted = fold.kernel.size() > 0 ? solver.unknowns(context, estimate.coordinates)
                                              : solver.finish(context, alphas[k], estimate).weights;
-      errors[index].col(k) = test_errors(context, fold, whole_.problem().moments(), fitted,
-                                         estimate.coordinates, directions);
+      errors[index].col(k) = test_errors(fold,
+                                         error_changes(context, fold, whole_.problem().moments(),
+                                                       fitted, estimate.coordinates, directions),
+                                         by_rank());
       if (!single) continue;
       points[k] =
           describe(context, solver, alphas[k], estimate, choose_rank(errors[0].col(k), rank));
@@ -255,15 +253,32 @@ std::vector<PathPoint> CrossValidation::evaluate(const Context& context,
   return points;
 }
 
-HeldOut CrossValidation::predict(const Context& context, double whole_alpha, Index rank) {
-  const Index outputs = whole_.problem().outputs();
+Matrix CrossValidation::errors_by_output(const Context& context, std::span<const double> alphas) {
+  std::vector<Matrix> errors(splits_.size(), Matrix(alphas.size(), whole_.problem().outputs()));
+  Vector weights(std::ssize(splits_));
+  for_each_fold(context, [&](Index index, Fold& fold) {
+    weights[index] = fold.test.weight;
+    const Spectrum& spectrum = fold.solver->diagonalise(context);
+    const RowVector baseline = baseline_errors(fold);
+    for (Index k = 0; k < std::ssize(alphas); ++k) {
+      const Matrix found = ridge_estimate(spectrum, alpha_share(fold) * alphas[k]).coordinates;
+      const RowVector changes = error_changes(context, fold, whole_.problem().moments(),
+                                              fold.solver->expand(context, found), found, {});
+      errors[index].row(k) = (baseline + changes).cwiseMax(1e-13 * baseline);
+    }
+  });
+  for (std::size_t index = 1; index < errors.size(); ++index) errors[0] += errors[index];
+  return errors[0] / weights.sum();
+}
+
+HeldOut CrossValidation::predict(const Context& context, const Strength& strength) {
   Index rows = 0;
   for (const Split& split : splits_) rows += std::ssize(split.test);
-  const Index stride = ceil_div(rows * outputs, kMostScores);
+  const Index stride = ceil_div(rows, most_rows(whole_.problem()));
   std::vector<HeldOut> parts(splits_.size());
   for_each_fold(context, [&](Index index, Fold& fold) {
     Solver& solver = *fold.solver;
-    const double alpha = alpha_of(fold, whole_alpha);
+    const double alpha = alpha_share(fold) * strength.alpha;
     Matrix weights;
     const Penalty penalty = solver.options().penalty;
     if (penalty == Penalty::nuclear ||
@@ -273,45 +288,22 @@ HeldOut CrossValidation::predict(const Context& context, double whole_alpha, Ind
                                     : path_estimate(context, solver, alpha);
       weights = solver.finish(context, alpha, estimate).weights;
     } else {
-      weights = solver.solve(context, alpha, rank).weights;
+      weights = solver.solve(context, strength.times(alpha_share(fold))).weights;
     }
-    std::vector<Index> chosen;
     const std::vector<Index>& test = splits_[index].test;
-    for (Index k = 0; k < std::ssize(test); k += stride) chosen.push_back(test[k]);
-    parts[index] = score_rows(context, solver.problem(), whole_.problem(), weights, features_,
-                              data_.select(chosen));
-    parts[index].rows = chosen;
-    if (emphasis_.size() > 0) parts[index].emphasise(emphasis_(chosen));
+    parts[index] = score_rows(context, solver.problem(), whole_.problem(), weights, trial_,
+                              evenly_thinned(test, ceil_div(std::ssize(test), stride)));
     if (splits_.size() == 1) whole_.start_from(std::move(weights));
   });
-
-  rows = 0;
-  for (const HeldOut& part : parts) rows += part.weights.size();
-  HeldOut all{RowMatrix(rows, outputs), RowMatrix(rows, outputs), Vector(rows)};
-  Index first = 0;
-  for (const HeldOut& part : parts) {
-    const Index size = part.weights.size();
-    all.scores.middleRows(first, size) = part.scores;
-    all.targets.middleRows(first, size) = part.targets;
-    all.weights.segment(first, size) = part.weights;
-    all.rows.insert(all.rows.end(), part.rows.begin(), part.rows.end());
-    all.distinct_rows += part.distinct_rows;
-    first += size;
-  }
-  return all;
+  return joined(parts);
 }
 
 }  // namespace
 
 std::unique_ptr<Validator> cross_validation(const Context& context, Solver& whole,
-                                            const Features& features, const Dataset& data,
-                                            const Vector& emphasis,
-                                            const std::vector<Split>& splits,
-                                            std::unique_ptr<SummedSplit> summed,
-                                            bool shares_alpha) {
-  require(!splits.empty(), "cv gave no splits.");
-  auto validator =
-      std::make_unique<CrossValidation>(whole, features, data, emphasis, splits, shares_alpha);
+                                            const Trial& trial,
+                                            std::unique_ptr<SummedSplit> summed) {
+  auto validator = std::make_unique<CrossValidation>(whole, trial);
   if (summed) validator->adopt(context, std::move(*summed));
   return validator;
 }

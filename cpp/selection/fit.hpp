@@ -8,7 +8,7 @@ namespace randnet {
 // For two classes the weights and the intercept have one column, the second's less the first's.
 // `start` is a nearby W, or is empty.
 Fit fit_readout(const Context& context, const Request& request,
-                const std::shared_ptr<const Moments>& moments, const Evidence& evidence,
+                std::shared_ptr<const Moments> moments, Evidence evidence,
                 const Matrix& start = {});
 
 }  // namespace randnet

@@ -9,9 +9,8 @@ namespace {
 
 class GeneralizedCrossValidation final : public Validator {
  public:
-  GeneralizedCrossValidation(Solver& whole, const Features& features, const Dataset& data,
-                             double observations)
-      : whole_(whole), features_(features), data_(data), observations_(observations) {}
+  GeneralizedCrossValidation(Solver& whole, const Trial& trial, double observations)
+      : whole_(whole), trial_(trial), observations_(observations) {}
 
   std::vector<PathPoint> evaluate(const Context& context, std::span<const double> alphas,
                                   std::optional<Index> rank) override {
@@ -27,10 +26,26 @@ class GeneralizedCrossValidation final : public Validator {
     return points;
   }
 
-  HeldOut predict(const Context& context, double alpha, Index rank) override {
-    const Matrix weights = whole_.solve(context, alpha, rank).weights;
-    HeldOut scores =
-        score_rows(context, whole_.problem(), whole_.problem(), weights, features_, data_);
+  Matrix errors_by_output(const Context& context, std::span<const double> alphas) override {
+    const Spectrum& spectrum = whole_.diagonalise(context);
+    const auto values = spectrum.values.head(spectrum.resolved()).array();
+    const RowVector energies = whole_.problem().energies();
+    const auto outputs = static_cast<double>(energies.size());
+    Matrix found(alphas.size(), energies.size());
+    for (Index k = 0; k < found.rows(); ++k) {
+      const Matrix weights = ridge_estimate(spectrum, alphas[k]).coordinates;
+      const Matrix slope = spectrum.values.asDiagonal() * weights - 2 * spectrum.cross;
+      const RowVector losses = energies + slope.cwiseProduct(weights).colwise().sum();
+      const double parameters = outputs * (values / (values + alphas[k])).sum();
+      found.row(k) = losses.cwiseMax(8 * kEpsilon * energies) * (outputs * per_loss(parameters));
+    }
+    return found;
+  }
+
+  HeldOut predict(const Context& context, const Strength& strength) override {
+    const Matrix weights = whole_.solve(context, strength).weights;
+    HeldOut scores = score_rows(context, whole_.problem(), whole_.problem(), weights, trial_,
+                                evenly_thinned(trial_.data.rows(), most_rows(whole_.problem())));
     scores.distinct_rows = static_cast<Index>(std::min(observations_, 1e15));
     return scores;
   }
@@ -39,14 +54,18 @@ class GeneralizedCrossValidation final : public Validator {
 
  private:
   // `parameters` counts those of all outputs together.
-  [[nodiscard]] double score(double loss, double parameters) const {
+  [[nodiscard]] double per_loss(double parameters) const {
     const Problem& problem = whole_.problem();
     const auto outputs = static_cast<double>(problem.outputs());
     const double cells = problem.moments().weight * outputs;
     const double used =
         (parameters + (problem.has_intercept() ? outputs : 0)) / (observations_ * outputs);
     const double freedom = std::max(1 - used, 1e-8);
-    return std::max(loss, 8 * kEpsilon * problem.energy()) / (cells * freedom * freedom);
+    return 1 / (cells * freedom * freedom);
+  }
+
+  [[nodiscard]] double score(double loss, double parameters) const {
+    return std::max(loss, 8 * kEpsilon * whole_.problem().energy()) * per_loss(parameters);
   }
 
   // One entry, or one for each rank under a rank penalty.
@@ -76,16 +95,15 @@ class GeneralizedCrossValidation final : public Validator {
   }
 
   Solver& whole_;
-  const Features& features_;
-  const Dataset& data_;
+  const Trial& trial_;
   double observations_;
 };
 
 }  // namespace
 
-std::unique_ptr<Validator> generalized_cross_validation(Solver& whole, const Features& features,
-                                                        const Dataset& data, double observations) {
-  return std::make_unique<GeneralizedCrossValidation>(whole, features, data, observations);
+std::unique_ptr<Validator> generalized_cross_validation(Solver& whole, const Trial& trial,
+                                                        double observations) {
+  return std::make_unique<GeneralizedCrossValidation>(whole, trial, observations);
 }
 
 }  // namespace randnet

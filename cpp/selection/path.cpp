@@ -13,13 +13,13 @@ constexpr Index kMostDecades = 18;
 // A geometric sequence of alphas, and where it must end.
 class AlphaGrid {
  public:
-  AlphaGrid(const Problem& problem, Penalty penalty, Index per_decade)
+  AlphaGrid(const Context& context, const Problem& problem, Penalty penalty, Index per_decade)
       // At 100 trace(G), ridge has shrunk every direction a hundredfold.
-      : top_(penalty == Penalty::nuclear ? problem.alpha_max() : 100 * problem.trace()),
+      : top_(penalty == Penalty::nuclear ? problem.alpha_max(context) : 100 * problem.trace()),
         floor_(std::max(problem.disturbance(),
                         (penalty == Penalty::nuclear ? 1e-12 : 1e-14) * problem.trace())),
         per_decade_(per_decade),
-        size_(problem.alpha_max() > 0 ? kMostDecades * per_decade : 1) {}
+        size_(problem.is_flat() ? 1 : kMostDecades * per_decade) {}
 
   [[nodiscard]] std::vector<double> alphas(Index first, Index count) const {
     std::vector<double> result;
@@ -34,6 +34,8 @@ class AlphaGrid {
     const double place = static_cast<double>(per_decade_) * std::log10(top_ / alpha);
     return place > 0 ? std::lrint(std::min(place, static_cast<double>(size_ - 1))) : 0;
   }
+
+  [[nodiscard]] double floor() const { return floor_; }
 
   // Adds the points that lie above the rounding of G, and says whether the grid goes on.
   bool append(Path& path, const Path& points) const {
@@ -87,7 +89,7 @@ Path search_path(const Context& context, const Problem& problem, Penalty penalty
   // The ridge that a nuclear penalty amounts to falls up to twice as fast as its alpha.
   const Index per_decade = (cheap ? 4 : 3) + (penalty == Penalty::nuclear ? (cheap ? 4 : 1) : 0);
   const Index batch = validator.forgets() ? 6 * per_decade : (cheap ? per_decade : 1);
-  const AlphaGrid grid(problem, penalty, per_decade);
+  const AlphaGrid grid(context, problem, penalty, per_decade);
   Path path;
   while (
       grid.append(path, validator.evaluate(context, grid.alphas(std::ssize(path), batch), rank)) &&
@@ -100,7 +102,7 @@ Path search_path(const Context& context, const Problem& problem, Penalty penalty
 
 Path search_near(const Context& context, const Problem& problem, Penalty penalty,
                  Validator& validator, std::optional<Index> rank, double alpha) {
-  const AlphaGrid grid(problem, penalty, penalty == Penalty::nuclear ? 4 : 3);
+  const AlphaGrid grid(context, problem, penalty, penalty == Penalty::nuclear ? 4 : 3);
   const auto at = [&](Index place) {
     return validator.evaluate(context, grid.alphas(place, 1), rank);
   };
@@ -117,6 +119,58 @@ Path search_near(const Context& context, const Problem& problem, Penalty penalty
     path.insert(path.begin(), at(--first).front());
   }
   return path;
+}
+
+PathPoint best_by_score(const Context& context, const Problem& problem, Penalty penalty,
+                        Validator& validator, std::optional<Index> rank, const Judge& judge,
+                        bool extends, Path& path) {
+  const AlphaGrid grid(context, problem, penalty, 3);
+  const auto key = [](const PathPoint& point) {
+    const bool counts = point.rank > 0 && point.score > -kInfinity;
+    return std::pair(counts ? point.score.value_or(0) : -kInfinity, -point.error);
+  };
+  std::size_t best = 0;
+  for (std::size_t k = 0; k < path.size(); ++k) {
+    PathPoint& point = path[k];
+    point.score = judge({point.alpha, rank.value_or(std::max(point.rank, Index{1}))})[0];
+    const bool gains = key(point).first > key(path[best]).first;
+    if (key(point) > key(path[best])) best = k;
+    if (!extends || !gains || k + 1 < path.size()) continue;
+    const Path next =
+        validator.evaluate(context, grid.alphas(grid.place_of(point.alpha) + 1, 1), rank);
+    if (!next.empty() && next[0].least_ridge >= grid.floor()) path.push_back(next[0]);
+  }
+  return path[best];
+}
+
+Strength best_for_each(const Context& context, const Problem& problem, Validator& validator,
+                       const std::vector<double>& alphas, const Judge& judge, double& error) {
+  constexpr Index kPerDecade = 3;
+  const AlphaGrid grid(context, problem, Penalty::ridge, kPerDecade);
+  const Index batch = kPerDecade * (validator.forgets() ? 9 : 1);
+  const double typical = problem.trace() / static_cast<double>(problem.dimension());
+  // On a plateau rounding would decide, so a search takes a weaker alpha only for a real gain.
+  const double gain = alphas.empty() ? 1e-6 : 0;
+  std::vector<double> next = alphas.empty() ? grid.alphas(0, batch) : alphas;
+  RowVector each = RowVector::Constant(problem.outputs(), next.front());
+  RowVector least = RowVector::Constant(problem.outputs(), std::numeric_limits<double>::max());
+  for (Index done = batch;; done += batch) {
+    if (alphas.empty() && !problem.is_flat()) {
+      std::erase_if(next, [&](double alpha) { return alpha < grid.floor(); });
+    }
+    if (next.empty()) break;
+    const Matrix errors = judge ? Matrix() : validator.errors_by_output(context, next);
+    for (Index k = 0; k < std::ssize(next); ++k) {
+      const RowVector found = judge ? RowVector(-judge({next[k]})) : RowVector(errors.row(k));
+      const auto wins = (found.array() < least.array() - gain * least.array().abs()).eval();
+      each = wins.select(next[k], each);
+      least = wins.select(found, least);
+    }
+    if (!alphas.empty() || 30 * next.back() < std::min(each.minCoeff(), typical)) break;
+    next = grid.alphas(done, batch);
+  }
+  error = least.mean();
+  return {each.minCoeff(), problem.outputs(), each};
 }
 
 const PathPoint& best_point(std::span<const PathPoint> path) {
@@ -137,7 +191,7 @@ const PathPoint& automatic_point(const Path& path) {
 
 Path norm_path(const Context& context, Solver& solver, Index rank) {
   const Index per_decade = solver.is_spectral() ? 8 : 4;
-  const AlphaGrid grid(solver.problem(), solver.options().penalty, per_decade);
+  const AlphaGrid grid(context, solver.problem(), solver.options().penalty, per_decade);
   Path path;
   while (!has_stopped_changing(path, per_decade)) {
     const double alpha = grid.alphas(std::ssize(path), 1).front();

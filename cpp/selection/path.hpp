@@ -26,6 +26,20 @@ Path search_path(const Context& context, const Problem& problem, Penalty penalty
 Path search_near(const Context& context, const Problem& problem, Penalty penalty,
                  Validator& validator, std::optional<Index> rank, double alpha);
 
+// Gives the user's score of a strength: one number, or one for each output.
+using Judge = std::function<RowVector(const Strength&)>;
+
+// Scores each point, and returns the best: among equals, that with the least error. With `extends`
+// the path grows for as long as its last point has the best score alone.
+PathPoint best_by_score(const Context& context, const Problem& problem, Penalty penalty,
+                        Validator& validator, std::optional<Index> rank, const Judge& judge,
+                        bool extends, Path& path);
+
+// Ridge's best alpha for each output, among descending `alphas` or, without any, on a grid. `judge`
+// may be empty. `error` gets the mean of what is least: squared errors, or else negated scores.
+Strength best_for_each(const Context& context, const Problem& problem, Validator& validator,
+                       const std::vector<double>& alphas, const Judge& judge, double& error);
+
 // The first point with the least error. An error that is not a number never wins.
 const PathPoint& best_point(std::span<const PathPoint> path);
 // Of a search: the strongest alpha that is as good as the best, and leaves some readout.

@@ -26,7 +26,9 @@ Route Plan::route() const {
   const SolverOptions& options = request_.options;
   const bool by_svd = options.method == Method::svd ||
                       (options.method == Method::automatic && options.penalty == Penalty::none);
-  return by_svd ? Route::svd : route_for_paths(dimension(), outputs_);
+  if (by_svd) return Route::svd;
+  const bool needs_eigenbasis = request_.is_per_output || request_.has_gaps;
+  return needs_eigenbasis ? Route::eigen : route_for_paths(dimension(), outputs_);
 }
 
 void Plan::require_feasible() const {
@@ -51,12 +53,23 @@ double Plan::bytes(Route route, Index copies, Index outputs) const {
   double work = count * triangle;
   if (route == Route::eigen) work = (2 + count) * square;
   if (route == Route::svd) work = 24 * side * width + 5 * square;
-  return held + work + 64 * width * static_cast<double>(outputs);
+  // C, its copies in the eigenbasis and in each fold, W and the residual.
+  return held + work + 24 * (count + 1) * width * static_cast<double>(outputs);
+}
+
+Index Plan::expected_folds(Index splits) const {
+  return splits == 0 && request_.validates() ? std::min(request_.folds.value_or(1), rows_) : splits;
 }
 
 double Plan::bytes_to_fit(Index splits) const {
-  if (splits == 0 && request_.validates()) splits = std::min(request_.folds.value_or(1), rows_);
-  return bytes(route(), 1 + (splits > kMostKeptFolds ? 1 : splits), outputs_);
+  const Index folds = expected_folds(splits);
+  return bytes(route(), 1 + (folds > kMostKeptFolds && !request_.has_gaps ? 1 : folds), outputs_);
+}
+
+// Each fold holds their features, and about ten numbers for each of their targets.
+double Plan::bytes_around_gaps(Index rows, Index splits) const {
+  return 8 * static_cast<double>(rows) * static_cast<double>(dimension() + 10 * outputs_) *
+         static_cast<double>(1 + expected_folds(splits));
 }
 
 double Plan::bytes_to_add() const { return bytes(Route::subspace, 2, 1); }
@@ -108,13 +121,16 @@ Precision Plan::stream_precision(const FeatureMap& map, const ColumnStatistics& 
 
 Validation Plan::validation(const Context& context, const FeatureMap& map, const Moments& moments,
                             const SampleIndex& sample, const Dataset& data) const {
-  if (const auto observations = recurring_observations(sample, data, rows_)) {
+  // Around gaps only folds will do: each output has leverages of its own.
+  const bool has_gaps = request_.has_gaps;
+  if (const auto observations = recurring_observations(sample, data, rows_);
+      observations && !has_gaps) {
     return {Scheme::gcv, {}, {}, *observations};
   }
   const SampleSplitter splitter(context, sample, data, map.reserves_one_in());
   const Index distinct = splitter.distinct_rows();
   if (!sample.is_complete() && distinct < kFewestSampledRows) {
-    return {Scheme::gcv, {}, {}, static_cast<double>(rows_)};
+    return {has_gaps ? Scheme::fixed_rule : Scheme::gcv, {}, {}, static_cast<double>(rows_)};
   }
   if (distinct < 3 || splitter.has_lone_classes()) {
     return {Scheme::fixed_rule, {}, {}, static_cast<double>(sample.size())};
@@ -129,7 +145,8 @@ Validation Plan::validation(const Context& context, const FeatureMap& map, const
   const Penalty penalty = request_.options.penalty;
   // Sums stay sums when rows are forgotten, so this may exceed dimension().
   const Index side = moments.rows ? moments.rows->size() : width_;
-  const bool can_leave_out = splitter.allows_leave_one_out() && penalty != Penalty::rank &&
+  const bool can_leave_out = splitter.allows_leave_one_out() && !has_gaps &&
+                             penalty != Penalty::rank &&
                              (penalty != Penalty::nuclear || outputs_ <= kMostOutputsLeftOut);
   const bool scarce = splitter.is_scarce(kFolds);
   // If nothing is chosen, the rows serve only a slope and an offset, which need few.
@@ -137,7 +154,8 @@ Validation Plan::validation(const Context& context, const FeatureMap& map, const
                       (request_.chooses() ? distinct >= 4000 || side > 2500 : distinct >= 1000);
   const bool worth_diagonalising =
       side <= limits.cheap_to_diagonalise && (request_.chooses() || scarce);
-  if (can_leave_out && (worth_diagonalising || !plenty || route() == Route::svd)) {
+  if (can_leave_out &&
+      (worth_diagonalising || !plenty || request_.is_per_output || route() == Route::svd)) {
     return splitter.leave_one_out();
   }
   if (!plenty || (scarce && side <= limits.cheap_to_fold)) return splitter.folds(kFolds);
@@ -147,8 +165,13 @@ Validation Plan::validation(const Context& context, const FeatureMap& map, const
     held = std::min(held, std::max(splitter.rows_within(moments.weight / 10), kPlentyHeldOut));
   }
   if (held < kFewestSampledRows) return splitter.folds(kFolds);  // a few carry most of the weight
-  return scarce || splitter.is_uneven() ? splitter.stratified_hold_out(kFolds)
-                                        : splitter.hold_out(held);
+  Validation found = scarce || splitter.is_uneven() ? splitter.stratified_hold_out(kFolds)
+                                                    : splitter.hold_out(held);
+  // It pays where a second eigenproblem would be most of the work, and needs small leverages.
+  found.goes_singly = splitter.allows_leave_one_out() && !has_gaps && !moments.rows &&
+                      side > limits.cheap_to_diagonalise && 2 * outputs_ <= side &&
+                      2 * side <= rows_;
+  return found;
 }
 
 }  // namespace randnet

@@ -23,6 +23,8 @@ class Plan {
 
   // At the peak of a fit. `splits` counts the folds if they are known, and is 0 otherwise.
   [[nodiscard]] double bytes_to_fit(Index splits) const;
+  // Beside that, for so many rows that lack a target.
+  [[nodiscard]] double bytes_around_gaps(Index rows, Index splits) const;
   // At the peak of adding two sets of moments that have this shape together.
   [[nodiscard]] double bytes_to_add() const;
 
@@ -41,6 +43,7 @@ class Plan {
 
  private:
   [[nodiscard]] double bytes(Route route, Index copies, Index outputs) const;
+  [[nodiscard]] Index expected_folds(Index splits) const;
   [[nodiscard]] bool is_barely_regularised(double weight) const;
 
   Request request_;

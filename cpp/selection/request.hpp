@@ -20,6 +20,9 @@ struct Request {
   SolverOptions options;
   AlphaRule rule = AlphaRule::search;
   std::vector<double> candidates;  // ascending; a single one fixes alpha
+  bool is_per_output = false;      // whether each output has an alpha of its own
+  RowVector alpha_of_each;         // if they were chosen earlier
+  bool has_gaps = false;           // in the targets
   double radius = 0;
   std::optional<Index> rank;  // for a rank penalty; none lets it be chosen
   std::optional<Index> folds;

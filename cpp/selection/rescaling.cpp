@@ -4,9 +4,9 @@
 
 namespace randnet {
 
-RowVector even_target_scales(const Moments& moments) {
+RowVector even_target_scales(const Moments& moments, const RowVector& known_weights) {
   const auto means = moments.target_mean.array();
-  const auto variances = (moments.target_squares.array() / moments.weight).eval();
+  const auto variances = (moments.target_squares.array() / known_weights.array()).eval();
   const auto varies = (variances > (kConstantDeviation * means).square().max(1e-200)).eval();
   const auto of_indicators = means * (1 - means);
   const bool are_indicators =

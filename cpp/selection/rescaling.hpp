@@ -7,8 +7,9 @@
 namespace randnet {
 
 // Factors that give every target the same variance and keep their sum. Empty if there is nothing to
-// even out: one target, or 0/1 targets, which already share a unit.
-RowVector even_target_scales(const Moments& moments);
+// even out: one target, or 0/1 targets, which already share a unit. `known_weights` are those of
+// each output's cells that are not missing.
+RowVector even_target_scales(const Moments& moments, const RowVector& known_weights);
 
 // The factor at which the last `links` features, a direct link, outweigh the units so far that they
 // take up all that is linear. It is 1 if either block is constant.

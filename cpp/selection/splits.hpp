@@ -14,8 +14,9 @@ enum class Scheme { fixed_rule, gcv, leave_one_out, folds, hold_out, given };
 struct Validation {
   Scheme scheme = Scheme::gcv;
   std::vector<Split> splits;
-  Vector emphasis;          // as in validator.hpp
-  double observations = 0;  // for GCV
+  Vector emphasis;           // as in validator.hpp
+  double observations = 0;   // for GCV
+  bool goes_singly = false;  // as in validator.hpp
 };
 
 class SampleSplitter {

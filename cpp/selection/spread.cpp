@@ -14,16 +14,6 @@ constexpr Index kMostSpreadFeatures = 96;
 constexpr Index kQuantiles = 1001;
 constexpr double kLeastMiss = 0.1;  // of the mean, which keeps a lucky row's logarithm in bounds
 
-// The combinations of features that the second readout sees: some single ones, and the mean
-// prediction, since noise often grows with it.
-Matrix narrow_basis(const Matrix& readout, const RowVector& per_unit) {
-  const Index count = std::min(readout.rows(), kMostSpreadFeatures);
-  Matrix basis = Matrix::Zero(readout.rows(), count + 1);
-  for (Index k = 0; k < count; ++k) basis(k * readout.rows() / count, k) = 1;
-  basis.col(count) = multiply(Context(1), readout, per_unit.transpose());
-  return basis;
-}
-
 struct NoiseFit {
   Vector weights, left_out;
 };
@@ -66,12 +56,16 @@ double best_stretch(const Vector& logs, const Vector& misses, const Vector& shar
   return best;
 }
 
-void summarise_misses(const RowMatrix& misses, const RowVector& is_used, const Vector& shares,
+void summarise_misses(const RowMatrix& misses, const RowMatrix& is_used, const Vector& shares,
                       Spread& spread) {
   std::vector<std::pair<double, double>> weighted;
+  const Index step = ceil_div(misses.size(), kMostSpreadCells);
+  double total = 0;
   for (Index i = 0; i < misses.rows(); ++i) {
-    for (Index j = 0; j < misses.cols(); ++j) {
-      if (is_used[j] > 0) weighted.emplace_back(misses(i, j), shares[i] / is_used.sum());
+    for (Index j = i % step; j < misses.cols(); j += step) {
+      if (is_used(i, j) == 0) continue;
+      weighted.emplace_back(misses(i, j), shares[i]);
+      total += shares[i];
     }
   }
   std::ranges::sort(weighted);
@@ -79,8 +73,8 @@ void summarise_misses(const RowMatrix& misses, const RowVector& is_used, const V
   double below = 0, squares = 0;
   Index next = 0;
   for (const auto& [miss, share] : weighted) {
-    below += share;
-    squares += share * miss * miss;
+    below += share / total;
+    squares += share / total * miss * miss;
     for (; next < kQuantiles && static_cast<double>(next) < below * (kQuantiles - 1) + 1e-9; ++next)
       spread.quantiles[next] = miss;
   }
@@ -91,11 +85,10 @@ void summarise_misses(const RowMatrix& misses, const RowVector& is_used, const V
 }  // namespace
 
 Spread fit_spread(const Context& context, const HeldOut& held, const Matrix& readout,
+                  const RowVector& deviations,
                   const std::function<RowMatrix(const std::vector<Index>&)>& features_of) {
   const Index most = std::clamp(kMostSpreadCells / readout.cols(), Index{200}, kMostSpreadRows);
-  std::vector<Index> chosen(std::min(held.weights.size(), most));
-  for (Index k = 0; k < std::ssize(chosen); ++k)
-    chosen[k] = k * held.weights.size() / std::ssize(chosen);
+  const std::vector<Index> chosen = evenly_thinned(held.weights.size(), most);
   Vector shares(chosen.size());
   RowMatrix misses(chosen.size(), readout.cols());
   for (Index k = 0; k < shares.size(); ++k) {
@@ -105,23 +98,33 @@ Spread fit_spread(const Context& context, const HeldOut& held, const Matrix& rea
   shares /= shares.sum();
 
   Spread spread;
-  spread.scales = multiply(context, shares.transpose(), misses);
-  const RowVector is_used = (spread.scales.array() > 1e-150).cast<double>();
-  const RowVector per_unit = is_used.cwiseQuotient(spread.scales.cwiseMax(1e-150));
+  RowMatrix is_used = RowMatrix::Ones(misses.rows(), misses.cols());
+  if (held.missing.size() > 0) is_used -= held.missing(chosen, Eigen::placeholders::all);
+  misses.array() *= is_used.array();
+  const RowVector known = multiply(context, shares.transpose(), is_used);
+  spread.scales =
+      (known.array() > 0)
+          .select(multiply(context, shares.transpose(), misses).cwiseQuotient(known), deviations);
+  const RowVector errs = (spread.scales.array() > 1e-150).cast<double>();
+  const RowVector per_unit = errs.cwiseQuotient(spread.scales.cwiseMax(1e-150));
+  is_used = is_used * errs.asDiagonal();
   misses = misses * per_unit.asDiagonal();
-  const Vector mean_misses = misses.rowwise().sum() / std::max(is_used.sum(), 1.0);
+  const Vector mean_misses =
+      misses.rowwise().sum().cwiseQuotient(is_used.rowwise().sum().cwiseMax(1));
   Vector sizes = (mean_misses.array() + kLeastMiss).log();
   const double usual = shares.dot(sizes);
 
-  Matrix basis = narrow_basis(readout, per_unit);
-  Matrix inputs(shares.size(), basis.cols());
+  // The second readout sees some single features, and the mean prediction, since noise often grows
+  // with it.
+  const std::vector<Index> singles = evenly_thinned(readout.rows(), kMostSpreadFeatures);
+  const Vector mean_prediction = multiply(context, readout, per_unit.transpose());
+  Matrix inputs(shares.size(), singles.size() + 1);
   constexpr Index kRows = 256;
   for (Index first = 0; first < shares.size(); first += kRows) {
     const Index count = std::min(kRows, shares.size() - first);
     const RowMatrix features = features_of({&chosen[first], &chosen[first] + count});
-    for (Index k = 0; k + 1 < basis.cols(); ++k)
-      inputs.col(k).segment(first, count) = features.col(k * basis.rows() / (basis.cols() - 1));
-    inputs.rightCols(1).middleRows(first, count) = multiply(context, features, basis.rightCols(1));
+    inputs.middleRows(first, count) << features(Eigen::placeholders::all, singles),
+        multiply(context, features, mean_prediction);
   }
   const RowVector means = multiply(context, shares.transpose(), inputs);
   inputs = shares.cwiseSqrt().asDiagonal() * (inputs.rowwise() - means);
@@ -137,7 +140,8 @@ Spread fit_spread(const Context& context, const HeldOut& held, const Matrix& rea
   const double stretch = best_stretch(sizes, mean_misses, shares);
   sizes *= stretch;
   const Vector weights = stretch * noise.weights.cwiseProduct(gains.transpose());
-  spread.weights = multiply(context, basis, weights);
+  spread.weights = weights.tail(1)[0] * mean_prediction;
+  spread.weights(singles) += weights.head(std::ssize(singles));
   spread.intercept = -means.dot(weights);
   spread.least = sizes.minCoeff();
   spread.most = sizes.maxCoeff();

@@ -18,7 +18,9 @@ struct Spread {
 };
 
 // `features_of` gives those of some of the held-out rows, by their ascending positions in `held`.
+// An output without a held-out value takes its entry of `deviations` as its scale.
 Spread fit_spread(const Context& context, const HeldOut& held, const Matrix& readout,
+                  const RowVector& deviations,
                   const std::function<RowMatrix(const std::vector<Index>&)>& features_of);
 
 }  // namespace randnet

@@ -17,9 +17,9 @@ constexpr int kBalanceEvery = 5;
 constexpr int kMostChanges = 40;
 
 // Near the ridge that the solution amounts to, which falls in step with alpha.
-double first_mu(const Problem& problem, double alpha) {
+double first_mu(const Context& context, const Problem& problem, double alpha) {
   const auto dimension = static_cast<double>(problem.dimension());
-  return problem.trace() / std::sqrt(10 * dimension) * alpha / problem.alpha_max();
+  return problem.trace() / std::sqrt(10 * dimension) * alpha / problem.alpha_max(context);
 }
 
 // The factor on mu that evens out the relative residuals, or 1 if they are close enough.
@@ -43,7 +43,7 @@ Shrunk shrink(const Context& context, const Matrix& matrix, double threshold) {
 AdmmResult admm(const Context& context, const Problem& problem, double alpha,
                 std::optional<double> fixed_mu, const Stopping& stopping) {
   const double least_mu = 1e-12 * problem.trace();
-  double mu = fixed_mu.value_or(std::max(first_mu(problem, alpha), least_mu));
+  double mu = fixed_mu.value_or(std::max(first_mu(context, problem, alpha), least_mu));
   const double relaxation = fixed_mu ? 1 : kRelaxation;
   // The preconditioner changes how fast each step is solved, not its result.
   const auto digits = problem.is_dual() ? ShiftedInverse::Digits::all

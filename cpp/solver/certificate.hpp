@@ -19,9 +19,19 @@ struct Certificate {
   double gap = 0;  // relative to the objective
 };
 
+// What the caller knows better than W and R tell.
+struct Known {
+  std::optional<double> loss;          // where targets are missing
+  std::optional<double> nuclear_norm;  // or an upper limit on it
+};
+
 // A rank penalty is certified by its ridge solution, and no penalty as ridge with alpha 0.
 Certificate certify(const Context& context, const Problem& problem, Penalty penalty, double alpha,
-                    const Matrix& weights, const Matrix& residual);
+                    const Matrix& weights, const Matrix& residual, const Known& known = {});
+
+// Ridge with an alpha for each output. The gap is the largest of theirs, so units do not matter.
+Certificate certify_each(const Problem& problem, const RowVector& alphas, const Matrix& weights,
+                         const Matrix& residual, const RowVector& losses);
 
 Certificate certify_radius(const Context& context, const Problem& problem, double radius,
                            const Matrix& weights, const Matrix& residual);

@@ -44,6 +44,15 @@ double best_scale(const Array& g, const Array& squares, double guess) {
   return s;
 }
 
+// On all threads if the matrix is large enough to repay them.
+template <class Columns, class Visit>
+void for_columns(const Context& context, const Columns& columns, const Visit& visit) {
+  const Index step = std::max(Index{50'000} / std::max(columns.rows(), Index{1}), Index{1});
+  context.parallel_for(ceil_div(columns.cols(), step), [&](Index index, int) {
+    for (Index j = index * step; j < std::min((index + 1) * step, columns.cols()); ++j) visit(j);
+  });
+}
+
 void sort_directions(Point& point) {
   std::vector<Index> order(point.s.size());
   std::iota(order.begin(), order.end(), 0);
@@ -61,9 +70,10 @@ Point evaluate(const Context& context, const Scaled& problem, Matrix directions,
   point.cross = multiply(context, problem.cross, point.directions);
   const Index outputs = point.s.size();
   const auto solve_scales = [&](Index first) {
-    for (Index j = first; j < outputs; ++j) {
+    for_columns(context, point.cross.rightCols(outputs - first), [&](Index k) {
+      const Index j = first + k;
       point.s[j] = best_scale(problem.g, point.cross.col(j).array().square(), point.s[j]);
-    }
+    });
     sort_directions(point);
   };
   solve_scales(0);
@@ -83,15 +93,25 @@ Point evaluate(const Context& context, const Scaled& problem, Matrix directions,
   return point;
 }
 
+bool is_large(const Scaled& problem) { return problem.cross.cols() > 128; }
+
 // An upper limit on the relative duality gap: ||W||_* is at most the sum of its columns' norms,
 // which here is the sum of s.
 double gap_at(const Context& context, const Scaled& problem, const Point& point,
-              const Matrix& pulls) {
-  const double excess = 1 - 1 / std::sqrt(std::max(largest_eigenvalue(context, pulls), 1.0));
+              const Matrix& pulls, const Matrix& descent, double tolerance) {
   const double norm = point.s.sum();
   const double fit = point.cross.cwiseProduct(point.residual).colwise().sum().dot(point.s);
   const double loss = std::max(problem.energy - fit - norm, 0.0);
-  return excess == 0 ? 0 : excess * (excess * loss + 2 * norm) / (loss + 2 * norm);
+  const auto gap_for = [&](double largest_pull) {
+    const double excess = 1 - 1 / std::sqrt(std::max(largest_pull, 1.0));
+    return excess == 0 ? 0 : excess * (excess * loss + 2 * norm) / (loss + 2 * norm);
+  };
+  if (is_large(problem) && point.active > 0) {  // bounds on the eigenvalue usually settle it
+    const double upper = gap_for(pulls.diagonal().maxCoeff() + descent.norm());
+    const auto among_active = descent.topLeftCorner(point.active, point.active);
+    if (upper <= tolerance || gap_for(1 + among_active.maxCoeff()) > tolerance) return upper;
+  }
+  return gap_for(largest_eigenvalue(context, pulls));
 }
 
 // The symmetric q x q matrix with these leading columns, and zero among the idle directions.
@@ -106,35 +126,43 @@ Matrix symmetric_from(const Matrix& columns) {
 
 // The Newton step among matrices of S's rank, by conjugate gradients with a diagonal
 // preconditioner. The Hessian takes X to N + N', with N = Z' ((Z X) * g / (g s + 1)). `bend` adds
-// the curvature of the set of such matrices, and damping that fades with the gradient.
+// the curvature of the set of such matrices, and damping that fades with the gradient. The products
+// are in type T, and the gradient need shrink only to the share `wanted` of itself.
+template <class T>
 Matrix newton_step(const Context& context, const Scaled& problem, const Point& point,
-                   const Matrix& descent, const Vector& slack) {
-  const Matrix& z = point.residual;
+                   const Matrix& descent, const Vector& slack, double wanted) {
+  const MatrixOf<T> z = point.residual.cast<T>();
   const Index active = point.active;
   const Index outputs = z.cols();
   const Index idle = outputs - active;
-  Matrix stiffness(z.rows(), outputs);
-  for (Index j = 0; j < outputs; ++j) stiffness.col(j) = problem.g / (problem.g * point.s[j] + 1);
+  MatrixOf<T> stiffness(z.rows(), outputs);
+  for_columns(context, z, [&](Index j) {
+    stiffness.col(j) = (problem.g / (problem.g * point.s[j] + 1)).cast<T>();
+  });
   const Vector tension = slack + descent.colwise().norm().transpose();
   const Matrix bend = Matrix::NullaryExpr(outputs, active, [&](Index i, Index j) {
     return (tension[i] + tension[j]) / (point.s[i] + point.s[j]);
   });
-  const Matrix squares = z.cwiseAbs2();
-  const Matrix own = multiply(context, squares.transpose(), stiffness);
-  const Matrix diagonal = (own + own.transpose()).leftCols(active) + bend;
+  MatrixOf<T> moved = z.cwiseAbs2();
+  MatrixOf<T> image(outputs, active);
+  // The leading columns of a'b + b'a.
+  const auto both_ways = [&](const MatrixOf<T>& a, const MatrixOf<T>& b) -> Matrix {
+    gemm<T>(context, image, a.transpose(), b.leftCols(active));
+    image.topRows(active) += MatrixOf<T>(image.topRows(active).transpose());
+    gemm<T>(context, image.bottomRows(idle), b.rightCols(idle).transpose(), a.leftCols(active), 1,
+            1);
+    return image.template cast<double>();
+  };
+  const Matrix diagonal = both_ways(moved, stiffness) + bend;
 
   // The unknown is held as its leading columns, which keeps a low-rank step cheap.
-  Matrix moved(z.rows(), outputs);
-  const auto hessian = [&](const Matrix& x) {
-    gemm<double>(context, moved.leftCols(active), z, x);
-    gemm<double>(context, moved.rightCols(idle), z.leftCols(active),
-                 x.bottomRows(idle).transpose());
-    moved.array() *= stiffness.array();
-    Matrix image = multiply(context, z.transpose(), moved.leftCols(active));
-    image.topRows(active) += Matrix(image.topRows(active).transpose());
-    gemm<double>(context, image.bottomRows(idle), moved.rightCols(idle).transpose(),
-                 z.leftCols(active), 1, 1);
-    return Matrix(image + bend.cwiseProduct(x));
+  const auto hessian = [&](const Matrix& x) -> Matrix {
+    const MatrixOf<T> narrowed = x.cast<T>();
+    gemm<T>(context, moved.leftCols(active), z, narrowed);
+    gemm<T>(context, moved.rightCols(idle), z.leftCols(active),
+            narrowed.bottomRows(idle).transpose());
+    for_columns(context, z, [&](Index j) { moved.col(j).array() *= stiffness.col(j).array(); });
+    return both_ways(z, moved) + bend.cwiseProduct(x);
   };
   const auto inner = [&](const Matrix& a, const Matrix& b) {
     return dot(a, b) + a.bottomRows(idle).cwiseProduct(b.bottomRows(idle)).sum();
@@ -144,13 +172,14 @@ Matrix newton_step(const Context& context, const Scaled& problem, const Point& p
   Matrix residual = descent.leftCols(active);
   Matrix direction = residual.cwiseQuotient(diagonal);
   double size = inner(residual, direction);
-  const double enough = size * std::clamp(residual.cwiseAbs2().maxCoeff(), 1e-8, 1e-2);
+  const double enough =
+      size * std::clamp(std::max(residual.cwiseAbs2().maxCoeff(), wanted * wanted), 1e-8, 1e-2);
   for (int iteration = 0; iteration < 50 && size > enough; ++iteration) {
-    const Matrix image = hessian(direction);
-    const double curvature = inner(direction, image);
+    const Matrix bent = hessian(direction);
+    const double curvature = inner(direction, bent);
     if (!(curvature > 0)) break;
     step += size / curvature * direction;
-    residual -= size / curvature * image;
+    residual -= size / curvature * bent;
     const Matrix preconditioned = residual.cwiseQuotient(diagonal);
     const double previous = std::exchange(size, inner(residual, preconditioned));
     direction = preconditioned + size / previous * direction;
@@ -186,6 +215,7 @@ Point minimise(const Context& context, const Scaled& problem, const NewtonOption
   Point point = evaluate(context, problem, warm ? start : first_directions(context, problem),
                          Vector::Zero(outputs));
   double previous_slope = kInfinity;
+  bool in_floats = is_large(problem);
   while (true) {
     const Matrix pulls = gram(context, point.residual);
     const Index idle = outputs - point.active;
@@ -193,14 +223,20 @@ Point minimise(const Context& context, const Scaled& problem, const NewtonOption
     descent.diagonal().setZero();
     descent.bottomRightCorner(idle, idle).setZero();
     const double slope = descent.cwiseAbs().maxCoeff();
-    gaps.push_back(gap_at(context, problem, point, pulls));
+    gaps.push_back(gap_at(context, problem, point, pulls, descent, options.stopping.tolerance));
 
     const bool improvable = slope > 1e-13 && (slope > 1e-8 || slope < previous_slope / 2);
     const bool wanted = options.polish || gaps.back() > options.stopping.tolerance;
     if (!improvable || !wanted || std::ssize(gaps) >= options.stopping.max_iterations) break;
     previous_slope = slope;
     const Vector slack = (1 - pulls.diagonal().array()).max(0);
-    const Matrix step = newton_step(context, problem, point, descent, slack);
+    // A step needs few digits, for as long as the gap keeps falling.
+    in_floats =
+        in_floats && point.s[0] < 1e9 && (gaps.size() < 4 || gaps.back() < gaps.end()[-4] / 4);
+    const double share = is_large(problem) ? 0.05 * options.stopping.tolerance / gaps.back() : 0;
+    const Matrix step = in_floats
+                            ? newton_step<float>(context, problem, point, descent, slack, share)
+                            : newton_step<double>(context, problem, point, descent, slack, share);
     if (!line_search(context, problem, point, step)) break;
   }
   return point;
@@ -239,6 +275,16 @@ Estimate newton(const Context& context, const Spectrum& spectrum, double alpha,
       multiply(context, columns, estimate.directions.leftCols(point.active).transpose());
   drop_unresolved(spectrum, estimate);
   return estimate;
+}
+
+Vector best_ridges(const Context& context, const Spectrum& spectrum, double alpha) {
+  const double top = spectrum.values[0];
+  const Array g = spectrum.values.array() / top;
+  Vector ridges(spectrum.cross.cols());
+  for_columns(context, spectrum.cross, [&](Index j) {
+    ridges[j] = top / best_scale(g, (spectrum.cross.col(j).array() / (alpha / 2)).square(), 0);
+  });
+  return ridges;
 }
 
 }  // namespace randnet

@@ -23,4 +23,7 @@ struct NewtonOptions {
 Estimate newton(const Context& context, const Spectrum& spectrum, double alpha,
                 const NewtonOptions& options, const Matrix& start = {});
 
+// The ridge for each output if V is held at the identity; infinite where W is then zero.
+Vector best_ridges(const Context& context, const Spectrum& spectrum, double alpha);
+
 }  // namespace randnet

@@ -14,7 +14,7 @@ Problem::Problem(const Context& context, std::shared_ptr<const Moments> moments,
   require(sums.weight > 0, "There are no rows to fit.");
   const RowVector feature_mean = sums.feature_mean - feature_origin();
   const RowVector target_mean = sums.target_mean - target_origin();
-  energy_ = sums.target_squares.sum() + sums.weight * target_mean.squaredNorm();
+  energy_ = energies().sum();
   if (sums.rows) {
     rows_.emplace(context, sums, fit_intercept, precision);
     system_ = std::make_unique<StoredGram>(rows_->gram());
@@ -23,7 +23,9 @@ Problem::Problem(const Context& context, std::shared_ptr<const Moments> moments,
     cross_ = rows_->transposed_times(context, targets_);
     diagonal_ = rows_->column_squares();
   } else {
-    cross_ = sums.cross + (sums.weight * feature_mean).transpose().lazyProduct(target_mean);
+    if (!fit_intercept) {
+      cross_ = sums.cross + (sums.weight * feature_mean).transpose().lazyProduct(target_mean);
+    }
     if (!system_ && !fit_intercept) {
       uncentred_gram_ = sums.gram;
       uncentred_gram_.add_gram<double>(context, RowMatrix(std::sqrt(sums.weight) * feature_mean));
@@ -39,8 +41,17 @@ Problem::Problem(const Context& context, std::shared_ptr<const Moments> moments,
           "The values are too large or too small to square safely; rescale X, y or sample_weight "
           "towards 1.");
   // Subtracting moments can leave C as pure rounding where G or t has vanished.
-  if (energy_ == 0 || trace() == 0) cross_.setZero();
-  alpha_max_ = 2 * spectral_norm(context, cross_);
+  if (energy_ == 0 || trace() == 0) cross_.setZero(width(), outputs());
+  cross_size_ = cross().norm();
+}
+
+RowVector Problem::energies() const {
+  return moments_->target_squares +
+         moments_->weight * (moments_->target_mean - target_origin()).cwiseAbs2();
+}
+
+double Problem::alpha_max(const Context& context) const {
+  return alpha_max_.get([&] { return 2 * spectral_norm(context, cross()); });
 }
 
 RowVector Problem::feature_origin() const {

@@ -9,6 +9,7 @@
 
 #include "solver/dual_rows.hpp"
 #include "solver/gram_operator.hpp"
+#include "support/lazy.hpp"
 
 namespace randnet {
 
@@ -30,10 +31,11 @@ class Problem {
 
   [[nodiscard]] const Moments& moments() const { return *moments_; }
   [[nodiscard]] bool has_intercept() const { return has_intercept_; }
-  [[nodiscard]] Index width() const { return cross_.rows(); }
-  [[nodiscard]] Index outputs() const { return cross_.cols(); }
-  [[nodiscard]] const Matrix& cross() const { return cross_; }
+  [[nodiscard]] Index width() const { return moments_->width(); }
+  [[nodiscard]] Index outputs() const { return moments_->outputs(); }
+  [[nodiscard]] const Matrix& cross() const { return cross_.size() > 0 ? cross_ : moments_->cross; }
   [[nodiscard]] double energy() const { return energy_; }  // t
+  [[nodiscard]] RowVector energies() const;                // of each output
   [[nodiscard]] const Vector& diagonal() const { return diagonal_; }
   [[nodiscard]] double trace() const { return diagonal_.sum(); }
   // As in Moments, but for the system.
@@ -42,14 +44,20 @@ class Problem {
   // Whether G is good to nearly all the digits of float64.
   [[nodiscard]] bool is_precise() const { return disturbance() <= 1e-12 * trace(); }
   // The nuclear penalty gives W = 0 from here up.
-  [[nodiscard]] double alpha_max() const { return alpha_max_; }
+  [[nodiscard]] double alpha_max(const Context& context) const;
+  // The Frobenius norm of C, which is far quicker to find.
+  [[nodiscard]] double cross_size() const { return cross_size_; }
+  // Whether W = 0 under any penalty.
+  [[nodiscard]] bool is_flat() const { return cross_size_ == 0; }
   // What H and T are measured from: their means, or zero without an intercept.
   [[nodiscard]] RowVector feature_origin() const;
   [[nodiscard]] RowVector target_origin() const;
 
   [[nodiscard]] Matrix apply(const Context& context, const Matrix& weights) const;  // G W
   [[nodiscard]] Matrix residual(const Context& context, const Matrix& weights) const {
-    return cross_ - apply(context, weights);
+    Matrix found = apply(context, weights);
+    found = cross() - found;
+    return found;
   }
 
   // With fewer rows than features, H H' stands in for G: it has the same nonzero eigenvalues.
@@ -60,7 +68,7 @@ class Problem {
   [[nodiscard]] std::unique_ptr<const GramOperator> without(const Moments& part) const;
   [[nodiscard]] Index dimension() const { return system().size(); }
   // C, or T in the dual. A ridge solution divides them by the shifted system.
-  [[nodiscard]] const Matrix& right_sides() const { return rows_ ? targets_ : cross_; }
+  [[nodiscard]] const Matrix& right_sides() const { return rows_ ? targets_ : cross(); }
 
   // Dual only.
   [[nodiscard]] const DualRows& rows() const { return *rows_; }
@@ -69,9 +77,10 @@ class Problem {
  private:
   std::shared_ptr<const Moments> moments_;
   bool has_intercept_;
-  Matrix cross_;
+  Matrix cross_;  // empty if it is that of the moments
   double energy_ = 0;
-  double alpha_max_ = 0;
+  double cross_size_ = 0;
+  Lazy<double> alpha_max_;
   Vector diagonal_;
   Symmetric uncentred_gram_;
   std::optional<DualRows> rows_;

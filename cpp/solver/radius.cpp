@@ -17,8 +17,8 @@ struct Probe {
 
 Solution solve_within_radius(const Context& context, Solver& solver, double radius) {
   const Problem& problem = solver.problem();
-  Solution inside = solver.solve(context, problem.alpha_max(), 0);
-  if (problem.alpha_max() == 0 || radius == 0) return inside;
+  Solution inside = solver.solve(context, problem.alpha_max(context), 0);
+  if (problem.is_flat() || radius == 0) return inside;
 
   // Aim just inside, so that the search may end on either side of its goal.
   const double accuracy = std::clamp(1e-2 * solver.options().stopping.tolerance, 4e-15, 1e-11);
@@ -32,7 +32,7 @@ Solution solve_within_radius(const Context& context, Solver& solver, double radi
     return Probe{log_alpha, norm / goal - 1};
   };
 
-  Probe high{std::log(problem.alpha_max()), -1};
+  Probe high{std::log(problem.alpha_max(context)), -1};
   Probe low = probe(high.log_alpha - std::log(10.0));
   for (int decades = 1; low.excess < 0 && decades < 19; ++decades) {
     if (decades == 6) {  // least squares needs the whole spectrum, so it is not tried first

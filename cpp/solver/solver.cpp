@@ -4,6 +4,7 @@
 
 #include "solver/admm.hpp"
 #include "solver/conjugate_gradient.hpp"
+#include "solver/fixed_directions.hpp"
 #include "solver/newton.hpp"
 #include "solver/reduced_rank.hpp"
 
@@ -57,8 +58,12 @@ bool Solver::sharpen_for(const Context& context, const Solution& solution) {
 }
 
 bool Solver::is_spectral() const {
-  return spectrum_ || problem_.alpha_max() == 0 ||
+  return spectrum_ || problem_.is_flat() ||
          route_for_paths(problem_.dimension(), problem_.outputs()) == Route::eigen;
+}
+
+bool Solver::has_many_outputs() const {
+  return problem_.outputs() >= kManyOutputs && is_spectral() && !problem_.is_flat();
 }
 
 const ShiftedInverse& Solver::inverse_at(const Context& context, double shift) {
@@ -79,9 +84,9 @@ bool Solver::has_factor_to_reuse() const {
 }
 
 // An alpha far below the rounding of C is no penalty at all.
-bool Solver::is_nuclear(double alpha) const {
-  return options_.penalty == Penalty::nuclear && problem_.alpha_max() > 0 &&
-         alpha > 1e-20 * problem_.alpha_max();
+bool Solver::is_nuclear(const Context& context, double alpha) const {
+  return options_.penalty == Penalty::nuclear && !problem_.is_flat() &&
+         alpha > 1e-20 * problem_.alpha_max(context);
 }
 
 const Spectrum& Solver::spectrum() const { return spectrum_ ? *spectrum_ : subspace_->spectrum(); }
@@ -96,13 +101,21 @@ Matrix Solver::expand(const Context& context, const Matrix& coordinates) const {
   return spectrum().of_rows ? problem_.rows().transposed_times(context, found) : found;
 }
 
+Matrix Solver::resolved_eigenvectors(const Context& context) const {
+  const Spectrum& spectrum = this->spectrum();
+  Matrix resolved = Matrix::Zero(spectrum.values.size(), spectrum.values.size());
+  resolved.diagonal().head(spectrum.resolved()).setOnes();
+  return expand(context, resolved);
+}
+
 Estimate Solver::estimate(const Context& context, double alpha, double tolerance, Effort effort) {
-  const bool nuclear = is_nuclear(alpha);
+  const bool nuclear = is_nuclear(context, alpha);
   const Stopping stopping{tolerance, options_.stopping.max_iterations};
   // From alpha_max up W is zero. At alpha_max rounding could hide that, and far above it the scaled
   // problem would underflow.
-  if (nuclear && alpha >= problem_.alpha_max()) alpha = 2 * problem_.alpha_max();
-  const double negligible = nuclear ? 1e-12 * problem_.alpha_max() : 1e-14 * problem_.trace();
+  if (nuclear && alpha >= problem_.alpha_max(context)) alpha = 2 * problem_.alpha_max(context);
+  const double negligible =
+      nuclear ? 1e-12 * problem_.alpha_max(context) : 1e-14 * problem_.trace();
   if (!is_spectral() && alpha > negligible) {
     if (!inverse_ && options_.likely_ridge) {
       inverse_ = std::make_shared<ShiftedInverse>(context, problem_, *options_.likely_ridge,
@@ -170,12 +183,79 @@ Solution Solver::solve_by_admm(const Context& context, double alpha) const {
       std::move(result.weights.matrix), alpha, values.size(), ridge, {}, result.gaps, Route::admm};
 }
 
+// Among the directions that C spans, which hold W's rows. Gives nothing if the few that rounding
+// took from them turn out to matter.
+std::optional<Solution> Solver::solve_in_factors(const Context& context, double alpha) {
+  const Spectrum& spectrum = diagonalise(context);
+  const FixedDirections fixed(context, spectrum, spectrum.values.mean());
+  const Stopping& stopping = options_.stopping;
+  const Estimate found =
+      newton(context, fixed.turned(), alpha, {{0.9 * stopping.tolerance, stopping.max_iterations}},
+             Matrix::Identity(fixed.count(), fixed.count()));
+  const auto active = found.directions.leftCols(found.active());
+  Solution solution{{}, alpha, found.active(), found.ridges[0], {}, found.gaps, spectral_route_};
+  solution.left = expand(context, multiply(context, found.coordinates, active));
+  solution.right = fixed.in_outputs(context, active);
+  solution.weights = multiply(context, solution.left, solution.right.transpose());
+  Matrix residual = problem_.cross();
+  gemm<double>(context, residual, problem_.apply(context, solution.left),
+               solution.right.transpose(), -1, 1);
+  // At the optimum the columns are orthogonal, and this limit is the norm itself.
+  const double norm = solution.left.colwise().norm().dot(solution.right.colwise().norm());
+  solution.certificate =
+      certify(context, problem_, Penalty::nuclear, alpha, solution.weights, residual, {{}, norm});
+  const bool is_settled = solution.certificate.gap <= stopping.tolerance ||
+                          std::ssize(found.gaps) >= stopping.max_iterations;
+  return is_settled ? std::optional(std::move(solution)) : std::nullopt;
+}
+
+void Solver::limit_rank(const Context& context, Index rank, Solution& solution) {
+  Matrix& weights = solution.weights;
+  solution.rank_limit = std::min(solution.rank_limit, rank);
+  if (has_many_outputs() && spectrum_ && solution.alpha > spectrum_->cutoff) {
+    const FixedDirections fixed(context, *spectrum_, solution.alpha);
+    const Index kept = std::min(rank, fixed.count());
+    const Matrix leading = Matrix::Identity(kept, kept);
+    solution.right = orthonormalize(context, fixed.in_outputs(context, leading));
+  } else {
+    const Matrix directions = rank_directions(context, problem_.cross(), weights);
+    solution.right = directions.leftCols(std::min(rank, directions.cols()));
+  }
+  solution.left = multiply(context, weights, solution.right);
+  weights = multiply(context, solution.left, solution.right.transpose());
+}
+
+Solution Solver::solve(const Context& context, const Strength& strength) {
+  if (strength.each.size() == 0) return solve(context, strength.alpha, strength.rank);
+  const Spectrum& spectrum = diagonalise(context);
+  Solution solution{expand(context, ridge_for_each(spectrum, strength.each)),
+                    strength.alpha,
+                    std::min(problem_.dimension(), problem_.outputs()),
+                    strength.alpha,
+                    {},
+                    {},
+                    spectral_route_,
+                    strength.each};
+  const Matrix& weights = solution.weights;
+  const Matrix residual = problem_.residual(context, weights);
+  const RowVector explained = (problem_.cross() + residual).cwiseProduct(weights).colwise().sum();
+  solution.certificate = certify_each(problem_, strength.each, weights, residual,
+                                      (problem_.energies() - explained).cwiseMax(0));
+  if (sharpen_for(context, solution)) return solve(context, strength);
+  return solution;
+}
+
 Solution Solver::solve(const Context& context, double alpha, Index rank) {
-  const bool nuclear = is_nuclear(alpha);
+  const bool nuclear = is_nuclear(context, alpha);
   const Method method = options_.method;
   const bool reuses = alpha > 0 && has_factor_to_reuse();
   std::optional<Solution> found;
-  if (problem_.alpha_max() == 0 || (nuclear && alpha >= problem_.alpha_max())) {
+  const bool limits_rank = options_.penalty == Penalty::rank && rank < problem_.outputs();
+  // Beyond the width, the directions are quicker to find in the eigenbasis than from W.
+  if (limits_rank && has_many_outputs() && problem_.outputs() > problem_.width()) {
+    diagonalise(context);
+  }
+  if (problem_.is_flat() || (nuclear && alpha >= problem_.alpha_max(context))) {
     found = {Matrix::Zero(problem_.width(), problem_.outputs()),
              alpha,
              0,
@@ -185,6 +265,9 @@ Solution Solver::solve(const Context& context, double alpha, Index rank) {
              Route::zero};
   } else if (nuclear && method == Method::admm) {
     found = solve_by_admm(context, alpha);
+  } else if (nuclear && has_many_outputs()) {
+    found = solve_in_factors(context, alpha);
+    if (found) return std::move(*found);
   } else if (options_.penalty != Penalty::nuclear && spectral_route_ != Route::svd && !reuses &&
              (method == Method::cholesky ||
               (method == Method::automatic && !spectrum_ && alpha > 0))) {
@@ -199,15 +282,11 @@ Solution Solver::solve(const Context& context, double alpha, Index rank) {
   }
 
   Solution& solution = *found;
-  Matrix& weights = solution.weights;
+  const Matrix& weights = solution.weights;
   solution.certificate = certify(context, problem_, options_.penalty, alpha, weights,
                                  problem_.residual(context, weights));
   if (sharpen_for(context, solution)) return solve(context, alpha, rank);
-  if (options_.penalty == Penalty::rank && rank < problem_.outputs()) {
-    weights =
-        reduce_rank(context, weights, rank_directions(context, problem_.cross(), weights), rank);
-    solution.rank_limit = std::min(solution.rank_limit, rank);
-  }
+  if (limits_rank) limit_rank(context, rank, solution);
   return std::move(solution);
 }
 

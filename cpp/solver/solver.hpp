@@ -31,6 +31,9 @@ struct Solution {
   Certificate certificate;
   std::vector<double> gaps;  // after each iteration
   Route route = Route::zero;
+  RowVector alphas;    // if each output has its own
+  Matrix left, right;  // if they are not empty, W = left right'
+  RowVector shift;     // of the intercept, if targets are missing
 };
 
 class Solver {
@@ -59,6 +62,8 @@ class Solver {
   // Whether estimates come from a complete eigenbasis, where each further one is cheap.
   [[nodiscard]] bool is_spectral() const;
   [[nodiscard]] bool is_diagonalised() const { return spectrum_.has_value(); }
+  // Whether they are so many that their directions are better held fixed.
+  [[nodiscard]] bool has_many_outputs() const;
   // The last factorisation if it has this shift, and else a new one.
   const ShiftedInverse& inverse_at(const Context& context, double shift);
 
@@ -70,9 +75,12 @@ class Solver {
   // As in Spectrum; and W itself.
   [[nodiscard]] Matrix unknowns(const Context& context, const Matrix& coordinates) const;
   [[nodiscard]] Matrix expand(const Context& context, const Matrix& coordinates) const;
+  // Those of G, also in the dual, with zeros for any that rounding hides.
+  [[nodiscard]] Matrix resolved_eigenvectors(const Context& context) const;
 
   // The finished solution by the method of the options, certified against the moments themselves.
   Solution solve(const Context& context, double alpha, Index rank);
+  Solution solve(const Context& context, const Strength& strength);
   // Polished if the steps from the tolerance down to the limit of float64 cost next to nothing.
   [[nodiscard]] Effort final_effort() const;
   // Whether a ridge solution is better found in the subspace than by a new factorisation.
@@ -82,7 +90,9 @@ class Solver {
                                 const Estimate& estimate) const;
 
  private:
-  [[nodiscard]] bool is_nuclear(double alpha) const;
+  [[nodiscard]] bool is_nuclear(const Context& context, double alpha) const;
+  std::optional<Solution> solve_in_factors(const Context& context, double alpha);
+  void limit_rank(const Context& context, Index rank, Solution& solution);
   std::optional<Solution> solve_by_cholesky(const Context& context, double alpha);
   Solution solve_by_admm(const Context& context, double alpha) const;
 

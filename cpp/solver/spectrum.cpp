@@ -28,7 +28,7 @@ Spectrum diagonalise(const Context& context, Matrix symmetric, double energy) {
 }  // namespace
 
 double Spectrum::loss(const Matrix& coordinates) const {
-  const Matrix slope = values.asDiagonal() * coordinates - 2 * cross;
+  const Matrix slope = values.asDiagonal() * coordinates - 2 * cross.leftCols(coordinates.cols());
   return std::max(energy + dot(slope, coordinates), 0.0);
 }
 
@@ -72,6 +72,16 @@ Estimate ridge_estimate(const Spectrum& spectrum, double alpha) {
   estimate.ridges.setConstant(spectrum.cross.cols(), alpha);
   drop_unresolved(spectrum, estimate);
   return estimate;
+}
+
+Matrix ridge_for_each(const Spectrum& spectrum, const RowVector& alphas) {
+  auto coordinates = large_matrix<Matrix>(spectrum.cross.rows(), alphas.size());
+  const Index unresolved = spectrum.values.size() - spectrum.resolved();
+  for (Index j = 0; j < alphas.size(); ++j) {
+    coordinates.col(j) = spectrum.cross.col(j).array() / (spectrum.values.array() + alphas[j]);
+    if (alphas[j] <= spectrum.cutoff) coordinates.col(j).tail(unresolved).setZero();
+  }
+  return coordinates;
 }
 
 void drop_unresolved(const Spectrum& spectrum, Estimate& estimate) {

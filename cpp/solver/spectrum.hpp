@@ -18,9 +18,19 @@ struct Spectrum {
   bool of_rows = false;
 
   [[nodiscard]] Index resolved() const { return (values.array() > cutoff).count(); }
+  // Missing last columns count as zero.
   [[nodiscard]] double loss(const Matrix& coordinates) const;
   // W from its coordinates or, if `of_rows`, the A for which W = H'A.
   [[nodiscard]] Matrix unknowns(const Context& context, const Matrix& coordinates) const;
+};
+
+// How strongly W is penalised.
+struct Strength {
+  double alpha = 0;
+  Index rank = 0;  // for a rank penalty
+  RowVector each;  // if not empty, ridge's alpha for each output; `alpha` is the least
+
+  [[nodiscard]] Strength times(double share) const { return {share * alpha, rank, share * each}; }
 };
 
 // What a caller needs of an estimate, beyond its tolerance.
@@ -54,6 +64,9 @@ Spectrum svd_spectrum(const Context& context, const Problem& problem, const Matr
 
 // Tikhonov's solution; alpha = 0 gives the pseudoinverse.
 Estimate ridge_estimate(const Spectrum& spectrum, double alpha);
+
+// The coordinates of that with an alpha for each of the leading outputs.
+Matrix ridge_for_each(const Spectrum& spectrum, const RowVector& alphas);
 
 // Zeroes the coordinates that neither G nor the ridge determines, as the pseudoinverse does.
 void drop_unresolved(const Spectrum& spectrum, Estimate& estimate);

@@ -25,9 +25,10 @@ inline void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std:
 }
 
 // Its entries are not set.
-inline RowMatrix large_matrix(Index rows, Index cols) {
-  RowMatrix matrix(rows, cols);
-  prefer_huge_pages(matrix.data(), matrix.size() * sizeof(double));
+template <class Dense = RowMatrix>
+Dense large_matrix(Index rows, Index cols) {
+  Dense matrix(rows, cols);
+  prefer_huge_pages(matrix.data(), matrix.size() * sizeof(typename Dense::Scalar));
   return matrix;
 }
 

@@ -147,6 +147,15 @@ std::optional<Cholesky<T>> Cholesky<T>::factor(const Context& context, const Sym
 
 template <class T>
 Matrix Cholesky<T>::solve(const Context& context, const Matrix& right_sides) const {
+  constexpr Index kColumns = 256;  // so that they stay in cache
+  if (right_sides.cols() > 2 * kColumns) {
+    auto solved = large_matrix<Matrix>(right_sides.rows(), right_sides.cols());
+    context.parallel_for(ceil_div(solved.cols(), kColumns), [&](Index index, int) {
+      const Index first = index * kColumns, count = std::min(kColumns, solved.cols() - first);
+      solved.middleCols(first, count) = solve(context, right_sides.middleCols(first, count));
+    });
+    return solved;
+  }
   const Matrix scaled = scaling_.asDiagonal() * right_sides;
   const Vector peaks = scaled.cwiseAbs().colwise().maxCoeff().cwiseMax(1e-300).transpose();
   RowMatrixOf<T> x = (scaled * peaks.cwiseInverse().asDiagonal()).template cast<T>();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "support/blas.hpp"
@@ -13,6 +14,8 @@ namespace {
 void require_finite(const Matrix& a) {
   require(a.allFinite(), "The computation overflowed; rescale X, y or sample_weight towards 1.");
 }
+
+bool is_safe_to_square(double peak) { return 1e-100 < peak && peak < 1e100; }
 
 // Runs call(work, size) once to ask for the workspace and once to compute.
 void with_workspace(const std::function<void(double*, const int*)>& call) {
@@ -76,6 +79,25 @@ Vector syevd(const Context& context, const char* job, Matrix& a) {
   return values;
 }
 
+// A large matrix's Gram matrix is several times quicker to decompose, but squares its condition
+// number. So this gives nothing unless that leaves every value about ten digits.
+std::optional<Svd> decompose_by_gram(const Context& context, const Matrix& a, bool with_vectors) {
+  const double peak = std::min(a.rows(), a.cols()) < 128 ? 0 : a.cwiseAbs().maxCoeff();
+  if (!is_safe_to_square(peak)) return std::nullopt;
+  const bool is_tall = a.rows() >= a.cols();
+  const View<const double> tall = is_tall ? View<const double>(a) : a.transpose();
+  Matrix vectors = gram(context, tall);
+  const Vector squares = syevd(context, with_vectors ? "V" : "N", vectors).reverse();
+  if (squares.tail(1)[0] < 1e-6 * squares[0]) return std::nullopt;
+  Svd parts{{}, squares.cwiseSqrt(), {}};
+  if (!with_vectors) return parts;
+  parts.right = vectors.rowwise().reverse();
+  parts.left =
+      multiply(context, tall, Matrix(parts.right * parts.values.cwiseInverse().asDiagonal()));
+  if (!is_tall) parts.left.swap(parts.right);
+  return parts;
+}
+
 // The directions of `vectors` whose squared length exceeds `least`, at unit length.
 Matrix whiten(const Context& context, const Matrix& vectors, double least) {
   const Eigenpairs pairs = eigenpairs(context, gram(context, vectors));
@@ -97,19 +119,28 @@ double largest_eigenvalue(const Context& context, Matrix symmetric) {
   return symmetric.size() == 0 ? 0 : syevd(context, "N", symmetric).maxCoeff();
 }
 
-Svd svd(const Context& context, const Matrix& a) { return decompose(context, a, true); }
+Svd svd(const Context& context, const Matrix& a) {
+  std::optional<Svd> quick = decompose_by_gram(context, a, true);
+  return quick ? std::move(*quick) : decompose(context, a, true);
+}
 
 Vector singular_values(const Context& context, const Matrix& a) {
-  return decompose(context, a, false).values;
+  const std::optional<Svd> quick = decompose_by_gram(context, a, false);
+  return quick ? quick->values : decompose(context, a, false).values;
+}
+
+Vector rough_singular_values(const Context& context, const Matrix& a) {
+  const View<const double> view(a);
+  Matrix squared = gram(context, a.rows() >= a.cols() ? view : view.transposed());
+  const Eigen::ArrayXd squares = syevd(context, "N", squared).reverse();
+  return squares.size() == 0 ? Vector() : (squares > 1e-14 * squares[0]).select(squares.sqrt(), 0);
 }
 
 double spectral_norm(const Context& context, const Matrix& a) {
   const double peak = a.size() == 0 ? 0 : a.cwiseAbs().maxCoeff();
   if (peak == 0) return 0;
-  const Matrix unit = a / peak;  // its squares neither overflow nor vanish
-  const View<const double> view(unit);
-  Matrix squared = gram(context, a.rows() >= a.cols() ? view : view.transposed());
-  return peak * std::sqrt(largest_eigenvalue(context, std::move(squared)));
+  if (is_safe_to_square(peak)) return rough_singular_values(context, a)[0];
+  return peak * rough_singular_values(context, a / peak)[0];
 }
 
 Index numerical_rank(const Vector& values, Index rows, Index cols) {

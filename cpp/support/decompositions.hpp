@@ -23,6 +23,8 @@ struct Svd {
 
 Svd svd(const Context& context, const Matrix& a);
 Vector singular_values(const Context& context, const Matrix& a);
+// From their squares, so those under 1e-7 of the largest come out as zero.
+Vector rough_singular_values(const Context& context, const Matrix& a);
 double spectral_norm(const Context& context, const Matrix& a);
 
 // How many singular values of a rows x cols matrix stand above rounding, by NumPy's rule.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "support/blas.hpp"
+#include "support/buffer.hpp"
 
 namespace randnet {
 namespace {
@@ -105,7 +106,7 @@ RowMatrix padded_rows(View<const double> a) {
 Matrix multiply(const Context& context, View<const double> a, View<const double> b) {
   if (a.cols == 0) return Matrix::Zero(a.rows, b.cols);
   if (b.cols <= kThin && a.rows * a.cols >= kLargeOperand) return multiply_by_few(context, a, b);
-  Matrix product(a.rows, b.cols);
+  auto product = large_matrix<Matrix>(a.rows, b.cols);
   gemm<double>(context, product, a, b);
   return product;
 }

@@ -111,7 +111,7 @@ Matrix Symmetric::times_few(const Context& context, const Matrix& right_sides) c
 
 Matrix Symmetric::times(const Context& context, const Matrix& right_sides) const {
   if (right_sides.cols() <= kThin) return times_few(context, right_sides);
-  Matrix product(size(), right_sides.cols());
+  auto product = large_matrix<Matrix>(size(), right_sides.cols());
   context.parallel_for(tiles(), [&](Index i, int) {
     const auto row = tile(i, 0, i + 1);
     gemm<double>(part(product, i), row, right_sides.topRows(row.cols()));

@@ -35,7 +35,7 @@ def test_float32_is_judged_by_labels_and_probabilities(export):
     slopes = np.array([1, 1e9, 1])
     model._training.solution = replace(
         solution,
-        weights=[1, 1e-8, 1] * solution.weights,
+        left=[1, 1e-8, 1] * solution.weights,
         intercept=intercept,
         calibration=Calibration(slopes, -slopes * intercept),
     )

@@ -31,7 +31,9 @@ def problem(kind="classes", rows=60, columns=4, seed=0):
 
 
 def outputs(model, X):
-    return {name: getattr(model, name)(X) for name in METHODS if hasattr(model, name)}
+    """Those that exports and released results have, so not a regressor's latent signals."""
+    names = METHODS[:-1] if hasattr(model, "predict") else METHODS
+    return {name: getattr(model, name)(X) for name in names if hasattr(model, name)}
 
 
 def reloaded(model, folder, **options):

@@ -46,6 +46,8 @@ TARGETS = {
     "labels": (signal > 0).astype(np.int8),
     "value": signal[:, 0],
     "values": signal,
+    "gaps": np.where(np.arange(378).reshape(126, 3) % 7 == 0, np.nan, signal),
+    "many": signal[:, :1] * np.arange(1, 21),
 }
 
 
@@ -73,10 +75,10 @@ def in_mid_stream(model, target, layout=np.asarray, **first_call):
     return model.partial_fit(layout(X[20:40]), y[20:40]), target
 
 
-def with_partial_sample():
+def with_partial_sample(**parameters):
     module = sys.modules.get("randnet._data.sample") or sys.modules["randnet._sample"]
     with mock.patch.object(module, "capacity", return_value=60):
-        return fitted(ReadoutClassifier(), "classes", rows=120)
+        return fitted(ReadoutClassifier(**parameters), "classes", rows=120)
 
 
 def with_unsaved_splitter():
@@ -133,6 +135,12 @@ def cases():
             make_pipeline(StandardScaler(), Forecaster(3, **seeded)).fit(X[:30]),
             None,
         ),
+        "alpha_per_target": fitted(
+            ReadoutRegressor(penalty="ridge", alpha_per_target=True, scoring="r2"), "values"
+        ),
+        "missing_targets": fitted(ReadoutRegressor(), "gaps"),
+        "factors_alone": fitted(ELMRegressor(**seeded, penalty="rank", rank=1), "many"),
+        "half_life": (with_partial_sample(half_life=30)[0], None),
         "partial_sample": with_partial_sample(),
         "unsaved_splitter": with_unsaved_splitter(),
         "readout_of_an_elm": (fitted(ELMRegressor(4, random_state=0), "value")[0].readout_, None),
@@ -142,9 +150,8 @@ def cases():
 
 def results(model):
     X = inputs_of(model)
-    return {
-        name: getattr(model, name)(X[120:]).tolist() for name in METHODS if hasattr(model, name)
-    }
+    names = METHODS[:-1] if hasattr(model, "predict") else METHODS
+    return {name: getattr(model, name)(X[120:]).tolist() for name in names if hasattr(model, name)}
 
 
 def expectations(model, target):

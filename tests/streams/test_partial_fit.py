@@ -43,9 +43,9 @@ def solves(monkeypatch):
     """The warm start of each deferred solve."""
     starts, solve = [], training.solve
 
-    def recording(*arguments, start):
+    def recording(*arguments, start, kept):
         starts.append(start)
-        return solve(*arguments, start=start)
+        return solve(*arguments, start=start, kept=kept)
 
     monkeypatch.setattr(training, "solve", recording)
     return starts

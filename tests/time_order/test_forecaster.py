@@ -1,3 +1,4 @@
+import copy
 import pickle
 from functools import cache
 
@@ -137,3 +138,23 @@ def test_plots(rng):
     ax = plot.intervals(regressor, X, y, ax=Figure().subplots())
     ends = np.array(ax.collections[0].get_segments())[:, :, 1]
     np.testing.assert_allclose(ends.T, regressor.predict_interval(X))
+
+
+def test_forecasters_on_one_layer_merge():
+    early, late = series()[:1000], series()[2000:]
+    first = model().fit(early)
+    second = model(layer=first.model_.layer_).fit(late)
+    before = first.predict(early)
+    merged = randnet.merge([first, second])
+    rows = [
+        np.vstack(side)
+        for side in zip(first._rows(early, 48, 60), second._rows(late, 48, 60), strict=True)
+    ]
+    expected = copy.copy(first.model_).forget(*first._rows(early, 48, 60)).partial_fit(*rows)
+    np.testing.assert_allclose(merged.model_.predict(rows[0]), expected.predict(rows[0]), atol=1e-5)
+    np.testing.assert_array_equal(first.predict(early), before)
+    assert np.abs((merged.predict(early) - series()[1000:1012]) / UNITS).max() < 0.5
+    with pytest.raises(ValueError, match="give it to every model as layer="):
+        randnet.merge([first, model().fit(late)])
+    with pytest.raises(ValueError, match="differ in type: Forecaster and ELMRegressor"):
+        randnet.merge([first, first.model_])

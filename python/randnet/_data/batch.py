@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_consistent_length
 
 from randnet._data import inputs
@@ -17,7 +18,7 @@ from randnet._data.inputs import FloatArray, IndexArray, Table
 from randnet._data.sample import Sample, capacity_for
 from randnet._data.source import Source, Summary
 from randnet._data.splits import Split, given_splits, splits_in_order
-from randnet._data.targets import Classes, Targets, encode_values, renumbered
+from randnet._data.targets import Classes, Targets, dataset_of, encode_values, gaps_in, renumbered
 from randnet._runtime import core, warn
 from randnet._runtime.threads import computing
 
@@ -30,6 +31,19 @@ _HELD_OUT_AT_RANDOM = (
     "a stream will choose too small an alpha. Call fit on the first rows, whose alpha later "
     "batches keep; or to forecast, use randnet.Forecaster."
 )
+
+
+# Of a row's weight. Less would not count in any sum, and would slow the arithmetic down.
+FADED_OUT = 2.0**-70
+
+
+def _faded(weights: FloatArray, half_life: float) -> tuple[FloatArray, float]:
+    """With the factor for the rows before these. The last row keeps its weight."""
+    passed = np.cumsum(weights > 0)
+    factors = np.exp2(
+        np.maximum((np.append(0, passed) - passed[-1]) / half_life, math.log2(FADED_OUT))
+    )
+    return weights * factors[1:], float(factors[0])
 
 
 class NoWeightError(ValueError):
@@ -45,7 +59,11 @@ class Batch(Source):
     groups: Any
 
     def dataset(self) -> core.Dataset:
-        data = inputs.make_dataset(self.X, self.summary.targets.view(self.y), self.weights)
+        return self._dataset
+
+    @cached_property
+    def _dataset(self) -> core.Dataset:
+        data = dataset_of(self.X, self.summary.targets, self.y, self.weights)
         return data if self.kept is None else data.select(self.kept)
 
     def positions(self, rows: IndexArray) -> IndexArray:
@@ -56,9 +74,8 @@ class Batch(Source):
         self, context: core.Context, like: Sample | None = None, is_large: bool = False
     ) -> Sample:
         targets = self.summary.targets
-        limits = like.index_for(targets) if like else core.SampleIndex(targets.strata)
         index = core.draw_sample(
-            context, self.dataset(), limits, capacity_for(self.X, self.y, is_large)
+            context, self.dataset(), self.limits(like), capacity_for(self.X, self.y, is_large)
         )
         rows = self.positions(index.rows)
         texts = self.X.texts(rows) if is_large and isinstance(self.X, Cells) else set()
@@ -68,8 +85,28 @@ class Batch(Source):
         self, context: core.Context, features: core.Features, onto: core.Moments | None = None
     ) -> core.Moments:
         if onto is None:
-            return core.accumulate(context, features, self.dataset())
-        return core.accumulate_to_add(context, features, self.dataset(), onto)
+            return core.accumulate(context, features, self.complete_rows())
+        return core.accumulate_to_add(context, features, self.complete_rows(), onto)
+
+    @cached_property
+    def has_gap(self) -> NDArray[np.bool_] | None:
+        """For each row of `dataset()`; None if no row has one."""
+        if (gaps := gaps_in(self.y)) is None:
+            return None
+        found = np.asarray(gaps.any(axis=1))[self.positions(np.arange(self.summary.rows))]
+        return found if found.any() else None
+
+    def complete_rows(self) -> core.Dataset:
+        data = self.dataset()
+        return data if self.has_gap is None else data.select(np.flatnonzero(~self.has_gap))
+
+    def gaps(self, context: core.Context) -> Sample | None:
+        if self.has_gap is None:
+            return None
+        rows, unlimited = np.flatnonzero(self.has_gap), core.SampleIndex(1)
+        index = core.draw_sample(context, self.dataset().select(rows), unlimited, None)
+        everything = Sample(index, self.summary.targets, self.X, self.y)
+        return everything.taken(self.positions(rows[index.rows]))
 
     @cached_property
     def _is_windows(self) -> bool:
@@ -108,13 +145,15 @@ class Reader:
     class_weight: Any = None
     is_whole: bool = True
     form: inputs.Form = inputs.NUMBERS
+    half_life: float | None = None
 
     def read(
         self, owner: Any, X: Table, y: Any, weights: Any, groups: Any = None, *, reset: bool = True
     ) -> Batch:
         """Records the columns in `owner` if `reset`, or else compares them with its own.
 
-        A row of zero weight counts as absent, and so does a class that has no other rows.
+        A row of zero weight counts as absent, and so do a row whose targets are all missing and a
+        class that has no other rows.
         """
         X = inputs.check_inputs(owner, X, reset=reset, form=self.form)
         y, weights, groups = (
@@ -124,6 +163,15 @@ class Reader:
         targets, y = self.encode(y) if self.encode else encode_values(np.zeros(X.shape[0], bool))
         check_consistent_length(X, y)
         weights = inputs.check_weights(weights, X.shape[0])
+        if (gaps := gaps_in(y)) is not None and not (is_known := ~gaps.all(axis=1)).all():
+            if self.is_whole and not is_known.any():
+                raise ValueError("Input y contains NaN or missing values, and nothing else.")
+            weights = is_known * (1.0 if weights is None else weights)
+        fading = None
+        if self.half_life is not None:
+            weights, fading = _faded(
+                np.ones(X.shape[0]) if weights is None else weights, self.half_life
+            )
         if self.class_weight is not None:
             totals = targets.totals(y, weights)
             factors = targets.class_factors(totals, self.class_weight, self.is_whole)
@@ -131,7 +179,7 @@ class Reader:
         if weights is not None and not weights.any():
             raise NoWeightError("Sample weights must contain at least one non-zero number.")
 
-        data, kept = inputs.make_dataset(X, targets.view(y), weights), None
+        data, kept = dataset_of(X, targets, y, weights), None
         with computing(self.n_jobs, work=math.prod(X.shape) + math.prod(y.shape)) as context:
             if weights is not None and not weights.all():
                 core.column_statistics(context, data.select(np.flatnonzero(weights == 0)).inputs)
@@ -141,5 +189,5 @@ class Reader:
         used = np.ones(1) if weights is None else weights if kept is None else weights[kept]
         totals, columns = targets.totals(y, weights), inputs.columns_of(owner)
         summary = Summary(columns, targets, totals, len(data), used.min(), used.max(), statistics)
-        batch = Batch(summary, self.is_whole, X, y, weights, kept, groups)
+        batch = Batch(summary, self.is_whole, X, y, weights, kept, groups, fading=fading)
         return batch if totals.all() else batch.recoded(Classes(targets.names[totals > 0]))

@@ -48,7 +48,11 @@ def read_anywhere(
     column = inputs.check_inputs(owner, device.stand_in(X), reset=reset)[:, :1]
     y, weights = device.beside(y, "y"), device.beside(weights, "sample_weight")
     rest = reader.read(BaseEstimator(), column, y, weights)
-    draft = DeviceBatch(rest.summary, rest.is_whole, device, X, rest)
+    if rest.has_gap is not None:
+        raise ValueError(
+            f"X is on the device {device.place}, and missing targets need it as a NumPy array."
+        )
+    draft = DeviceBatch(rest.summary, rest.is_whole, device, X, rest, fading=rest.fading)
     with device.memory(), np.errstate(over="ignore"):  # the check below names that cause
         statistics = reduce(add, draft.block_statistics())
     ends = np.array([statistics.minimum, statistics.maximum])
@@ -119,7 +123,7 @@ class DeviceBatch(Source):
         self, context: core.Context, like: Sample | None = None, is_large: bool = False
     ) -> Sample:
         targets, y = self.summary.targets, self.rest.y
-        limits = like.index_for(targets) if like else core.SampleIndex(targets.strata)
+        limits = self.limits(like)
         with self.device.memory():
             order = np.argsort(self._keys, kind="stable")
             strata = np.array(core.strata_of(targets.view(y)))[self._rows[order]]
@@ -128,7 +132,12 @@ class DeviceBatch(Source):
             index = core.add_samples(
                 core.SampleIndex(*entries, unlimited.limit, unlimited.own_limits),
                 core.SampleIndex(
-                    order[:0].astype(np.uint64), [], np.zeros(0), limits.limit, limits.own_limits
+                    order[:0].astype(np.uint64),
+                    [],
+                    np.zeros(0),
+                    limits.limit,
+                    limits.own_limits,
+                    limits.sure_weight,
                 ),
                 capacity_for(self.X, y),
             )

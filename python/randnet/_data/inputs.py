@@ -207,6 +207,8 @@ def check_weights(sample_weight: ArrayLike | None, rows: int) -> FloatArray | No
     return weights
 
 
-def make_dataset(X: Table, targets: core.Rows, weights: FloatArray | None) -> core.Dataset:
+def make_dataset(
+    X: Table, targets: core.Rows, weights: FloatArray | None, gaps: Table | None = None
+) -> core.Dataset:
     column = None if weights is None else core.Rows(weights[:, None], "sample_weight")
-    return core.Dataset(core.Rows(X), targets, column)
+    return core.Dataset(core.Rows(X), targets, column, None if gaps is None else core.Rows(gaps))

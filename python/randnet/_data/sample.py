@@ -3,6 +3,7 @@
 The core decides which rows it holds; see cpp/data/sample_index.hpp. They keep their own dtype.
 """
 
+import sys
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -10,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from randnet._data.cells import cells_of_texts
-from randnet._data.inputs import IndexArray, Table, make_dataset
-from randnet._data.targets import Targets, renumbered
+from randnet._data.inputs import IndexArray, Table
+from randnet._data.targets import Targets, dataset_of, gaps_in, renumbered
 from randnet._runtime import core
 
 
@@ -59,7 +60,18 @@ class Sample:
         return replace(self, X=X, y=y)
 
     def dataset(self) -> core.Dataset:
-        return make_dataset(self.X, self.targets.view(self.y), self.index.weights)
+        return dataset_of(self.X, self.targets, self.y, self.index.weights)
+
+    def filled(self) -> "Sample":
+        """With each target's mean in its gaps, which is near enough to draw a layer from."""
+        if (gaps := gaps_in(self.y)) is None:
+            return self
+        means = np.ma.average(np.ma.array(self.y, mask=gaps), 0, self.index.weights).filled(0)
+        return replace(self, y=np.where(gaps, means, self.y))
+
+    def reindexed(self, index: core.SampleIndex) -> "Sample":
+        """To an index that was made from this one's."""
+        return replace(self, index=index).taken(index.rows)
 
     def index_for(self, targets: Targets) -> core.SampleIndex:
         sources = targets.sources(self.targets)
@@ -69,11 +81,16 @@ class Sample:
         y = renumbered(self.y, self.targets, targets)
         return replace(self, index=self.index_for(targets), targets=targets, y=y)
 
-    def add(self, other: "Sample") -> "Sample":
+    def add(self, other: "Sample", is_bounded: bool = True) -> "Sample":
         targets = self.targets.union(other.targets)
         a, b = self.recoded(targets), other.recoded(targets)
-        index = core.add_samples(a.index, b.index, capacity_for(a.X, a.y, a.is_large))
-        both = replace(a, index=index, X=_stack(a.X, b.X), y=_stack(a.y, b.y)).taken(index.rows)
+        most = capacity_for(a.X, a.y, a.is_large) if is_bounded else sys.maxsize
+        y = _stack(a.y, b.y)
+        if sparse.issparse(y) and np.isnan(y.data).any():  # only dense targets have gaps
+            y = y.toarray()
+        both = replace(a, X=_stack(a.X, b.X), y=y).reindexed(
+            core.add_samples(a.index, b.index, most)
+        )
         if not (texts := list(a.texts | b.texts)):
             return both
         is_held = np.isin(cells_of_texts(texts), both.X)

@@ -1,6 +1,6 @@
 """What training asks of rows, wherever they are: a summary, a bounded sample, and moments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,14 @@ class Source:
 
     summary: Summary
     is_whole: bool  # or else a part of a stream
+    # Under a half-life, what the weights of earlier rows are multiplied by when these arrive.
+    fading: float | None = field(default=None, kw_only=True)
+
+    def limits(self, like: Sample | None) -> core.SampleIndex:
+        """Within which its sample lies."""
+        targets = self.summary.targets
+        index = like.index_for(targets) if like else core.SampleIndex(targets.strata)
+        return index if self.fading is None else index.faded(1, 0)
 
     def sample(
         self, context: core.Context, like: Sample | None = None, is_large: bool = False
@@ -74,7 +82,12 @@ class Source:
     def moments(
         self, context: core.Context, features: core.Features, onto: core.Moments | None = None
     ) -> core.Moments:
+        """Of the rows that have all of their targets."""
         raise NotImplementedError
+
+    def gaps(self, context: core.Context) -> Sample | None:
+        """All the other rows, if there are any."""
+        return None
 
     def precisions(self, planned: list[str], is_chosen: bool) -> list[str]:
         """Those to try, of which `planned` suit the core. The user may have chosen the one."""

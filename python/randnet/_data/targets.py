@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from randnet._data import frames
-from randnet._data.inputs import FloatArray, IndexArray, Table, readable
+from randnet._data.inputs import FloatArray, IndexArray, Table, make_dataset, readable
 from randnet._runtime import core
 
 # Log-odds within this leave a float64 probability strictly between 0 and 1.
@@ -111,7 +111,11 @@ class Targets:
 
 
 class Values(Targets):
-    """Regression targets."""
+    """Regression targets. Beside others, one may be missing: it is then NaN, and is viewed as 0."""
+
+    def view(self, y: Table) -> core.Rows:
+        gaps = gaps_in(y)
+        return super().view(y if gaps is None else np.where(gaps, 0, y))
 
     def decide(self, scores: FloatArray, calibration: Calibration | None = None) -> FloatArray:
         return scores
@@ -213,6 +217,16 @@ class Classes(Targets):
         return np.asarray(softmax(np.maximum(log_odds, -LARGEST_LOG_ODDS), axis=1))
 
 
+def gaps_in(y: Table) -> NDArray[np.bool_] | None:
+    """Where encoded targets are missing, if any are."""
+    has_gaps = isinstance(y, np.ndarray) and y.dtype.kind == "f" and np.isnan(y.min(initial=0))
+    return np.isnan(y) if has_gaps else None
+
+
+def dataset_of(X: Table, targets: Targets, y: Table, weights: FloatArray | None) -> core.Dataset:
+    return make_dataset(X, targets.view(y), weights, gaps_in(y))
+
+
 def renumbered(y: Table, old: Targets, new: Targets) -> Table:
     """Encoded targets under the new classes. Rows of a class that is gone must have no weight."""
     places = old.sources(new)
@@ -240,7 +254,26 @@ def _as_array(y: Any, dtype: str | None) -> tuple[Table, tuple[str, ...] | None]
 
 
 def encode_values(y: Any) -> tuple[Targets, Table]:
-    values, names = _as_array(y, "numeric")
+    return _as_values(*_as_array(y, "numeric"))
+
+
+def encode_values_with_gaps(y: Any) -> tuple[Targets, Table]:
+    """Among several columns of numbers, NaN, a null or a masked value is a missing target."""
+    table, names, has_nulls = frames.read_targets(y)
+    shape = table.shape if hasattr(table, "shape") else np.asarray(table).shape
+    are_times = isinstance(table, np.ndarray) and table.dtype.kind in "mM"
+    if len(shape) != 2 or shape[1] < 2 or are_times or sparse.issparse(table):
+        return encode_values(y)
+    if np.ma.isMaskedArray(table) and np.ma.is_masked(table):
+        table = table.astype(np.float64).filled(np.nan)
+    dtype = np.float64 if has_nulls else "numeric"
+    values = check_array(table, dtype=dtype, ensure_all_finite="allow-nan", input_name="y")
+    if values.dtype.kind == "O":  # a list with None
+        values = check_array(values, ensure_all_finite="allow-nan", input_name="y")
+    return _as_values(values, names)
+
+
+def _as_values(values: Table, names: tuple[str, ...] | None) -> tuple[Targets, Table]:
     unit = values.dtype.name if values.dtype.kind in "mM" else None
     columns = readable(values[:, None] if values.ndim == 1 else values)
     numbers = np.arange(columns.shape[1])

@@ -98,6 +98,7 @@ class ELMRegressor(Regressor, ELM):
     {RandomParameters}
     {Layered}
     {ReadoutParameters}
+    {ValueParameters}
 
     Attributes
     ----------

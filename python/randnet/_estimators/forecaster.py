@@ -1,7 +1,8 @@
 """Forecasts from a series' own past: the windowing, centring and validation around a regressor."""
 
 import copy
-from typing import Self
+from dataclasses import field
+from typing import Any, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -46,6 +47,9 @@ class Forecaster(Estimator):
         How many steps it gives.
     n_hidden : int, default=128
         The number of random units, beside which the model is linear in the window.
+    layer : RandomLayer, default=None
+        In place of those units. To `merge` forecasters, give them all the `model_.layer_` of the
+        first.
     penalty : {"ridge", "nuclear", "rank"}, default="ridge"
         As in ELMRegressor.
     n_jobs : int, default=None
@@ -73,6 +77,7 @@ class Forecaster(Estimator):
     window: int = parameter(COUNT, default=96, kw_only=False)
     horizon: int = parameter(COUNT, default=1, kw_only=False)
     n_hidden: int = parameter(COUNT, default=128)
+    layer: Any = field(default=None, kw_only=True)
     penalty: str = parameter("nuclear", "rank", default="ridge")
     n_jobs: int | None = parameter(JOBS, default=None)
     random_state: RandomSource = parameter(SEED, default=None)
@@ -97,10 +102,13 @@ class Forecaster(Estimator):
             splits = splits_in_order(count, min(span, count // 5))
             is_long = len(past) // (5 * span) >= _ENOUGH_SEPARATE_WINDOWS
             rows = np.arange(len(past)).reshape(count, -1)
+            own: dict[str, Any] = {
+                "n_hidden": self.n_hidden,
+                "direct_link": True,
+                "input_scaling": "global",
+            }
             model = ELMRegressor(
-                self.n_hidden,
-                direct_link=True,
-                input_scaling="global",
+                **(own if self.layer is None else {"layer": self.layer}),
                 penalty=self.penalty,
                 cv=[(rows[a].ravel(), rows[b].ravel()) for a, b in splits[-1 if is_long else 0 :]],
                 n_jobs=self.n_jobs,

@@ -2,19 +2,19 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from randnet._estimators.forecaster import Forecaster
 from randnet._estimators.model import Model
 from randnet._runtime import core
-from randnet._runtime.parameters import parameters_of
 from randnet._runtime.threads import computing
 from randnet._training.settings import Settings
 from randnet._training.train import require_room_to_add
 
-_Model = TypeVar("_Model", bound=Model)
+_Model = TypeVar("_Model", bound=Model | Forecaster)
 
 _PART_NAMES = {
     "offset": "input scaling (offsets)",
@@ -46,12 +46,22 @@ def _check_alike(first: Any, other: Any, position: int) -> None:
     check_is_fitted(other)
     if first.n_features_in_ != other.n_features_in_:
         refuse(f"their number of features: {first.n_features_in_} and {other.n_features_in_}")
-    for name, value in parameters_of(first, Settings).items():
-        if name not in ("n_jobs", "verbose") and not np.array_equal(value, getattr(other, name)):
-            refuse(f"{name}: {value!r} and {getattr(other, name)!r}")
+    for name in Settings.of(first).differences(Settings.of(other)):
+        refuse(f"{name}: {getattr(first, name)!r} and {getattr(other, name)!r}")
     if parts := _layer_differences(*(m._training.latest.features.map for m in (first, other))):
         remedy = " Fit one layer, such as a RandomLayer, and give it to every model as layer=."
         refuse(f"their hidden layers' {', '.join(parts)}", remedy)
+
+
+def _merge_forecasters(models: list[Any]) -> Forecaster:
+    for position, other in enumerate(models):
+        if not isinstance(other, Forecaster):
+            kinds = f"Forecaster and {type(other).__name__}"
+            raise ValueError(f"Models 0 and {position} differ in type: {kinds}.")
+        check_is_fitted(other)
+    merged: Forecaster = copy.copy(models[0])
+    merged.model_ = merge(model.model_ for model in models)
+    return merged
 
 
 def merge(models: Iterable[_Model]) -> _Model:
@@ -59,9 +69,10 @@ def merge(models: Iterable[_Model]) -> _Model:
 
     Parameters
     ----------
-    models : iterable of fitted ELM or readout estimators
+    models : iterable of fitted ELM or readout estimators, or Forecasters
         Of one type, with the same readout parameters and hidden layer (see `layer=`). Their
-        classes may differ. They are left unchanged.
+        classes may differ. They are left unchanged. Merged Forecasters have learned the windows
+        of all their series, and go on with the scales and the series of the first.
 
     Returns
     -------
@@ -78,10 +89,12 @@ def merge(models: Iterable[_Model]) -> _Model:
     >>> merge(parts).classes_
     array([0, 1, 2])
     """
-    if isinstance(models, Model):
+    if isinstance(models, Model | Forecaster):
         raise ValueError("merge takes a list of models, as in merge([a, b]).")
     remaining = iter(models)
     first = next(remaining, None)
+    if isinstance(first, Forecaster):
+        return cast(_Model, _merge_forecasters([first, *remaining]))
     if not isinstance(first, Model):
         raise ValueError(f"merge needs one or more ELM or readout estimators; got {first!r}.")
     check_is_fitted(first)
@@ -105,7 +118,7 @@ def merge(models: Iterable[_Model]) -> _Model:
             learned.targets.union(more.targets)
         except ValueError as error:
             raise ValueError(f"Models 0 and {position} differ in their targets: {error}") from None
-        require_room_to_add(settings, learned, more.rows)
+        require_room_to_add(settings, learned, more.rows, more.gaps)
         with computing(settings.n_jobs) as context:
             learned = learned.add(context, more)
     merged._keep(first._training.succeeded_by(settings, learned))

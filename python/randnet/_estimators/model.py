@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from randnet._data.batch import NoWeightError, Reader
 from randnet._data.device_batch import read_anywhere
 from randnet._data.devices import Device, to_host
-from randnet._data.inputs import NUMBERS, Table, check_inputs, set_columns
+from randnet._data.inputs import NUMBERS, FloatArray, Table, check_inputs, set_columns
 from randnet._data.source import Source
-from randnet._data.targets import Targets, encode_classes, encode_values
+from randnet._data.targets import Targets, encode_classes, encode_values, encode_values_with_gaps
 from randnet._layers.layer import IdentityLayer, Layer
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.parameters import parameters_of
@@ -35,18 +35,21 @@ def solved(read: Callable[[Solution], Any]) -> Any:
 class Model(ReadoutParameters, Estimator):
     """A readout, with these fitted attributes.
 
-    alpha_ : float
-        The alpha of the solution.
+    alpha_ : float or ndarray of shape (n_outputs,)
+        The alpha of the solution, or with `alpha_per_target` that of each column of y.
     rank_ : int
         The rank of the readout's `coef_`.
+    factors_ : tuple of ndarrays of shapes (n_readout_features, rank_) and (rank_, n_outputs)
+        Their product is the transpose of that `coef_`. The second has orthonormal rows, the
+        strongest first.
     dual_gap_ : float
         A bound on how far the objective is above its minimum, as a share of the objective.
     n_iter_ : int
         The solver's iterations; 1 for a direct solve.
     path_ : Bunch or None
-        The search for alpha, if there was one: `alphas`, `scores` (minus the held-out mean squared
-        error), `ranks`, `residual_norms`, `nuclear_norms`, `singular_values` (a row for each
-        alpha), and the `method` of validation.
+        The search for alpha, if there was one: `alphas`, `scores` (by `scoring`, or else minus the
+        held-out mean squared error), `ranks`, `residual_norms`, `nuclear_norms`, `singular_values`
+        (a row for each alpha), and the `method` of validation. None with `alpha_per_target`.
     precision_ : str
         The arithmetic that was used.
     n_features_in_ : int
@@ -56,8 +59,9 @@ class Model(ReadoutParameters, Estimator):
     """
 
     _training: Training
-    alpha_: float = solved(lambda solution: solution.alpha)
+    alpha_: Any = solved(lambda solution: solution.alpha)
     rank_: int = solved(lambda solution: len(solution.singular_values))
+    factors_: tuple[FloatArray, FloatArray] = solved(lambda solution: solution.factors)
     dual_gap_: float = solved(lambda solution: solution.gap)
     n_iter_: int = solved(lambda solution: len(solution.gaps))
     path_: Bunch | None = solved(lambda solution: solution.path)
@@ -72,7 +76,8 @@ class Model(ReadoutParameters, Estimator):
         X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
             Read block by block, so it may be memory-mapped.
         y : array of shape (n_samples,) or (n_samples, n_outputs)
-            Class labels, a 0/1 matrix of labels, or regression targets.
+            Class labels, a 0/1 matrix of labels, or regression targets. Of several regression
+            targets, any may be missing in a row.
         sample_weight : array of shape (n_samples,), default=None
             A weight of 2 is the same as a repeated row, and 0 the same as no row.
         groups : array of shape (n_samples,), default=None
@@ -82,7 +87,9 @@ class Model(ReadoutParameters, Estimator):
         settings = Settings.of(self)
         with unchanged_on_failure(self):
             layer = self._new_layer()
-            batch = read_anywhere(self._reader(settings, layer), self, X, y, sample_weight, groups)
+            batch = read_anywhere(
+                self._own_reader(settings, layer), self, X, y, sample_weight, groups
+            )
             self._train(batch, layer, settings)
         return self
 
@@ -96,7 +103,12 @@ class Model(ReadoutParameters, Estimator):
             check_is_fitted(self)
             settings = Settings.of(self)
             learned = self._training.resumed(settings, "forget")
-            reader = self._reader(settings, self._own_layer, is_whole=False)
+            if learned.has_faded or settings.half_life is not None:
+                raise ValueError(
+                    "forget cannot go with half_life: the model does not know how far these rows "
+                    "have faded."
+                )
+            reader = self._own_reader(settings, self._own_layer, is_whole=False)
             batch = reader.read(self, to_host(X), to_host(y), to_host(sample_weight), reset=False)
             settings.check_weights(batch.summary)
             with computing(settings.n_jobs, settings.verbose) as context:
@@ -130,7 +142,7 @@ class Model(ReadoutParameters, Estimator):
         with suppress(NoWeightError), unchanged_on_failure(self):
             is_first = not self.__sklearn_is_fitted__()
             layer = self._new_layer() if is_first else self._own_layer
-            reader = self._reader(settings, layer, is_whole=False)
+            reader = self._own_reader(settings, layer, is_whole=False)
             batch = read_anywhere(reader, self, X, y, weights, reset=is_first)
             if is_first:
                 self._train(batch, layer, settings)
@@ -140,8 +152,18 @@ class Model(ReadoutParameters, Estimator):
         return self
 
     def _reader(self, settings: Settings, layer: Layer, is_whole: bool = True) -> Reader:
+        """For Dask and the studies, whose rows have no order and no gaps."""
+        if settings.half_life is not None:
+            raise ValueError(
+                "half_life needs the rows in order, so only fit and partial_fit take it."
+            )
         encode = encode_classes if isinstance(self, ClassifierMixin) else encode_values
         return Reader(encode, settings.n_jobs, settings.class_weight, is_whole, layer._form)
+
+    def _own_reader(self, settings: Settings, layer: Layer, is_whole: bool = True) -> Reader:
+        encode = encode_classes if isinstance(self, ClassifierMixin) else encode_values_with_gaps
+        options = settings.n_jobs, settings.class_weight, is_whole, layer._form, settings.half_life
+        return Reader(encode, *options)
 
     @property
     def _own_layer(self) -> Layer:

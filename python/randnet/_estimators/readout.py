@@ -11,7 +11,8 @@ class Readout(Model):
 
     coef_ : ndarray of shape (n_outputs, n_features)
         The weights. It has one row for two classes, the second's less the first's, and is 1-D for
-        a 1-D regression target.
+        a 1-D regression target. A low-rank readout is held as `factors_`, and this is then
+        computed each time that it is read.
     intercept_ : ndarray of shape (n_outputs,) or float
         The intercept.
     singular_values_ : ndarray of shape (rank_,)
@@ -29,7 +30,7 @@ class Readout(Model):
     @property
     def coef_(self) -> FloatArray:
         solution = self._solution
-        coef = solution.weights[:, 0] if solution.targets.is_flat else solution.weights.T
+        coef = solution.weights.T[0 if solution.targets.is_flat else slice(None)]
         coef.flags.writeable = False  # prediction may use its factors, and would miss a change
         return coef
 
@@ -76,6 +77,7 @@ class ReadoutRegressor(Regressor, Readout):
     Parameters
     ----------
     {ReadoutParameters}
+    {ValueParameters}
 
     Attributes
     ----------

@@ -4,7 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import (
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    MultiOutputMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
@@ -14,7 +20,8 @@ from randnet._data.devices import Device, to_host
 from randnet._data.inputs import FloatArray, Table
 from randnet._data.targets import Classes
 from randnet._estimators.model import Model
-from randnet._training.settings import ClassParameters
+from randnet._training.device_model import predict_on
+from randnet._training.settings import ClassParameters, ValueParameters
 
 
 def _offers_probabilities(model: "Classifier") -> bool:
@@ -71,7 +78,14 @@ class Classifier(ClassParameters, ClassifierMixin, Model):
         return tags
 
 
-class Regressor(MultiOutputMixin, RegressorMixin, Model):
+class Regressor(
+    ValueParameters,
+    MultiOutputMixin,
+    RegressorMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    Model,
+):
     def partial_fit(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Learn more rows. The readout is solved when a result is next asked for.
 
@@ -98,6 +112,26 @@ class Regressor(MultiOutputMixin, RegressorMixin, Model):
         reach = self._solution.required_spread().reach(coverage)
         values, units = self._with_error_units(X)
         return values - reach * units, values + reach * units
+
+    def transform(self, X: Table) -> Any:
+        """The `rank_` latent signals that the targets share: the features times `factors_[0]`.
+
+        The predictions are these times `factors_[1]`, plus the readout's intercept.
+        """
+        latent = self._solution.latent
+        if (device := Device.of(X)) is not None:
+            return predict_on(device, self, latent, X, "predict")
+        X = self._new_rows(X)
+        return latent.scores(X, self.n_jobs) if self.rank_ else np.zeros((X.shape[0], 0))
+
+    @property
+    def _n_features_out(self) -> int:
+        """Notebooks ask for it, which must not solve a stream."""
+        if self._training.solution is None:
+            raise ValueError(
+                "A stream's rank is not known until it is solved; call transform first."
+            )
+        return self.rank_
 
     def _with_error_units(self, X: Table) -> tuple[FloatArray, FloatArray]:
         solution, X = self._solution, self._new_rows(X)

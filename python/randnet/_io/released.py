@@ -109,6 +109,8 @@ def _solution(old: Any) -> Solution:
         parts.pop("offsets"),
         _targets(parts.pop("coding")),
     )
+    weights = parts.pop("weights")
+    parts["left"] = parts["left"] if parts["right"].size else weights
     return Solution(
         **parts, targets=targets, calibration=Calibration(slopes, offsets) if slopes.size else None
     )

@@ -170,7 +170,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     ) -> core.FeatureMap:
         """Draws the layer for these rows or, if it is fitted, checks it against them."""
         if not self.__sklearn_is_fitted__():
-            self._map = self._draw(context, summary, sample)
+            self._map = self._draw(context, summary, sample and sample.filled())
             set_columns(self, summary.columns)
             return self._map
         self._check_columns(summary)

@@ -19,10 +19,9 @@ class DeviceModel(PlainMap):
         self.targets = solution.targets
         slopes, offsets, _ = self.targets.line(solution.calibration)
         self.arrays |= {"intercept": solution.intercept, "slopes": slopes, "shifts": offsets}
+        self.arrays["left"] = solution.left
         if solution.right.size:
-            self.arrays |= {"left": solution.left, "right": solution.right}
-        else:
-            self.arrays |= {"left": solution.weights}
+            self.arrays["right"] = solution.right
         self.has_one_winner = isinstance(self.targets, Classes) and not self.targets.is_binary
 
     def decisions(self, xp: Any, arrays: Mapping[str, Any], rows: Any) -> Any:

@@ -4,25 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from randnet._data.batch import Batch
+from randnet._data.batch import FADED_OUT, Batch
 from randnet._data.inputs import FloatArray
 from randnet._data.sample import Sample
 from randnet._data.source import Source
-from randnet._data.targets import Calibration, Classes, Targets, Values
+from randnet._data.targets import Classes, Targets, Values
 from randnet._runtime import core, warn
-from randnet._training.spread import Spread
-
-
-@dataclass(frozen=True, eq=False)
-class Choice:
-    """What a fit on groups or windows chose. Its sample knows neither, so later solves keep it."""
-
-    penalty: str | None
-    alpha: float
-    rank: int
-    link_scale: float
-    calibration: Calibration | None
-    spread: Spread | None = None
+from randnet._training.choice import Choice
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +22,42 @@ class Learned:
     totals: FloatArray  # the weight of each class
     sample: Sample | None
     declared: Targets | None = None  # classes that stay even while they have no rows
+    # Of a fit on groups or windows. The sample knows neither, so later solves keep it.
     choice: Choice | None = None
     rescales: bool = False  # as in Settings; a model from before that goes on as it began
+    gaps: Sample | None = None  # every row that lacks a target; the moments have the others
+    has_faded: bool = False
 
     @classmethod
     def of(
-        cls, source: Source, features: core.Features, moments: core.Moments, sample: Sample | None
+        cls,
+        source: Source,
+        features: core.Features,
+        moments: core.Moments,
+        sample: Sample | None,
+        gaps: Sample | None,
     ) -> "Learned":
         summary = source.summary
-        return cls(features, summary.targets, moments, summary.rows, summary.totals, sample)
+        parts = features, summary.targets, moments, summary.rows, summary.totals, sample
+        return cls(*parts, gaps=gaps, has_faded=source.fading is not None)
+
+    @property
+    def weight(self) -> float:
+        return self.moments.weight + (float(self.gaps.index.weights.sum()) if self.gaps else 0)
+
+    def faded(self, context: core.Context, factor: float) -> "Learned":
+        least = FADED_OUT * self.weight
+        sample, gaps = (
+            rows and rows.reindexed(rows.index.faded(factor, least))
+            for rows in (self.sample, self.gaps)
+        )
+        return replace(
+            self,
+            moments=core.faded(context, self.moments, factor, least),
+            totals=np.maximum(factor * self.totals, np.minimum(self.totals, least)),
+            sample=sample,
+            gaps=gaps if gaps and len(gaps.y) else None,
+        )
 
     def declare(self, classes: Targets | None) -> "Learned":
         if classes is None or not isinstance(self.targets, Classes):
@@ -62,6 +77,8 @@ class Learned:
             rows=a.rows + b.rows,
             totals=a.totals + b.totals,
             sample=a.sample and b.sample and a.sample.add(b.sample),
+            gaps=a.gaps.add(b.gaps, is_bounded=False) if a.gaps and b.gaps else a.gaps or b.gaps,
+            has_faded=a.has_faded or b.has_faded,
         )
         return total.declare(b.declared)._without_empty_classes()
 
@@ -71,7 +88,33 @@ class Learned:
             name = np.setdiff1d(given.names, known.names).tolist()[0]
             raise ValueError(f"These rows cannot be removed: the model has no class {name!r}.")
         batch = batch.recoded(known)
-        summary, sample = batch.summary, self.sample
+        if self.gaps is not None or batch.has_gap is not None:
+            return self._subtract_around_gaps(context, batch)
+        summary = batch.summary
+        weights = np.append(summary.totals, summary.statistics.weight)
+        return self._without(context, batch.dataset(), weights)._without_empty_classes()
+
+    def _subtract_around_gaps(self, context: core.Context, batch: Batch) -> "Learned":
+        data, sample, gaps = batch.complete_rows(), self.sample, self.gaps
+        rest, left = replace(self, sample=None), self.weight - batch.summary.statistics.weight
+        if len(data) > 0:
+            weight = len(data) if data.weights is None else data.weights.read().sum()
+            rest = rest._without(context, data, np.array([weight], np.float64))
+        if (given := batch.gaps(context)) is not None:
+            held = gaps.index if gaps else core.SampleIndex(1)
+            index = core.subtract_from_sample(context, held, given.dataset(), np.array([np.inf]))
+            gaps = gaps.reindexed(index) if gaps and len(index.rows) else None
+        if sample is not None:
+            kept = np.array([max(left, 0)])
+            index = core.subtract_from_sample(context, sample.index, batch.dataset(), kept)
+            sample = sample.reindexed(index)
+        held_rows = (rest.moments.held_rows or 0) + (len(gaps.y) if gaps else 0)
+        rows = max(self.rows - batch.summary.rows, held_rows)
+        return replace(rest, rows=rows, sample=sample, gaps=gaps)
+
+    def _without(self, context: core.Context, data: core.Dataset, weights: FloatArray) -> "Learned":
+        """`weights` are those of each class in `data`, and last of all of it."""
+        known, sample = self.targets, self.sample
         moments, rows, left, index, is_swamped = core.forget(
             context,
             self.features,
@@ -80,8 +123,8 @@ class Learned:
             *self.sampled(),
             [repr(name) for name in known.names[: len(self.totals)].tolist()],
             isinstance(known, Values),
-            batch.dataset(),
-            (summary.rows, np.append(summary.totals, summary.statistics.weight)),
+            data,
+            (len(data), weights),
         )
         if is_swamped:
             warn(
@@ -89,9 +132,8 @@ class Learned:
                 "rounding may have spoiled the model. Fit it again on the rows that remain."
             )
         if sample is not None and index is not None:
-            sample = replace(sample, index=index).taken(index.rows)
-        rest = replace(self, moments=moments, rows=rows, totals=left[:-1], sample=sample)
-        return rest._without_empty_classes()
+            sample = sample.reindexed(index)
+        return replace(self, moments=moments, rows=rows, totals=left[:-1], sample=sample)
 
     def sampled(self) -> tuple[core.SampleIndex | None, core.Dataset | None]:
         return (self.sample.index, self.sample.dataset()) if self.sample else (None, None)

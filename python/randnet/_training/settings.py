@@ -1,11 +1,13 @@
 """The readout's parameters, and a checked copy of them as they stood when rows were last given."""
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.metrics import get_scorer_names
 
 from randnet._data.source import Summary
 from randnet._runtime import core
@@ -24,6 +26,7 @@ from randnet._runtime.parameters import (
     parameters_of,
     takes_parameters,
 )
+from randnet._training.scoring import UNSAVED
 
 THRESHOLDS = core.Thresholds()
 
@@ -67,6 +70,12 @@ class ReadoutParameters:
     cv : int, splitter or iterable of (train, test) indices, default=None
         How rows are held out, to choose alpha or the rank and to calibrate probabilities. None
         takes the cheapest sound way, and treats the rows as exchangeable.
+    scoring : str or callable, default=None
+        A scikit-learn scorer, which chooses alpha in place of the squared error. It gets the
+        held-out predictions as X, and a model that hands them back.
+    half_life : float, default=None
+        A row's weight halves with each so many rows that follow it, in `fit` and in `partial_fit`.
+        The model then follows a stream that drifts.
     solver : {"auto", "newton", "admm", "cholesky", "svd"}, default="auto"
         "newton" and "admm" are for the nuclear norm, "cholesky" and "svd" for the rest.
     mu : float or "auto", default="auto"
@@ -92,6 +101,8 @@ class ReadoutParameters:
     rank: int | str = parameter(COUNT, default="auto")
     radius: float | None = parameter(NON_NEGATIVE, default=None)
     cv: Any = parameter(_SPLITS, default=None)
+    scoring: str | Callable[..., float] | None = field(default=None, kw_only=True)
+    half_life: float | None = parameter(POSITIVE, default=None)
     solver: str = parameter("newton", "admm", "cholesky", "svd", default="auto")
     mu: float | str = parameter(POSITIVE, default="auto")
     tol: float = parameter(NON_NEGATIVE, default=1e-6)
@@ -119,7 +130,18 @@ class ClassParameters:
 
 
 @takes_parameters
-class Settings(ClassParameters, ReadoutParameters):
+class ValueParameters:
+    """Of the regressors among them.
+
+    alpha_per_target : bool, default=False
+        Whether each target gets its own alpha, as in RidgeCV. It needs penalty="ridge".
+    """
+
+    alpha_per_target: bool = parameter(BOOLEAN, default=False)
+
+
+@takes_parameters
+class Settings(ClassParameters, ValueParameters, ReadoutParameters):
     # Off in the studies, which go on to use an automatic alpha as a plain number.
     rescales: bool = True
 
@@ -128,7 +150,13 @@ class Settings(ClassParameters, ReadoutParameters):
         return cls(**{"probability": False, **parameters_of(source, cls), **changes})
 
     def __post_init__(self) -> None:
-        check_parameters(self, ReadoutParameters, ClassParameters)
+        check_parameters(self, ReadoutParameters, ClassParameters, ValueParameters)
+        is_named = isinstance(self.scoring, str) and self.scoring in (UNSAVED, *get_scorer_names())
+        if not (is_named or self.scoring is None or callable(self.scoring)):
+            raise ValueError(
+                "scoring must be None, a callable or one of sklearn.metrics.get_scorer_names(); "
+                f"got {self.scoring!r}."
+            )
         self._refuse_contradictions()
         # A stream solves later, when the user may have changed these in place.
         self.alpha = copy.copy(self.alpha)
@@ -138,6 +166,18 @@ class Settings(ClassParameters, ReadoutParameters):
     @property
     def request(self) -> core.Request:
         return core.Request(self, THRESHOLDS)
+
+    def differences(self, other: "Settings") -> list[str]:
+        """The parameters that would give another model."""
+        return [
+            name
+            for name, value in parameters_of(self, Settings).items()
+            if name not in ("n_jobs", "verbose") and not np.array_equal(value, getattr(other, name))
+        ]
+
+    @property
+    def _is_by_corner(self) -> bool:
+        return isinstance(self.alpha, str) and self.alpha == "lcurve"
 
     def _refuse_contradictions(self) -> None:
         nuclear = self.penalty == "nuclear"
@@ -158,6 +198,27 @@ class Settings(ClassParameters, ReadoutParameters):
         alpha_is_zero = is_number(self.alpha) and self.alpha == 0
         if self.penalty is None and not (alpha_is_default or alpha_is_zero):
             raise ValueError(f"alpha={self.alpha!r} needs a penalty, but penalty is None.")
+        if self.alpha_per_target and self.penalty != "ridge":
+            raise ValueError(f"alpha_per_target needs penalty='ridge', not {self.penalty!r}.")
+        if self.alpha_per_target and self.solver == "cholesky":
+            raise ValueError("alpha_per_target cannot use solver='cholesky'.")
+        if self._is_by_corner and (self.alpha_per_target or self.scoring is not None):
+            raise ValueError("alpha='lcurve' cannot go with alpha_per_target or scoring.")
+
+    def refuse_for_gaps(self) -> None:
+        obstacles = {
+            f"penalty={self.penalty!r}": self.penalty not in ("ridge", "nuclear"),
+            f"solver={self.solver!r}": self.solver not in ("auto", "newton"),
+            f"alpha={self.alpha!r}": self._is_by_corner or bool(np.any(np.array(self.alpha) == 0)),
+            "radius": self.radius is not None,
+            "scoring": self.scoring is not None,
+        }
+        for name, is_set in obstacles.items():
+            if is_set:
+                raise ValueError(
+                    f"y contains NaN or missing values, which {name} cannot fit. Leave it at its "
+                    "default, or drop those rows."
+                )
 
     def refuse_for_stream(self, action: str) -> None:
         if self.cv is not None and not is_integer(self.cv):
@@ -175,5 +236,5 @@ class Settings(ClassParameters, ReadoutParameters):
         if self.precision.startswith("int") and not summary.has_equal_weights:
             raise ValueError(
                 f"precision={self.precision!r} needs equal weights, but sample_weight or "
-                "class_weight varies. Use precision='float32' or 'auto'."
+                "class_weight varies, or half_life is set. Use precision='float32' or 'auto'."
             )

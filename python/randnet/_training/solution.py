@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
@@ -12,34 +13,69 @@ from randnet._data.splits import Split
 from randnet._data.targets import Calibration, Targets, Values
 from randnet._runtime import core, warn
 from randnet._runtime.threads import computing
-from randnet._training.learned import Choice, Learned
+from randnet._training.learned import Learned
+from randnet._training.choice import Choice
+from randnet._training.scoring import Scorer
 from randnet._training.settings import Settings
 from randnet._training.spread import Spread
+
+NO_FACTOR = np.zeros((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
     features: core.Features
     targets: Targets
-    weights: FloatArray  # m x outputs; for two classes one column, the second's less the first's
     intercept: FloatArray
-    left: FloatArray  # weights = left @ right, or both are empty
+    left: FloatArray  # the weights are left @ right, or else this alone if `right` is empty
     right: FloatArray
     singular_values: FloatArray
     calibration: Calibration | None
-    alpha: float
+    alpha: float | FloatArray
     alpha_max: float
     gap: float
     gaps: FloatArray
     path: Bunch | None
     spread: Spread | None = None
 
+    @property
+    def weights(self) -> FloatArray:
+        """m x outputs; for two classes one column, the second's less the first's."""
+        return self.left @ self.right if self.right.size else self.left
+
+    @cached_property
+    def factors(self) -> tuple[FloatArray, FloatArray]:
+        """Of the weights. The second has orthonormal rows, whose largest entries are positive."""
+        left, right = self.left, self.right
+        if not right.size:
+            with computing(work=left.size * min(left.shape)) as context:
+                left, right = core.factorize(context, left, len(self.singular_values))
+        signs = np.sign(right[np.arange(len(right)), np.abs(right).argmax(axis=1)])
+        left, right = np.asfortranarray(left * signs), signs[:, None] * right
+        left.flags.writeable = right.flags.writeable = False
+        return left, right
+
     def scores(self, X: Table, n_jobs: int | None) -> FloatArray:
-        left = self.left if self.right.size else self.weights
-        work = X.shape[0] * (self.features.multiply_adds + left.size)
+        return self._product(X, n_jobs, self.left, self.intercept, self.right)
+
+    @property
+    def latent(self) -> "Solution":
+        """The one whose outputs are the features times the first factor."""
+        left = self.factors[0]
+        zeros, targets = np.zeros(left.shape[1]), Values(np.arange(left.shape[1]))
+        return replace(self, targets=targets, left=left, right=NO_FACTOR, intercept=zeros)
+
+    def _product(
+        self,
+        X: Table,
+        n_jobs: int | None,
+        left: FloatArray,
+        intercept: FloatArray,
+        right: FloatArray = NO_FACTOR,
+    ) -> FloatArray:
+        work = X.shape[0] * (self.features.multiply_adds + left.size + right.size)
         with computing(n_jobs, work=work) as context:
-            rows = core.Rows(X)
-            return core.predict(context, self.features, rows, left, self.right, self.intercept)
+            return core.predict(context, self.features, core.Rows(X), left, right, intercept)
 
     def required_spread(self) -> Spread:
         if self.spread is None:
@@ -52,9 +88,8 @@ class Solution:
     def error_units(self, X: Table, n_jobs: int | None) -> FloatArray:
         """In the shape of the predictions."""
         spread = self.required_spread()
-        weights, intercept = spread.weights[:, None], np.array([spread.intercept])
-        second = replace(self, weights=weights, intercept=intercept, right=np.zeros((0, 0)))
-        return self.targets.decode(spread.units(second.scores(X, n_jobs)))
+        logs = self._product(X, n_jobs, spread.weights[:, None], np.array([spread.intercept]))
+        return self.targets.decode(spread.units(logs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,31 +112,46 @@ def solve(
     all_rows: core.Dataset | None = None,
     splits: Sequence[Split] = (),
     start: FloatArray | None = None,
+    kept: Choice | None = None,
 ) -> Outcome:
-    """`all_rows` are those that were learned, if they are at hand, and `splits` divide them."""
-    if learned.moments.weight == 0:
+    """`all_rows` are those that were learned, if they are at hand, and `splits` divide them.
+
+    `kept` takes the place of all that rows would be held out for.
+    """
+    if learned.weight == 0:
         raise NotFittedError(
             "The model has forgotten all of its rows; give it more with partial_fit."
         )
     learned.targets.require_contrast(NotFittedError)  # which hasattr and notebooks can take
-    request, kept = replace(settings, rescales=learned.rescales).request, learned.choice
+    request, scorer = replace(settings, rescales=learned.rescales).request, None
+    request.has_gaps = learned.gaps is not None
+    if request.has_gaps:
+        settings.refuse_for_gaps()
+    if settings.scoring is not None:
+        scorer = Scorer(settings.scoring, learned.targets, settings.alpha_per_target)
     request.measures_spread = isinstance(learned.targets, Values)
     if kept is not None:
-        request = request.keeping(kept.alpha, kept.rank, kept.link_scale)
+        request = request.keeping(np.atleast_1d(kept.alpha), kept.rank, kept.link_scale)
     evidence = learned.features, learned.rows, learned.totals, *learned.sampled(), all_rows, splits
-    fit = core.fit_readout(context, request, learned.moments, *evidence, start)
+    gaps = learned.gaps and learned.gaps.dataset()
+    fit = core.fit_readout(context, request, learned.moments, *evidence, start, gaps, scorer)
     parts, path = fit.parts(), fit.path()
     parts["calibration"] = parts["calibration"] and Calibration(*parts["calibration"])
     if kept is not None and settings.probability:
         parts["calibration"] = kept.calibration
     spread = fit.spread()
     parts["spread"] = kept.spread if kept else Spread(**spread) if spread else None
-    solution = Solution(learned.features, learned.targets, **parts, path=path and Bunch(**path))
+    parts["path"] = kept.path if kept else path and Bunch(**path)
+    if settings.alpha_per_target and not learned.targets.is_flat:
+        each = fit.solution.alphas
+        parts["alpha"] = np.full(learned.targets.outputs, each if each.size else parts["alpha"])
+    solution = Solution(learned.features, learned.targets, **parts)
     chosen = solution.alpha, fit.solution.rank_limit, fit.link_scale, solution.calibration
     concerns = list(_concerns(settings, learned, fit))
+    concerns += scorer.concerns() if scorer else []
     return Outcome(
         solution,
-        Choice(settings.penalty, *chosen, solution.spread),
+        Choice(settings.penalty, *chosen, solution.spread, solution.path),
         concerns,
         fit.needs_more_digits,
     )
@@ -142,6 +192,8 @@ def _concerns(settings: Settings, learned: Learned, fit: core.Fit) -> Iterator[W
             "The readout is zero, so the model predicts the same for every row: the penalty is too "
             "strong, or the targets do not vary with the features."
         )
+    if doubts.is_unscored:
+        yield UserWarning("No rows could be held out for scoring, so it did not choose alpha.")
     if doubts.lacks_corner:
         yield UserWarning("The L-curve has no corner, so alpha was chosen as for alpha='auto'.")
     if doubts.is_at_peak:

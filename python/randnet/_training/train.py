@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
 from randnet._layers.layer import Layer
 from randnet._runtime import core, warn
@@ -20,10 +21,15 @@ def train(
     summary, request = source.summary, settings.request
     settings.check_weights(summary)
     with computing(settings.n_jobs, settings.verbose) as context:
+        if (gaps := source.gaps(context)) is not None:
+            settings.refuse_for_gaps()
+            request.has_gaps = True
         if earlier is not None:
             learned = earlier.resumed(settings, "partial_fit")
             layer._check_rows(summary, learned.rows)
-            return earlier.succeeded_by(settings, _extended(context, settings, learned, source))
+            return earlier.grown(
+                settings, _extended(context, settings, learned, source, gaps), source
+            )
 
         if source.is_whole:
             _check_targets(summary)
@@ -32,6 +38,7 @@ def train(
         width = layer._width_for(summary, sample)
         plan = core.Plan(request, summary.rows, width, summary.targets.outputs)
         _require_room(plan, plan.bytes_to_fit(len(splits)))
+        _require_room_for_gaps(plan, [gaps], len(splits))
         plan.require_feasible()
         feature_map = layer._map_for(context, summary, sample)
         sample = sample.thinned() if sample and request.validates else None
@@ -44,21 +51,29 @@ def train(
         precisions = source.precisions(precisions, settings.precision != "auto")
         while True:
             features = core.Features(feature_map, precisions.pop(0))
-            learned = Learned.of(source, features, source.moments(context, features), sample)
+            learned = Learned.of(source, features, source.moments(context, features), sample, gaps)
             learned = replace(learned, rescales=settings.rescales)
             if not source.is_whole:
                 return Training(settings, learned, is_stream=True)
             outcome = solve(context, settings, learned, source.dataset(), splits)
             if not (outcome.needs_more_digits and precisions):
-                kept = outcome.choice if splits and source.has_dependent_rows else None
-                return Training(settings, replace(learned, choice=kept), outcome.accept())
+                if splits and source.has_dependent_rows:
+                    learned = replace(learned, choice=replace(outcome.choice, path=None))
+                training = Training(settings, learned)
+                training.accept(outcome)
+                return training
             del learned, outcome  # frees one Gram matrix before the next is made
 
 
-def require_room_to_add(settings: Settings, learned: Learned, rows: int) -> None:
+def require_room_to_add(
+    settings: Settings, learned: Learned, rows: int, gaps: Sample | None
+) -> None:
     shape = learned.rows + rows, learned.features.width, learned.targets.outputs
-    plan = core.Plan(settings.request, *shape)
+    request = settings.request
+    request.has_gaps = bool(gaps or learned.gaps)
+    plan = core.Plan(request, *shape)
     _require_room(plan, max(plan.bytes_to_add(), plan.bytes_to_fit(0)))
+    _require_room_for_gaps(plan, [learned.gaps, gaps], 0)
 
 
 def _check_targets(summary: Summary) -> None:
@@ -71,13 +86,23 @@ def _check_targets(summary: Summary) -> None:
 
 
 def _extended(
-    context: core.Context, settings: Settings, learned: Learned, source: Source
+    context: core.Context, settings: Settings, learned: Learned, source: Source, gaps: Sample | None
 ) -> Learned:
     learned.targets.union(source.summary.targets)  # refuses targets of another kind
-    require_room_to_add(settings, learned, source.summary.rows)
+    require_room_to_add(settings, learned, source.summary.rows, gaps)
+    if source.fading is not None:
+        learned = learned.faded(context, source.fading)
     sample = learned.sample and source.sample(context, learned.sample)
     moments = source.moments(context, learned.features, learned.moments)
-    return learned.add(context, Learned.of(source, learned.features, moments, sample))
+    return learned.add(context, Learned.of(source, learned.features, moments, sample, gaps))
+
+
+def _require_room_for_gaps(plan: core.Plan, gaps: list[Sample | None], splits: int) -> None:
+    rows = sum(len(part.y) for part in gaps if part)
+    purpose = f"A fit with {plan.width:,} features and {rows:,} rows that lack a target"
+    require_memory(
+        plan.bytes_around_gaps(rows, splits), purpose, "Use fewer hidden units (n_hidden)."
+    )
 
 
 def _require_room(plan: core.Plan, needed: float) -> None:

@@ -5,13 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from randnet._data.inputs import FloatArray
+from randnet._data.source import Source
 from randnet._data.targets import Targets
 from randnet._runtime import core
 from randnet._runtime.locks import lock_of
 from randnet._runtime.threads import computing
+from randnet._training.choice import Choice
 from randnet._training.learned import Learned
 from randnet._training.settings import Settings
-from randnet._training.solution import Solution, solve
+from randnet._training.solution import Outcome, Solution, solve
+
+# A choice lasts until the rows have grown by this share, where the Gram matrix has such a side.
+_GROWTH, _COSTLY_SIDE = 0.2, 256
 
 
 @dataclass(eq=False)
@@ -23,6 +28,7 @@ class Training:
     solution: Solution | None = None
     start: tuple[Targets, FloatArray] | None = None  # earlier weights, a column for each output
     is_stream: bool = False  # whether rows last came or went in another way than by fit
+    recent: Choice | None = None  # of the last solve, or of one a few rows before it
 
     @property
     def latest(self) -> Learned | Solution:
@@ -34,13 +40,27 @@ class Training:
             return self.solution
         with lock_of(self):
             if self.solution is None:
-                assert self.learned is not None
                 with computing(self.settings.n_jobs, self.settings.verbose) as context:
-                    outcome = solve(
-                        context, self.settings, self.learned, start=self.first_weights()
-                    )
-                self.solution, self.start = outcome.accept(), None
+                    outcome = self._solve(context)
+                    if self.recent is not None and outcome.needs_more_digits:
+                        self.recent = None
+                        outcome = self._solve(context)
+                return self.accept(outcome)
             return self.solution
+
+    def _solve(self, context: core.Context) -> Outcome:
+        assert self.learned is not None
+        kept = self.learned.choice or self.recent
+        return solve(context, self.settings, self.learned, start=self.first_weights(), kept=kept)
+
+    def accept(self, outcome: Outcome) -> Solution:
+        solution, learned = outcome.accept(), self.learned
+        assert learned is not None
+        is_costly = min(learned.rows, learned.features.width) >= _COSTLY_SIDE
+        if is_costly and self.settings.request.validates and not (learned.choice or self.recent):
+            self.recent = replace(outcome.choice, lasts=_GROWTH * learned.weight)
+        self.solution, self.start = solution, None
+        return solution
 
     def first_weights(self) -> FloatArray | None:
         return None if self.start is None else self.latest.targets.rearranged(*self.start)
@@ -53,9 +73,21 @@ class Training:
             start = solution.targets, both
         return Training(settings, learned, start=start, is_stream=True)
 
+    def grown(self, settings: Settings, learned: Learned, source: Source | None) -> "Training":
+        """`learned` has the rows of `source` too, or else more declared classes."""
+        after, recent = self.succeeded_by(settings, learned), self.recent
+        if recent is None or self.learned is None or settings.differences(self.settings):
+            return after
+        if not np.array_equal(learned.totals > 0, self.learned.totals > 0):
+            return after
+        after.recent = (
+            recent.after(source.summary.statistics.weight, source.fading) if source else recent
+        )
+        return after
+
     def declare(self, classes: Targets | None) -> "Training":
         assert self.learned is not None
-        return self.succeeded_by(self.settings, self.learned.declare(classes))
+        return self.grown(self.settings, self.learned.declare(classes), None)
 
     def resumed(self, settings: Settings, action: str) -> Learned:
         """What was learned so far, if `action` can carry on from it with these settings."""
@@ -73,11 +105,17 @@ class Training:
             )
         if (kept := learned.choice) and settings.request.validates:
             lacks_calibration = settings.probability and kept.calibration is None
-            if kept.penalty != settings.penalty or lacks_calibration:
+            has_other_alphas = np.ndim(kept.alpha) != (
+                settings.alpha_per_target and not learned.targets.is_flat
+            )
+            if kept.penalty != settings.penalty or lacks_calibration or has_other_alphas:
                 raise ValueError(
                     f"{action} keeps the alpha and the calibration of the fit with groups or "
-                    "windows, so it cannot change penalty or probability. Call fit to start again."
+                    "windows, so it cannot change penalty, alpha_per_target or probability. Call "
+                    "fit to start again."
                 )
+        if learned.gaps is not None:
+            settings.refuse_for_gaps()
         features = learned.features
         if settings.precision not in ("auto", features.precision):
             raise ValueError(

@@ -98,6 +98,9 @@ def require_elm(estimator: Any, study: str) -> None:
         raise TypeError(
             f"{study} needs an ELMClassifier or an ELMRegressor; got {type(estimator).__name__}."
         )
+    for name in ("alpha_per_target", "half_life"):
+        if getattr(estimator, name, None):
+            raise ValueError(f"{study} cannot use {name}.")
 
 
 def progress(items: Iterable[Item], stage: str, verbose: bool) -> Iterable[Item]:

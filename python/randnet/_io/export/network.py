@@ -113,7 +113,7 @@ def _head(model: Model, dtype: np.dtype[Any]) -> Head:
     slopes, offsets, bend = targets.line(solution.calibration)
     return Head(
         targets=targets,
-        left=(solution.left if is_factored else solution.weights).astype(dtype),
+        left=solution.left.astype(dtype),
         right=solution.right.astype(dtype) if is_factored else None,
         intercept=solution.intercept.astype(dtype),
         slopes=np.broadcast_to(slopes, lines).astype(dtype),

@@ -7,7 +7,7 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import TransformerMixin, is_classifier
 from sklearn.frozen import FrozenEstimator
 
 from randnet._data.cells import Kinds
@@ -27,6 +27,7 @@ from randnet._layers import layer_kinds
 from randnet._layers.layer import Layer, identity_map
 from randnet._runtime import core, warn
 from randnet._runtime.parameters import parameters_of
+from randnet._training.scoring import UNSAVED
 from randnet._training.settings import Settings
 from randnet._training.training import Training
 
@@ -134,7 +135,7 @@ def read_estimator(section: Section, is_layer: bool = False, may_be_unfitted: bo
     kind = kinds[section.choice("estimator", *kinds)]
     known = kind().get_params(deep=False)
     model = kind(**_read_parameters(section.section("parameters"), known))
-    if "transform_output" in section and isinstance(model, Layer):
+    if "transform_output" in section and isinstance(model, TransformerMixin):
         model.set_output(transform=section.get("transform_output", str))
     if may_be_unfitted and "inputs" not in section:
         return model
@@ -161,13 +162,13 @@ def _write_parameter(out: Writer, name: str, value: Any) -> Any:
     try:
         return write_value(out, value)
     except TypeError as error:
-        if name != "cv":
+        if name not in ("cv", "scoring"):
             raise TypeError(f"Cannot save the parameter {name}: {error}.") from None
         warn(
-            f"cv is not saved: {error}. The loaded model will predict as this one does, but will "
-            "need set_params(cv=...) before it is fitted again."
+            f"{name} is not saved: {error}. The loaded model will predict as this one does, but "
+            f"will need set_params({name}=...) before it is fitted again."
         )
-        return write_value(out, UnsavedSplitter(type(value).__name__))
+        return write_value(out, UnsavedSplitter(type(value).__name__) if name == "cv" else UNSAVED)
 
 
 def _read_parameters(section: Section, known: dict[str, Any]) -> dict[str, Any]:
@@ -202,6 +203,8 @@ def _write_model(out: Writer, model: Model, resumable: bool | None) -> dict[str,
     if learned is not None:
         stored["training"] = stages.write_training(out / "training", learned)
         stored["is_stream"] = training.is_stream
+        if training.recent is not None:
+            stored["recent"] = stages.write_choice(out / "recent", training.recent)
     # A copy in memory must solve as its original will. A file should keep no forgotten row's trace.
     if out.holds_objects and (start := training.first_weights()) is not None:
         stored |= out.named(start=start)
@@ -239,15 +242,17 @@ def _read_model(section: Section, model: Model) -> None:
     )
     kinds = ("classes", "labels") if is_classifier(model) else ("value", "values")
     targets = stages.read_targets(section.section("targets"), *kinds)
-    learned = solution = start = None
+    learned = solution = start = recent = None
     if "training" in section:
         learned = stages.read_training(section.section("training"), features, targets)
     if "readout" in section or learned is None:
         solution = stages.read_readout(section.section("readout"), features, targets)
     if "start" in section:
         start = targets, section.floats("start", features.width, targets.outputs)
+    if "recent" in section:
+        recent = stages.read_choice(section.section("recent"), features, targets)
     is_stream = section.get("is_stream", bool) if "is_stream" in section else solution is None
-    model._keep(Training(settings, learned, solution, start, is_stream))
+    model._keep(Training(settings, learned, solution, start, is_stream, recent))
 
 
 def _write_forecaster(out: Writer, model: Forecaster, resumable: bool | None) -> dict[str, Any]:

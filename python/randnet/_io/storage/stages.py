@@ -6,11 +6,12 @@ The names in quotes are the format, and stay as they are when the classes behind
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray, Table
 from randnet._data.sample import Sample
-from randnet._data.targets import Calibration, Classes, Labels, Targets, Values
+from randnet._data.targets import Calibration, Classes, Labels, Targets, Values, gaps_in
 from randnet._io.storage.sections import Section, Writer, write_number
 from randnet._io.storage.tables import (
     read_labels,
@@ -20,11 +21,11 @@ from randnet._io.storage.tables import (
     write_table,
 )
 from randnet._runtime import core
-from randnet._training.learned import Choice, Learned
-from randnet._training.solution import Solution
+from randnet._training.learned import Learned
+from randnet._training.choice import Choice
+from randnet._training.solution import NO_FACTOR, Solution
 from randnet._training.spread import Spread
 
-_NOTHING = np.zeros((0, 0))
 _LABEL_DTYPES = sorted({np.dtype(code).name for code in "?bBhHiIqQefdg"})
 _MOMENT_SCALARS = ("weight", "rounding", "residue")
 _SPREAD_NUMBERS = ("intercept", "least", "most", "deviation", "rows")
@@ -64,21 +65,19 @@ def read_targets(section: Section, *kinds: str) -> Targets:
 
 def write_readout(out: Writer, solution: Solution) -> dict[str, Any]:
     stored = out.named(
-        weights=solution.weights,
         intercept=solution.intercept,
         singular_values=solution.singular_values,
         dual_gaps=solution.gaps,
     )
-    stored["alpha"] = write_number(solution.alpha)
+    stored |= _write_alpha(out, solution.alpha)
     stored["alpha_max"] = write_number(solution.alpha_max)
     stored["dual_gap"] = write_number(solution.gap)
     if solution.right.size:
         stored["factors"] = (out / "factors").named(left=solution.left, right=solution.right)
+    else:
+        stored |= out.named(weights=solution.left)
     stored |= _write_calibration(out, solution.calibration) | _write_spread(out, solution.spread)
-    if solution.path is not None:
-        arrays = {key: solution.path[key] for key in (*_PATH_CURVES, "ranks", "singular_values")}
-        stored["path"] = {"method": solution.path.method, **(out / "path").named(**arrays)}
-    return stored
+    return stored | _write_path(out, solution.path)
 
 
 def read_readout(section: Section, features: core.Features, targets: Targets) -> Solution:
@@ -86,31 +85,46 @@ def read_readout(section: Section, features: core.Features, targets: Targets) ->
         not isinstance(targets, Classes) or targets.outputs > 1, "weights", "need two classes"
     )
     outputs = 1 if targets.is_binary else targets.outputs
-    weights = section.floats("weights", features.width, outputs)
     singular_values = section.floats("singular_values", None)
     rank = len(singular_values)
-    section.require(rank <= min(weights.shape), "singular_values", "are too many")
-    left = right = _NOTHING
+    section.require(rank <= min(features.width, outputs), "singular_values", "are too many")
     if "factors" in section:
         factors = section.section("factors")
         left = factors.floats("left", features.width, rank)
         right = factors.floats("right", rank, outputs)
+        section.require(rank > 0, "factors", "are empty")
+    if "weights" in section or "factors" not in section:  # formats 1 and 2 have both
+        weights = section.floats("weights", features.width, outputs)
+        left, right = (left, right) if "factors" in section else (weights, NO_FACTOR)
     return Solution(
         features=features,
         targets=targets,
         # In the core's order, or every prediction would copy them.
-        weights=np.asfortranarray(weights),
         left=np.asfortranarray(left),
         right=np.asfortranarray(right),
         intercept=section.floats("intercept", outputs),
         singular_values=singular_values,
         calibration=_read_calibration(section, targets),
-        alpha=section.number("alpha"),
+        alpha=_read_alpha(section, targets),
         alpha_max=section.number("alpha_max"),
         gap=section.number("dual_gap"),
         gaps=section.floats("dual_gaps", None, finite=False),
-        path=_read_path(section.section("path")) if "path" in section else None,
+        path=_read_path(section),
         spread=_read_spread(section, features, targets),
+    )
+
+
+def _write_alpha(out: Writer, alpha: float | FloatArray) -> dict[str, Any]:
+    return (
+        out.named(alphas=alpha) if isinstance(alpha, np.ndarray) else {"alpha": write_number(alpha)}
+    )
+
+
+def _read_alpha(section: Section, targets: Targets) -> float | FloatArray:
+    return (
+        section.floats("alphas", targets.outputs)
+        if "alphas" in section
+        else section.number("alpha")
     )
 
 
@@ -161,19 +175,44 @@ def _read_spread(section: Section, features: core.Features, targets: Targets) ->
     return spread
 
 
-def _read_choice(section: Section, features: core.Features, targets: Targets) -> Choice:
+def write_choice(out: Writer, choice: Choice) -> dict[str, Any]:
+    return {
+        **{name: getattr(choice, name) for name in ("penalty", "rank", "link_scale")},
+        **({"lasts": choice.lasts} if choice.lasts < np.inf else {}),
+        **_write_alpha(out, choice.alpha),
+        **_write_calibration(out, choice.calibration),
+        **_write_spread(out, choice.spread),
+        **_write_path(out, choice.path),
+    }
+
+
+def read_choice(section: Section, features: core.Features, targets: Targets) -> Choice:
+    alpha = _read_alpha(section, targets)
+    section.require(np.all(np.isfinite(alpha) & (alpha >= 0)), "alpha", "is out of range")
     section.require(section.size("link_scale") > 0, "link_scale", "should be positive")
     return Choice(
         section.choice("penalty", "nuclear", "ridge", "rank", None),
-        section.size("alpha"),
+        alpha,
         section.integer("rank"),
         section.size("link_scale"),
         _read_calibration(section, targets),
         _read_spread(section, features, targets),
+        _read_path(section),
+        section.size("lasts") if "lasts" in section else np.inf,
     )
 
 
-def _read_path(section: Section) -> Bunch:
+def _write_path(out: Writer, path: Bunch | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    arrays = {key: path[key] for key in (*_PATH_CURVES, "ranks", "singular_values")}
+    return {"path": {"method": path.method, **(out / "path").named(**arrays)}}
+
+
+def _read_path(owner: Section) -> Bunch | None:
+    if "path" not in owner:
+        return None
+    section = owner.section("path")
     ranks = section.array("ranks", np.int64, None)
     return Bunch(
         **{key: section.floats(key, len(ranks), finite=False) for key in _PATH_CURVES},
@@ -187,28 +226,31 @@ def write_training(out: Writer, learned: Learned) -> dict[str, Any]:
     stored: dict[str, Any] = {
         "rows": int(learned.rows),
         "rescales": learned.rescales,
+        "has_faded": learned.has_faded,
         "moments": _write_moments(out / "moments", learned.moments),
         **out.named(class_weights=learned.totals),
     }
     if learned.declared is not None:
         stored["declared_classes"] = write_labels(out / "declared_classes", learned.declared.names)
     if (choice := learned.choice) is not None:
-        stored["choice"] = {
-            **{name: getattr(choice, name) for name in ("penalty", "alpha", "rank", "link_scale")},
-            **_write_calibration(out / "choice", choice.calibration),
-            **_write_spread(out / "choice", choice.spread),
-        }
-    if (sample := learned.sample) is not None:
-        place, index = out / "sample", sample.index
-        own_limits = np.array(index.own_limits, np.uint64)
-        stored["sample"] = {
-            "limit": index.limit,
-            "columns": sample.X.shape[1],
-            **place.named(own_limits=own_limits, keys=index.keys, weights=index.weights),
-            "X": write_table(place / "X", sample.X),
-            "y": write_table(place / "y", sample.y),
-        }
+        stored["choice"] = write_choice(out / "choice", choice)
+    for name, rows in (("sample", learned.sample), ("gaps", learned.gaps)):
+        if rows is not None:
+            stored[name] = _write_sample(out / name, rows)
     return stored
+
+
+def _write_sample(out: Writer, sample: Sample) -> dict[str, Any]:
+    index = sample.index
+    own_limits = np.array(index.own_limits, np.uint64)
+    return {
+        "limit": index.limit,
+        "columns": sample.X.shape[1],
+        **({} if index.sure_weight is None else {"sure_weight": index.sure_weight}),
+        **out.named(own_limits=own_limits, keys=index.keys, weights=index.weights),
+        "X": write_table(out / "X", sample.X),
+        "y": write_table(out / "y", sample.y),
+    }
 
 
 def read_training(section: Section, features: core.Features, targets: Targets) -> Learned:
@@ -221,7 +263,7 @@ def read_training(section: Section, features: core.Features, targets: Targets) -
             *targets.names.tolist()
         }
         section.require(is_known, "declared_classes", "are not among the classes")
-    return Learned(
+    learned = Learned(
         features=features,
         targets=targets,
         moments=_read_moments(section.section("moments"), features.width, targets.outputs),
@@ -232,10 +274,15 @@ def read_training(section: Section, features: core.Features, targets: Targets) -
         else None,
         declared=declared,
         rescales="rescales" in section and section.get("rescales", bool),
-        choice=_read_choice(section.section("choice"), features, targets)
+        gaps=_read_gaps(section, targets, features.map),
+        has_faded="has_faded" in section and section.get("has_faded", bool),
+        choice=read_choice(section.section("choice"), features, targets)
         if "choice" in section
         else None,
     )
+    lacks_gaps = learned.sample and not learned.gaps and gaps_in(learned.sample.y) is not None
+    section.require(not lacks_gaps, "sample", "holds NaN, but there are no gaps")
+    return learned
 
 
 def _write_moments(out: Writer, moments: core.Moments) -> dict[str, Any]:
@@ -269,28 +316,48 @@ def _read_sample(section: Section, targets: Targets, feature_map: core.FeatureMa
     own = None
     if "own_limits" in section:
         own = section.array("own_limits", np.uint64, targets.strata)
+    sure = section.size("sure_weight") if "sure_weight" in section else None
     weights = section.floats("weights", len(keys))
     section.require(np.all(weights > 0), "weights", "should be positive")
     if isinstance(targets, Classes):
         y = read_class_numbers(section, "y", len(keys), targets.outputs)
     else:
-        y = read_table(section, "y", len(keys), targets.outputs)
+        y = read_table(section, "y", len(keys), targets.outputs, not isinstance(targets, Values))
+        section.require(sparse.issparse(y) or not np.isinf(y).any(), "y", "holds infinity")
     section.fields.setdefault("columns", feature_map.inputs)
     columns = section.integer("columns", 1, 2**31 - 1)
     section.require(feature_map.takes(columns), "columns", "do not suit the layer")
     X = read_table(section, "X", len(keys), columns)
     try:
-        return sample_from(targets, X, y, keys, weights, limit, own)
+        return sample_from(targets, X, y, keys, weights, limit, own, sure)
     except ValueError:
         section.refuse("keys", "should ascend, up to the limit")
 
 
+def _read_gaps(owner: Section, targets: Targets, feature_map: core.FeatureMap) -> Sample | None:
+    if "gaps" not in owner:
+        return None
+    gaps = _read_sample(owner.section("gaps"), targets, feature_map)
+    is_sound = (
+        isinstance(targets, Values) and gaps.index.is_complete and gaps_in(gaps.y) is not None
+    )
+    owner.require(is_sound, "gaps", "should be all the rows that lack a regression target")
+    return gaps
+
+
 def sample_from(
-    targets: Targets, X: Table, y: Table, keys: Any, weights: FloatArray, limit: int, own: Any
+    targets: Targets,
+    X: Table,
+    y: Table,
+    keys: Any,
+    weights: FloatArray,
+    limit: int,
+    own: Any,
+    sure: float | None = None,
 ) -> Sample:
     """Format 1 sampled all rows alike, and has no `own` limits."""
     own = [limit] * targets.strata if own is None else own
-    index = core.SampleIndex(keys, core.strata_of(targets.view(y)), weights, limit, own)
+    index = core.SampleIndex(keys, core.strata_of(targets.view(y)), weights, limit, own, sure)
     return Sample(index, targets, X, y)
 
 

@@ -59,9 +59,9 @@ def write_table(out: Writer, table: Table) -> str | dict[str, Any]:
     return out.named(data=rows.data, indices=rows.indices, indptr=rows.indptr)
 
 
-def read_table(section: Section, key: str, rows: int, columns: int) -> Table:
+def read_table(section: Section, key: str, rows: int, columns: int, finite: bool = True) -> Table:
     if not isinstance(section.fields.get(key), dict):
-        return section.array(key, None, rows, columns)
+        return section.array(key, None, rows, columns, finite=finite)
     parts = section.section(key)
     data = parts.array("data", None, None)
     indices, starts = parts.array("indices", None, len(data)), parts.array("indptr", None, rows + 1)

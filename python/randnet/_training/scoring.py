@@ -1,0 +1,92 @@
+"""The user's `scoring`, as the core calls it: on the held-out scores of one alpha."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import UndefinedMetricWarning
+from sklearn.metrics import get_scorer
+
+from randnet._data.inputs import FloatArray
+from randnet._data.targets import Calibration, Classes, Targets, Values
+
+# Stands for a scorer that is code, so that a new fit cannot quietly choose in another way.
+UNSAVED = "a scorer that the file could not hold"
+
+
+class _Predicted(RegressorMixin, BaseEstimator):
+    """A scorer wants a model and rows. It gets this, and the predictions as the rows."""
+
+    def predict(self, X: FloatArray) -> FloatArray:
+        return X
+
+
+class _Decided(ClassifierMixin, BaseEstimator):
+    def __init__(self, targets: Targets, calibration: Calibration | None) -> None:
+        self.targets, self.calibration, self.classes_ = targets, calibration, targets.names
+
+    def decision_function(self, X: FloatArray) -> FloatArray:
+        scores = X[:, 1:] - X[:, :1] if self.targets.is_binary else X
+        return self.targets.decide(scores, self.calibration)
+
+    def predict(self, X: FloatArray) -> Any:
+        return self.targets.decode(self.decision_function(X))
+
+    def predict_proba(self, X: FloatArray) -> FloatArray:
+        if self.calibration is None:
+            raise ValueError("This scoring needs probabilities; set probability=True.")
+        return self.targets.probabilities(self.decision_function(X), self.calibration)
+
+
+@dataclass(eq=False)
+class Scorer:
+    scoring: str | Callable[..., float]
+    targets: Targets
+    is_per_target: bool
+    has_scored: bool | None = None  # whether any score was a number, once there is one
+    ignores_weights: bool = False
+
+    def __call__(
+        self, scores: FloatArray, T: FloatArray, weights: FloatArray, line: Any
+    ) -> list[float]:
+        targets = self.targets
+        model: BaseEstimator = _Predicted()
+        if self.is_per_target:
+            cases = list(zip(scores.T, T.T, strict=True))
+        elif isinstance(targets, Values):
+            cases = [(targets.decode(scores), targets.decode(T))]
+        else:
+            model = _Decided(targets, line and Calibration(*line))
+            cases = [(scores, targets.decode(T if isinstance(targets, Classes) else T - 0.5))]
+        with (
+            warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning),
+            config_context(enable_metadata_routing=False),
+        ):
+            found = [float(self._score(model, X, y, weights)) for X, y in cases]
+        self.has_scored = self.has_scored or not np.isnan(found).all()
+        return found
+
+    def concerns(self) -> list[Warning]:
+        if self.has_scored is False:
+            raise ValueError("scoring gave NaN for every alpha.")
+        text = "scoring takes no sample_weight, so it counted each distinct held-out row once."
+        return [UserWarning(text)] if self.ignores_weights else []
+
+    def _score(self, model: BaseEstimator, X: FloatArray, y: Any, weights: FloatArray) -> Any:
+        if self.scoring == UNSAVED:
+            raise ValueError(
+                f"This model's scoring was {UNSAVED}. Give it again with set_params(scoring=...)."
+            )
+        scorer = get_scorer(self.scoring)
+        if np.ptp(weights) > 0 and not self.ignores_weights:
+            try:
+                return scorer(model, X, y, sample_weight=weights)
+            except TypeError as error:
+                if "sample_weight" not in str(error):
+                    raise
+                self.ignores_weights = True
+        return scorer(model, X, y)
