@@ -8,6 +8,7 @@ BUILD := $(PIP) --no-build-isolation -Ccmake.define.RANDNET_WERROR=$(if $(CI),ON
 CPP := $(shell find cpp benchmarks/micro tests -name '*.?pp')
 SOURCES := CMakeLists.txt $(filter cpp/%,$(CPP)) $(shell find python -name '*.py' -o -name '*.pyi')
 CORE_TESTS ?= tests/kernels/test_integer_product.py tests/layer tests/moments tests/solver tests/selection \
+	tests/outputs tests/streams/test_fading.py \
 	tests/convolutions tests/rivals tests/study tests/estimators/test_properties.py tests/estimators/test_refusals.py
 SANITIZED_EXAMPLES ?= 600
 

@@ -6,6 +6,7 @@ pretrained image or text model take their place unchanged.
 
 from collections.abc import Callable
 
+import matplotlib.pyplot as plt
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.datasets import load_digits
@@ -37,12 +38,20 @@ def main() -> None:
     descent = SGDClassifier(random_state=0)
 
     print("Accuracy on the classes seen so far\nclasses  randnet  gradient descent")
+    curves = []
     for last in range(1, 10, 2):
         new, seen = np.isin(y, [last - 1, last]), y_test <= last
         model.partial_fit(X[new], y[new])
         descent.partial_fit(X[new], y[new], classes=np.arange(10))
         scores = [learner.score(X_test[seen], y_test[seen]) for learner in (model, descent)]
         print(f" 0 to {last}  {scores[0]:7.3f}  {scores[1]:16.3f}")
+        curves.append(scores)
+
+    ax = plt.subplots(figsize=(5, 2.8), layout="tight")[1]
+    ax.plot(range(2, 11, 2), curves, "o-", label=["randnet", "gradient descent"])
+    ax.set(xlabel="classes seen", ylabel="accuracy on them", xticks=range(2, 11, 2), ylim=(0, 1.05))
+    ax.legend()
+    plt.savefig("class_incremental.png", dpi=90)
 
     at_once = ELMClassifier(layer=model.layer_, **settings).fit(X, y)
     difference = np.abs(model.decision_function(X_test) - at_once.decision_function(X_test)).max()

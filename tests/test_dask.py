@@ -295,6 +295,16 @@ def test_refusals():
         randnet.dask.predict_proba(ReadoutRegressor().fit(X.compute(), y), X)
 
 
+def test_a_half_life_and_missing_targets_are_refused(rng):
+    X = da.from_array(rng.normal(size=(40, 2)), chunks=(10, -1))
+    for model, y, message in (
+        (ReadoutRegressor(half_life=9), X, "half_life needs the rows in order"),
+        (ReadoutRegressor(), da.where(X > 1, np.nan, X), "NaN"),
+    ):
+        with refused(model, message):
+            randnet.dask.fit(model, X, y)
+
+
 def test_without_dask_the_error_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "randnet.dask")
     monkeypatch.setitem(sys.modules, "dask.array", None)

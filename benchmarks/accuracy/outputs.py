@@ -41,6 +41,29 @@ def _best_on_path(model: ELMRegressor, H: Array, Y: Array, train: int) -> float:
     return float(-oracle.path_.scores.max())
 
 
+def _with_gaps(folder: Path, width: int) -> None:
+    rows = []
+    for name, X, Y, train in _tasks(folder / "multioutput"):
+        if len(Y) > 3000:
+            continue
+        gaps = np.random.default_rng(0).random(Y[:train].shape) < 0.3
+        known = np.where(gaps, np.nan, Y[:train])
+        row = [name]
+        for penalty, targets in (
+            ("ridge", np.where(gaps, np.nanmean(known, axis=0), known)),
+            ("ridge", known),
+            ("nuclear", known),
+        ):
+            start = time.process_time()
+            model = ELMRegressor(width, penalty=penalty, random_state=0).fit(X[:train], targets)
+            seconds = time.process_time() - start
+            error = np.mean((model.predict(X[train:]) - Y[train:]) ** 2)
+            row.append(f"{error:.4g} ({seconds:.1f} s)")
+        rows.append(row)
+    print("The same with 30% of the training targets missing")
+    print_table(["", "Ridge, with means filled in", "Ridge", "Nuclear"], rows)
+
+
 def run(folder: Path, width: int) -> None:
     rows = []
     for name, X, Y, train in _tasks(folder / "multioutput"):
@@ -55,3 +78,4 @@ def run(folder: Path, width: int) -> None:
         rows.append(row)
     print("\nTest mean squared error (rank, excess over the best test error on the path, CPU time)")
     print_table(["", "Outputs", "Ridge", "Nuclear", "Rank"], rows)
+    _with_gaps(folder, width)

@@ -98,9 +98,12 @@ void moments(benchmark::State& state, Precision precision) {
 void gram_integers(benchmark::State& state, Precision precision) {
   const RowMatrix x = RowMatrix::Random(kBlockRows, 8);
   const Features features(units_of("dense", RowMatrix::Random(8, kUnits), 8, "tanh"), precision);
+  const RowMatrix y = x.leftCols(1);
+  const Vector weights = Vector::Ones(kBlockRows);
   IntegerPanel panel(features, kRows / kBlockRows, kBlockRows, 1);
   for (Index block = 0; block < kRows / kBlockRows; ++block) {
-    panel.load(block, 0, Rows::dense("X", x), Vector::Ones(kBlockRows), x.leftCols(1));
+    CrossSum<float> cross(kUnits, Rows::dense("y", y), y, RowVector::Zero(1), weights);
+    panel.load(block, 0, Rows::dense("X", x), weights, cross);
   }
   Symmetric sum = Symmetric::zero(Context(1), kUnits);
   for ([[maybe_unused]] auto _ : state) panel.add_to(Context(1), kRows / kBlockRows, sum);

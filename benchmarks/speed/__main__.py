@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.data import add_data_option
 from benchmarks.report import print_machine
-from benchmarks.speed import fits, precision, predictions
+from benchmarks.speed import fits, outputs, precision, predictions
 from benchmarks.speed.jobs import Job, load_job
 from benchmarks.speed.measure import Timing
 
@@ -50,6 +50,11 @@ def main() -> None:
         "precision": lambda: precision.against_float64(options.data),
         "bibtex": lambda: fits.many_outputs(job("bibtex"), options.rounds),
         "corel5k": lambda: fits.many_outputs(job("corel5k"), options.rounds),
+        "each": lambda: outputs.an_alpha_each(options.rounds),
+        "lowrank": lambda: outputs.low_rank(options.rounds),
+        "windows": lambda: outputs.windows(options.data, options.rounds),
+        "classes": lambda: outputs.many_classes(options.rounds),
+        "stream": outputs.small_batches,
         "recipe": lambda: fits.papers_recipe(job("wide")),
         "cvxpy": lambda: fits.small_nuclear(options.rounds),
         "defaults": lambda: fits.small_default(options.rounds),

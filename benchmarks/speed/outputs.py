@@ -53,11 +53,14 @@ def _fit_all(models: dict[str, Any], X: Any, Y: Any, rounds: int) -> dict[str, T
 
 def _print_fits(timings: dict[str, Timing], header: list[str], describe: Any) -> None:
     first = next(iter(timings.values()))
-    rows = [
-        [name, f"{t.median:.1f}", f"{first.speedup_over(t):.2f}", f"{t.megabytes:,.0f}"]
-        + describe(t.result)
-        for name, t in timings.items()
-    ]
+    rows = []
+    for name, timing in timings.items():
+        cost = (
+            f"{timing.median:.1f}",
+            f"{first.speedup_over(timing):.2f}",
+            f"{timing.megabytes:,.0f}",
+        )
+        rows.append([name, *cost, *describe(timing.result)])
     print_table(["", "Fit, s", "Times the first", "MB", *header], rows)
 
 

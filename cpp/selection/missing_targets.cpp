@@ -50,10 +50,15 @@ class AroundGaps final : public Validator {
                                   std::optional<Index> /*rank*/) override {
     std::vector<PathPoint> points;
     for (const double alpha : alphas) {
-      const GapSolver::Found found = of_whole_.estimate(context, {alpha}, Effort::rough);
-      points.push_back(describe(context, whole_, alpha, found.estimate, 0));
+      const double error = squared_errors(context, alpha).sum() / known_weights_.sum();
+      // As in cross_validation.cpp, the path of one split describes the fit on its training rows.
+      const bool single = folds_.size() == 1;
+      const GapSolver::Found found =
+          single ? folds_[0]->last : of_whole_.estimate(context, {alpha}, Effort::rough);
+      points.push_back(
+          describe(context, single ? folds_[0]->solver : whole_, alpha, found.estimate, 0));
       points.back().residual_norm = std::sqrt(found.certificate.loss);
-      points.back().error = squared_errors(context, alpha).sum() / known_weights_.sum();
+      points.back().error = error;
     }
     return points;
   }
@@ -91,13 +96,13 @@ class AroundGaps final : public Validator {
                 (1 - trial.data.select(rows).read_missing().array()).matrix()) {}
 
     Matrix scores(const Context& context, const Strength& strength) {
-      const GapSolver::Found found =
-          around.estimate(context, strength.times(alpha_share), Effort::rough);
-      return multiply(context, features, found.estimate.coordinates).rowwise() +
-             (solver.problem().target_origin() + found.shift);
+      last = around.estimate(context, strength.times(alpha_share), Effort::rough);
+      return multiply(context, features, last.estimate.coordinates).rowwise() +
+             (solver.problem().target_origin() + last.shift);
     }
 
     GapSolver around;
+    GapSolver::Found last;
     Matrix targets, known;  // the weights of the cells
   };
 

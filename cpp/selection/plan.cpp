@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "selection/recurrence.hpp"
+#include "solver/gaps.hpp"
 #include "support/text.hpp"
 
 namespace randnet {
@@ -66,10 +67,14 @@ double Plan::bytes_to_fit(Index splits) const {
   return bytes(route(), 1 + (folds > kMostKeptFolds && !request_.has_gaps ? 1 : folds), outputs_);
 }
 
-// Each fold holds their features, and about ten numbers for each of their targets.
+// Each fold holds their features, about ten numbers for each of their targets, and maybe factors.
 double Plan::bytes_around_gaps(Index rows, Index splits) const {
-  return 8 * static_cast<double>(rows) * static_cast<double>(dimension() + 10 * outputs_) *
-         static_cast<double>(1 + expected_folds(splits));
+  if (rows == 0) return 0;
+  const auto side = static_cast<double>(dimension()), outputs = static_cast<double>(outputs_);
+  const double factors = outputs * side * side / 2;
+  return 8 * static_cast<double>(1 + expected_folds(splits)) *
+         (static_cast<double>(rows) * (side + 10 * outputs) +
+          (factors > kMostGapFactors ? 0 : factors));
 }
 
 double Plan::bytes_to_add() const { return bytes(Route::subspace, 2, 1); }

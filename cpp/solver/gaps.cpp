@@ -83,28 +83,83 @@ GapSolver::Found GapSolver::judge(const Context& context, const Strength& streng
                        : certify_each(problem, alphas, weights, residual, losses)};
 }
 
+void GapSolver::factor(const Context& context, const Strength& strength, const Estimate& estimate) {
+  const Problem& problem = filled_.problem();
+  const Vector& values = filled_.spectrum().values;
+  const Index size = values.size(), outputs = missing_.cols();
+  if (static_cast<double>(outputs * size * size) > 2 * kMostGapFactors || estimate.active() == 0)
+    return;
+  const double typical = std::exp(estimate.ridges.head(estimate.active()).array().log().mean());
+  whitening_.resize(size + 1, outputs);
+  factors_.assign(outputs, std::nullopt);
+  for (Index j = 0; j < outputs; ++j) {
+    whitening_.col(j)
+        << (values.array() + (strength.each.size() > 0 ? strength.each[j] : typical)).rsqrt(),
+        problem.has_intercept() ? 1 / std::sqrt(problem.moments().weight) : 0;
+    RowMatrix lacking(std::lrint(missing_.col(j).sum()), size + 1);
+    for (Index i = 0, next = 0; i < missing_.rows(); ++i) {
+      if (missing_(i, j) > 0) lacking.row(next++) << features_.row(i), roots_[i];
+    }
+    lacking.array().rowwise() *= whitening_.col(j).transpose().array();
+    factors_[j] =
+        Cholesky<double>::factor(context, Symmetric::of(-gram(context, lacking)), 1 + 1e-12);
+  }
+}
+
+// By Woodbury's identity.
+Matrix GapSolver::newton_step(const Context& context, const Matrix& slope) const {
+  if (factors_.empty()) return -slope;
+  Matrix pulls(whitening_.rows(), slope.cols());
+  pulls << multiply(context, features_.transpose(), slope),
+      multiply(context, roots_.transpose(), slope);
+  pulls.array() *= whitening_.array();
+  for (Index j = 0; const std::optional<Cholesky<double>>& own : factors_) {
+    pulls.col(j) = own ? own->solve(context, pulls.col(j)) : Matrix::Zero(pulls.rows(), 1);
+    ++j;
+  }
+  pulls.array() *= whitening_.array();
+  return -slope -
+         missing_.cwiseProduct(multiply(context, features_, pulls.topRows(features_.cols())) +
+                               roots_.lazyProduct(pulls.bottomRows(1)));
+}
+
 GapSolver::Found GapSolver::estimate(const Context& context, const Strength& strength,
                                      Effort effort) {
   const Stopping& stopping = filled_.options().stopping;
-  // Ridge's outputs are separate problems, and its gap is the square of its error.
+  // Ridge's outputs are separate problems.
   const auto dots = [&](const Matrix& a, const Matrix& b) -> RowVector {
     return is_nuclear() ? RowVector::Constant(a.cols(), dot(a, b)) : column_dots(a, b);
   };
-  const double tolerance = stopping.tolerance * (is_nuclear() ? 1 : 1e-6);
+  // So many steps cost about as much as the factors. A weaker penalty will need them again.
+  const Index patience = factors_.empty() ? 12 + features_.cols() / 60 : 0;
   State state = at(context, strength, changes_);
-  Matrix direction = -state.slope;
+  Matrix direction, before;
+  RowVector gain;
   std::vector<double> gaps;
-  while (true) {
+  for (Index round = 0;; ++round) {
     RowVector losses;
     Found found = judge(context, strength, state, losses);
     gaps.push_back(found.certificate.gap);
-    const RowVector squares = dots(state.slope, state.slope);
+    if (round == patience) factor(context, strength, state.estimate);
+    const Matrix step = newton_step(context, state.slope);
+    const RowVector last_gain = std::exchange(gain, -dots(step, state.slope));
+    losses += 1e-14 * state.energies;
     if (is_nuclear()) losses.setConstant(losses.sum());
+    // Ridge's gap is the square of its error, so it goes on while it gains digits.
+    const bool sharpens = !is_nuclear() && effort != Effort::rough && gaps.back() > 1e-12 &&
+                          (round < 3 || gaps.back() < gaps.end()[-4] / 2);
     const double negligible = effort == Effort::rough ? 1e-7 : 1e-26;
-    if (gaps.back() <= tolerance || (squares.array() <= negligible * losses.array()).all() ||
-        std::ssize(gaps) >= stopping.max_iterations) {
+    if ((gaps.back() <= stopping.tolerance && !sharpens) ||
+        (gain.array() <= negligible * losses.array()).all() ||
+        round + 1 >= stopping.max_iterations) {
       found.estimate.gaps = std::move(gaps);
       return found;
+    }
+    if (round == 0 || round == patience) {
+      direction = step;
+    } else {
+      const RowVector kept = shares_of(dots(step, before - state.slope), last_gain).cwiseMax(0);
+      direction = step + direction * kept.asDiagonal();
     }
     context.check_interrupt();
     // The secant step is exact for ridge.
@@ -112,9 +167,7 @@ GapSolver::Found GapSolver::estimate(const Context& context, const Strength& str
     const RowVector lengths =
         shares_of(-dots(state.slope, direction), dots(ahead - state.slope, direction));
     changes_ += direction * lengths.cwiseMax(-1e4).cwiseMin(1e4).asDiagonal();
-    const Matrix before = std::exchange(state, at(context, strength, changes_)).slope;
-    const RowVector kept = shares_of(dots(state.slope, state.slope - before), squares).cwiseMax(0);
-    direction = direction * kept.asDiagonal() - state.slope;
+    before = std::exchange(state, at(context, strength, changes_)).slope;
   }
 }
 

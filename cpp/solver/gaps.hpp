@@ -1,14 +1,19 @@
 // A problem in which some targets are missing, and leave the loss.
 //
-// Each output then has a Gram matrix of its own: the whole one, less the rows that lack it. None is
-// formed. The loss over the known cells is the least loss over all cells for any values in the
-// gaps, and for given values the whole G solves it. So conjugate gradients run on those values, at
-// a cost that does not depend on the number of patterns.
+// Each output then has a Gram matrix of its own: the whole one, less the rows that lack it. But the
+// loss over the known cells is the least loss over all cells for any values in the gaps, and for
+// given values the whole G solves it. So conjugate gradients run on those values, at a cost that
+// does not depend on the number of patterns. Only under a penalty so weak that they crawl are the
+// outputs' own matrices factored, as a preconditioner.
 #pragma once
 
 #include "solver/solver.hpp"
+#include "support/cholesky.hpp"
 
 namespace randnet {
+
+// The most numbers in those factors.
+inline constexpr double kMostGapFactors = 0x1p26;
 
 // The rows that have gaps.
 struct GapRows {
@@ -45,6 +50,9 @@ class GapSolver {
   // With the intercept that is best for the known cells. `losses` gets those of the outputs.
   Found judge(const Context& context, const Strength& strength, const State& state,
               RowVector& losses) const;
+  void factor(const Context& context, const Strength& strength, const Estimate& estimate);
+  // Exact for ridge, once there are factors.
+  [[nodiscard]] Matrix newton_step(const Context& context, const Matrix& slope) const;
   [[nodiscard]] bool is_nuclear() const { return filled_.options().penalty == Penalty::nuclear; }
 
   const Solver& filled_;
@@ -57,6 +65,9 @@ class GapSolver {
   Matrix lacking_;  // for each output, the sum of the features of the rows that lack it
   RowVector known_weights_;
   Matrix directions_;
+  // For each output, (G + ridge)^-1/2 with the intercept last, and its own matrix in that scale.
+  Matrix whitening_;
+  std::vector<std::optional<Cholesky<double>>> factors_;
 };
 
 }  // namespace randnet

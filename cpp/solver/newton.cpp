@@ -157,7 +157,7 @@ Matrix newton_step(const Context& context, const Scaled& problem, const Point& p
 
   // The unknown is held as its leading columns, which keeps a low-rank step cheap.
   const auto hessian = [&](const Matrix& x) -> Matrix {
-    const MatrixOf<T> narrowed = x.cast<T>();
+    const MatrixOf<T>& narrowed = x.cast<T>();
     gemm<T>(context, moved.leftCols(active), z, narrowed);
     gemm<T>(context, moved.rightCols(idle), z.leftCols(active),
             narrowed.bottomRows(idle).transpose());

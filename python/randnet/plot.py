@@ -362,7 +362,7 @@ def _path_of(model: Any, action: str) -> Bunch:
     if path is None:
         raise ValueError(
             f"{action} needs a model that chose its alpha: fit with alpha='auto', 'lcurve' or a "
-            "list, a penalty and no radius."
+            "list, a penalty, and neither radius nor alpha_per_target."
         )
     return path
 

@@ -56,6 +56,14 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(sample, "capacity", lambda columns: 250)
 
 
+def test_a_half_life_works_and_missing_targets_are_refused():
+    X, y = problem("values")
+    model = elm("values", half_life=90)
+    assert_same(clone(model).fit(put(X), y), clone(model).fit(X, y))
+    with pytest.raises(ValueError, match="missing targets need it as a NumPy array"):
+        model.fit(put(X), np.where(y > 2, np.nan, y))
+
+
 @pytest.mark.parametrize("task", ["value", "values", "classes", "binary", "labels"])
 @pytest.mark.parametrize("units", [40, 500])
 def test_a_fit_equals_that_on_the_host(task, units):

@@ -79,6 +79,20 @@ def test_held_out_errors_count_the_known_cells(folds, width):
     assert_allclose(model.predict(X), separate_ridges(X, Y, model.alpha_, X), atol=1e-4)
 
 
+@pytest.mark.parametrize("penalty", ["ridge", "nuclear"])
+def test_targets_without_noise_are_certified(penalty, rng):
+    X = rng.uniform(-2, 2, size=(500, 3))
+    Y = with_gaps(np.sin(X[:300]))
+    model = ELMRegressor(150, penalty=penalty).fit(X[:300], Y)
+    assert model.dual_gap_ <= 1e-6
+    assert model.n_iter_ < 50
+    assert np.nanmax(np.abs(model.predict(X[:300]) - Y)) < 1e-2
+    if penalty == "ridge":
+        H = model.layer_.transform(X)
+        expected = separate_ridges(H[:300], Y, model.alpha_, H, solver="svd")
+        assert_allclose(model.predict(X), expected, atol=1e-4)
+
+
 def test_low_rank_lends_strength_where_no_row_is_complete():
     X, Y = regression(1200, 40, 30, rank=2, noise=1)
     gapped = with_gaps(Y[:200], 0.7)

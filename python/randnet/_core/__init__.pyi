@@ -110,7 +110,7 @@ class SampleIndex:
 
 def strata_of(targets: Rows, /) -> list[int]: ...
 def draw_sample(
-    context: Context, data: Dataset, like: SampleIndex, most: int, /
+    context: Context, data: Dataset, like: SampleIndex, most: int | None, /
 ) -> SampleIndex: ...
 def subtract_from_sample(
     context: Context, sample: SampleIndex, data: Dataset, left: _Floats, /

@@ -167,9 +167,14 @@ class DeviceBatch(Source):
         earlier = 0 if onto is None else onto.held_rows
         holds_rows = earlier is not None and earlier + self.summary.rows < features.width
         with self.device.memory():
-            blocks = self._features(features)
+            first: list[Any] = []
+            blocks = self._features(features, first)
             arrays = self._held(blocks) if holds_rows else self._summed(blocks)
-            noise = self._feature_noise(context, features) if features.precision != "float64" else 0
+            noise = (
+                self._feature_noise(context, features, *first)
+                if features.precision != "float64"
+                else 0
+            )
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError(
                 "The features are too large for this precision: their squares overflowed. Scale X, "
@@ -178,17 +183,23 @@ class DeviceBatch(Source):
         weight = self._weights.sum()
         return core.Moments({"weight": weight, "rounding": weight * noise, **arrays})
 
-    def _features(self, features: core.Features) -> Iterator[tuple[slice, Any]]:
+    def _features(self, features: core.Features, first: list[Any]) -> Iterator[tuple[slice, Any]]:
+        """`first` gets the first few rows and their features, on the host."""
         device, plain = self.device, device_math.PlainMap(features.map)
         dtype = device.widest if features.precision == "float64" else device.xp.float32
         arrays = plain.put(device, device.floats_for(self.X), dtype)
         for part, block in self._blocks(max(features.width, self.summary.targets.outputs)):
-            yield part, plain.features(device.xp, arrays, block, dtype)
+            found = plain.features(device.xp, arrays, block, dtype)
+            if not first:
+                first += [
+                    to_host(rows[: min(_PROBE, rows.shape[0]), :]).copy() for rows in (block, found)
+                ]
+            yield part, found
 
-    def _feature_noise(self, context: core.Context, features: core.Features) -> float:
+    def _feature_noise(
+        self, context: core.Context, features: core.Features, rows: Any, found: Any
+    ) -> float:
         """Measured, since the user's settings may have lowered the precision of the products."""
-        found = to_host(next(self._features(features))[1])[:_PROBE]
-        rows = to_host(next(self.device.blocks(self.X, 1, self._rows[: len(found)]))[1])
         exact = core.Features(features.map, "float64").transform(context, core.Rows(rows))
         return float(np.mean((found - exact) ** 2))
 

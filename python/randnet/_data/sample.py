@@ -66,7 +66,9 @@ class Sample:
         """With each target's mean in its gaps, which is near enough to draw a layer from."""
         if (gaps := gaps_in(self.y)) is None:
             return self
-        means = np.ma.average(np.ma.array(self.y, mask=gaps), 0, self.index.weights).filled(0)
+        means = np.ma.filled(
+            np.ma.average(np.ma.array(self.y, mask=gaps), 0, self.index.weights), 0
+        )
         return replace(self, y=np.where(gaps, means, self.y))
 
     def reindexed(self, index: core.SampleIndex) -> "Sample":

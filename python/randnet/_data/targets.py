@@ -16,6 +16,7 @@ from randnet._runtime import core
 
 # Log-odds within this leave a float64 probability strictly between 0 and 1.
 LARGEST_LOG_ODDS = 34.0
+LARGEST_FLOAT32_LOG_ODDS = 15.0
 
 
 class Calibration(NamedTuple):
@@ -265,7 +266,7 @@ def encode_values_with_gaps(y: Any) -> tuple[Targets, Table]:
     if len(shape) != 2 or shape[1] < 2 or are_times or sparse.issparse(table):
         return encode_values(y)
     if np.ma.isMaskedArray(table) and np.ma.is_masked(table):
-        table = table.astype(np.float64).filled(np.nan)
+        table = np.ma.filled(table.astype(np.float64), np.nan)
     dtype = np.float64 if has_nulls else "numeric"
     values = check_array(table, dtype=dtype, ensure_all_finite="allow-nan", input_name="y")
     if values.dtype.kind == "O":  # a list with None

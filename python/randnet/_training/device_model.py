@@ -7,7 +7,7 @@ from randnet._data.device_batch import require_device_path
 from randnet._data.device_math import PlainMap
 from randnet._data.devices import Device, to_host
 from randnet._data.inputs import check_inputs, form_of
-from randnet._data.targets import LARGEST_LOG_ODDS, Classes, Values
+from randnet._data.targets import LARGEST_FLOAT32_LOG_ODDS, LARGEST_LOG_ODDS, Classes, Values
 from randnet._training.solution import Solution
 
 
@@ -32,7 +32,7 @@ class DeviceModel(PlainMap):
         return scores[:, 0] if self.targets.is_flat or self.targets.is_binary else scores
 
     def probabilities(self, xp: Any, arrays: Mapping[str, Any], decisions: Any) -> Any:
-        bound = LARGEST_LOG_ODDS if decisions.dtype == xp.float64 else 15.0
+        bound = LARGEST_LOG_ODDS if decisions.dtype == xp.float64 else LARGEST_FLOAT32_LOG_ODDS
         if self.has_one_winner:
             behind = decisions - xp.max(decisions, axis=1, keepdims=True)
             odds = xp.exp(xp.clip(arrays["slopes"] * behind, min=-bound))

@@ -13,8 +13,8 @@ from randnet._data.splits import Split
 from randnet._data.targets import Calibration, Targets, Values
 from randnet._runtime import core, warn
 from randnet._runtime.threads import computing
-from randnet._training.learned import Learned
 from randnet._training.choice import Choice
+from randnet._training.learned import Learned
 from randnet._training.scoring import Scorer
 from randnet._training.settings import Settings
 from randnet._training.spread import Spread
@@ -133,7 +133,7 @@ def solve(
     if kept is not None:
         request = request.keeping(np.atleast_1d(kept.alpha), kept.rank, kept.link_scale)
     evidence = learned.features, learned.rows, learned.totals, *learned.sampled(), all_rows, splits
-    gaps = learned.gaps and learned.gaps.dataset()
+    gaps = learned.gaps.dataset() if learned.gaps else None
     fit = core.fit_readout(context, request, learned.moments, *evidence, start, gaps, scorer)
     parts, path = fit.parts(), fit.path()
     parts["calibration"] = parts["calibration"] and Calibration(*parts["calibration"])

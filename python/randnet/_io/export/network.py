@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.inputs import SERIES, FloatArray, Table, case_shape, check_inputs, form_of
-from randnet._data.targets import LARGEST_LOG_ODDS, Calibration, Labels, Targets, Values
+from randnet._data.targets import (
+    LARGEST_FLOAT32_LOG_ODDS,
+    LARGEST_LOG_ODDS,
+    Calibration,
+    Labels,
+    Targets,
+    Values,
+)
 from randnet._estimators.model import Model
 from randnet._io.export.evaluate import evaluate
 from randnet._io.export.rounding import Results, require_close, require_rows
@@ -51,7 +58,7 @@ class Network:
     @property
     def largest_log_odds(self) -> float:
         """Log-odds within this leave a probability strictly between 0 and 1."""
-        return LARGEST_LOG_ODDS if self.dtype == np.float64 else 15.0
+        return LARGEST_LOG_ODDS if self.dtype == np.float64 else LARGEST_FLOAT32_LOG_ODDS
 
     def results(self, X: FloatArray) -> Results:
         """In the arithmetic of the exported code."""

@@ -21,8 +21,8 @@ from randnet._io.storage.tables import (
     write_table,
 )
 from randnet._runtime import core
-from randnet._training.learned import Learned
 from randnet._training.choice import Choice
+from randnet._training.learned import Learned
 from randnet._training.solution import NO_FACTOR, Solution
 from randnet._training.spread import Spread
 
