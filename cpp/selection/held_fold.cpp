@@ -25,8 +25,9 @@ HeldFold::HeldFold(const Context& context, Solver& whole, const Trial& trial, co
   if (trial.shares_alpha) {
     alpha_share = solver.problem().moments().weight / whole.problem().moments().weight;
   }
-  constexpr Index kMostRows = 8192;
-  rows = evenly_thinned(split.test, kMostRows);
+  // Alphas are compared on the same cells, of which a few million are plenty.
+  const Index most = std::clamp<Index>((Index{1} << 21) / whole.problem().outputs(), 2048, 8192);
+  rows = evenly_thinned(split.test, most);
   const Dataset test = trial.data.select(rows);
   features = in_eigenbasis(context, solver, trial.features, test.inputs);
   weights = test.read_weights();

@@ -111,6 +111,7 @@ Matrix Symmetric::times_few(const Context& context, const Matrix& right_sides) c
 
 Matrix Symmetric::times(const Context& context, const Matrix& right_sides) const {
   if (right_sides.cols() <= kThin) return times_few(context, right_sides);
+  if (right_sides.cols() >= size()) return multiply(context, square(), right_sides);
   auto product = large_matrix<Matrix>(size(), right_sides.cols());
   context.parallel_for(tiles(), [&](Index i, int) {
     const auto row = tile(i, 0, i + 1);

@@ -66,10 +66,8 @@ class Sample:
         """With each target's mean in its gaps, which is near enough to draw a layer from."""
         if (gaps := gaps_in(self.y)) is None:
             return self
-        means = np.ma.filled(
-            np.ma.average(np.ma.array(self.y, mask=gaps), 0, self.index.weights), 0
-        )
-        return replace(self, y=np.where(gaps, means, self.y))
+        means = np.ma.average(np.ma.array(self.y, mask=gaps), 0, self.index.weights)
+        return replace(self, y=np.where(gaps, np.ma.filled(means, 0), self.y))
 
     def reindexed(self, index: core.SampleIndex) -> "Sample":
         """To an index that was made from this one's."""
