@@ -144,6 +144,15 @@ def test_streams_merges_forgetting_and_stored_copies_agree(width, alpha, tmp_pat
         rest.forget(X[:5], Y[:5])
 
 
+def test_the_score_counts_the_known_cells():
+    X, Y = regression()
+    Y = with_gaps(Y)
+    model = ReadoutRegressor().fit(X, Y)
+    misses, spreads = model.predict(X) - Y, Y - np.nanmean(Y, axis=0)
+    expected = 1 - np.mean(np.nansum(misses**2, axis=0) / np.nansum(spreads**2, axis=0))
+    assert model.score(X, pd.DataFrame(Y)) == pytest.approx(expected)
+
+
 def test_every_way_to_say_missing_gives_one_model():
     X, Y = regression(80, 5, 3)
     Y = with_gaps(np.round(Y))

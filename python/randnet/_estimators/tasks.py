@@ -18,7 +18,7 @@ from sklearn.utils.multiclass import unique_labels
 
 from randnet._data.devices import Device, to_host
 from randnet._data.inputs import FloatArray, Table
-from randnet._data.targets import Classes
+from randnet._data.targets import Classes, encode_values_with_gaps, gaps_in
 from randnet._estimators.model import Model
 from randnet._training.device_model import predict_on
 from randnet._training.settings import ClassParameters, ValueParameters
@@ -139,6 +139,15 @@ class Regressor(
         return solution.targets.decode(solution.scores(X, self.n_jobs)), units
 
     def score(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """The coefficient of determination, R²."""
+        """The coefficient of determination, R²: the mean of each target's, over its known rows."""
         y, found, weights = map(to_host, (y, self.predict(X), sample_weight))
-        return float(r2_score(y, found, sample_weight=weights))
+        values = encode_values_with_gaps(y)[1] if found.ndim == 2 else None
+        if values is None or values.shape != found.shape or (gaps := gaps_in(values)) is None:
+            return float(r2_score(y, found, sample_weight=weights))
+        weights = np.ones(len(found)) if weights is None else np.asarray(weights)
+        each = [
+            r2_score(values[known, j], found[known, j], sample_weight=weights[known])
+            for j, known in enumerate(~gaps.T)
+            if known.any()
+        ]
+        return float(np.mean(each))
