@@ -11,6 +11,7 @@ nav:
       - choosing.md
       - tables.md
       - series.md
+      - outputs.md
       - forecasting.md
       - images.md
       - threads-and-precision.md
