@@ -51,7 +51,7 @@ def tidy(source: Path) -> int:
     extra = KERNEL_FLAGS if source in KERNELS else []
     if source.stem == "neon" and IS_X86:
         extra = ["--target=aarch64-linux-gnu", "-march=armv8.2-a+dotprod"]
-    elif source.stem.startswith("avx") and not IS_X86:
+    elif source.stem.startswith(("avx", "amx")) and not IS_X86:
         return 0
     return subprocess.run([*command, "--", *flags(), *extra], check=False).returncode
 

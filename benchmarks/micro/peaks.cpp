@@ -2,6 +2,7 @@
 #include <ctime>
 #include <string_view>
 
+#include "kernels/tiles.hpp"
 #include "micro.hpp"
 
 namespace randnet::micro {
@@ -35,13 +36,22 @@ double rate_of(double operations, const Step& step) {
   return best;
 }
 
+// A step is kChains products of two tiles, into four tiles of sums.
+double tile_peak() {
+  if (!request_tiles()) return kInfinity;
+  [[maybe_unused]] const TilesInUse in_use;
+  return rate_of(2.0 * kTileWords * 4 * kTileRows, [] {
+    asm volatile(".irp i,0,1,2,3,0,1,2,3,0,1,2,3\n tdpbssd %%tmm4, %%tmm5, %%tmm\\i\n .endr" : :);
+  });
+}
+
 }  // namespace
 
 // One register width's loops. VNNI's instructions take `prefix`.
 #define RANDNET_PEAK(bytes, r, prefix)                                                           \
   !is_integer(precision) ? rate_of((bytes) / (precision == Precision::float32 ? 2.0 : 4.0),      \
                                    RANDNET_STEP("vfmadd231ps %%" r "15, %%" r "15, %%" r "\\i")) \
-  : !name.ends_with("vnni")                                                                      \
+  : name == "v3" || name == "v4"                                                                 \
       ? rate_of(2 * (bytes), RANDNET_STEP("vpaddw %%" r "15, %%" r "14, %%" r "12\n"             \
                                           "vpaddw %%" r "14, %%" r "15, %%" r "13\n"             \
                                           "vpmaddwd %%" r "12, %%" r "13, %%" r "13\n"           \
@@ -51,6 +61,7 @@ double rate_of(double operations, const Step& step) {
 
 double measure_peak(Precision precision) {
   const std::string_view name = instruction_set().name;
+  if (name == "v4-amx" && precision == Precision::int8) return tile_peak();
   if (name.starts_with("v4")) return RANDNET_PEAK(64, "zmm", "");
   if (name.starts_with("v3")) return RANDNET_PEAK(32, "ymm", "%{vex%} ");
   return kInfinity;

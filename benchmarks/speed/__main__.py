@@ -46,6 +46,9 @@ def main() -> None:
         "dense": lambda: against_peers(job("dense")),
         "long": lambda: against_peers(job("long")),
         "wide": lambda: against_peers(job("wide")),
+        "sets": lambda: fits.instruction_sets(
+            map(job, ("tall", "dense", "long", "wide")), options.rounds
+        ),
         "readout": lambda: fits.wide_readout(job("tall"), options.rounds),
         "precision": lambda: precision.against_float64(options.data),
         "bibtex": lambda: fits.many_outputs(job("bibtex"), options.rounds),

@@ -1,7 +1,7 @@
 """Times of whole fits."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from benchmarks.speed import peers
 from benchmarks.speed.jobs import Job
 from benchmarks.speed.measure import Timing, interleave
 from randnet import ELMClassifier, RandomLayer, ReadoutClassifier, ReadoutRegressor, reference
+from randnet._runtime import core, usable_isas
 
 OURS = "randnet, nuclear"
 AUTOMATIC = "randnet, automatic alpha and probabilities"
@@ -94,6 +95,27 @@ def against_peers(job: Job, rounds: int, extras: bool) -> dict[str, Timing]:
         ],
     )
     return timings
+
+
+def instruction_sets(jobs: Iterable[Job], rounds: int) -> None:
+    """The fit that is timed against the peers, with each set of kernels that this CPU runs."""
+    names, chosen = usable_isas()[1:], core.instruction_set().name
+
+    def fit(job: Job, alpha: float, name: str) -> None:
+        core.use_instruction_set(name)
+        job.fit(alpha=alpha)
+        core.use_instruction_set(chosen)
+
+    rows = []
+    for job in jobs:
+        alpha = 1e-3 * job.alpha_max()
+        runs: Runs = {name: partial(fit, job, alpha, name) for name in names}
+        runs["NumPy"] = partial(peers.by_numpy, job.network(), job.X, job.T, np.float32)
+        timings = interleave(runs, rounds)
+        rows.append(
+            [job.name, *(f"{timings[n].speedup_over(timings['NumPy']):.1f}" for n in names)]
+        )
+    print_table(["Speed as a multiple of NumPy's", *names], rows)
 
 
 def wide_readout(job: Job, rounds: int) -> None:

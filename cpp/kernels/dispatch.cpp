@@ -2,11 +2,38 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#elif defined(__aarch64__) && defined(__linux__)
+#endif
+#if defined(__linux__)
 #include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #endif
 
 namespace randnet {
+
+#if defined(__x86_64__) && defined(__linux__)
+// From the kernel's asm/prctl.h and its numbering of saved states, which older headers lack.
+constexpr long kGetSupportedStates = 0x1021, kRequestState = 0x1023, kTileData = 18;
+
+bool request_tiles() {
+  static const bool granted = syscall(SYS_arch_prctl, kRequestState, kTileData) == 0;
+  return granted;
+}
+
+static bool has_byte_tiles() {
+  constexpr unsigned kTileAndInt8 = 3U << 24U;
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  std::uint64_t states = 0;
+  return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 &&
+         (edx & kTileAndInt8) == kTileAndInt8 &&
+         syscall(SYS_arch_prctl, kGetSupportedStates, &states) == 0 &&
+         (states >> kTileData & 1) != 0;
+}
+#else
+bool request_tiles() { return false; }
+[[maybe_unused]] static bool has_byte_tiles() { return false; }
+#endif
+
 namespace {
 
 // Each condition names every feature that CMakeLists.txt allows the set's file.
@@ -25,6 +52,7 @@ void add_tuned_sets([[maybe_unused]] std::vector<InstructionSet>& sets) {
   }
   if (avx512 && __builtin_cpu_supports("avx512vnni")) {
     sets.push_back({"v4-vnni", "AVX-512 VNNI", &kAvx512Vectors, &kAvx512VnniIntegers});
+    if (has_byte_tiles()) sets.push_back({"v4-amx", "AMX", &kAvx512Vectors, &kAmxIntegers});
   }
 #elif defined(__aarch64__)
 #if defined(__linux__)

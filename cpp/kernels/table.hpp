@@ -211,6 +211,10 @@ struct IntegerKernels {
 
 extern const VectorKernels kPortableVectors, kAvx2Vectors, kAvx512Vectors;
 extern const IntegerKernels kPortableIntegers, kAvx2Integers, kAvxVnniIntegers, kAvx512Integers,
-    kAvx512VnniIntegers, kNeonIntegers;
+    kAvx512VnniIntegers, kAmxIntegers, kNeonIntegers;
+
+// Whether this process may use AMX's registers. Linux saves them only for a process that asks, and
+// from then on refuses it small signal stacks. So the question waits until there is work for them.
+bool request_tiles();
 
 }  // namespace randnet

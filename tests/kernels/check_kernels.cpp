@@ -117,7 +117,10 @@ void check_integer_products(const InstructionSet& set) {
                                             {9, 7, 3},
                                             {40, 8, 101},
                                             {kMostProductRows, 5, 50},
-                                            {17, 75, 64}}) {
+                                            {17, 75, 64},
+                                            {8, 64, 1},
+                                            {49, 130, 33},
+                                            {kMostProductRows, 184, 81}}) {
       const Index used = std::min(length, levels.length);
       check_product<T>(set, {levels.per_word, levels.largest, used},
                        whole_numbers<float>(rows * used, levels.largest),
@@ -386,7 +389,8 @@ std::vector<InstructionSet> sets_to_check() {
   return {{"v3", "", &kAvx2Vectors, &kAvx2Integers},
           {"v4", "", &kAvx512Vectors, &kAvx512Integers},
           {"v3-vnni", "", &kAvx2Vectors, &kAvxVnniIntegers},
-          {"v4-vnni", "", &kAvx512Vectors, &kAvx512VnniIntegers}};
+          {"v4-vnni", "", &kAvx512Vectors, &kAvx512VnniIntegers},
+          {"v4-amx", "", &kAvx512Vectors, &kAmxIntegers}};
 #else
   return usable_instruction_sets();
 #endif

@@ -20,7 +20,7 @@ from randnet._runtime import usable_isas
 ROOT = Path(__file__).parents[2]
 KERNELS = ROOT / "cpp" / "kernels"
 COMPILER = os.environ.get("CXX", "g++")
-X86 = ("avx2", "avx_vnni", "avx512", "avx512_vnni")
+X86 = ("avx2", "avx_vnni", "avx512", "avx512_vnni", "amx")
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates from x86-64")
 
@@ -80,7 +80,7 @@ def test_every_x86_kernel_through_simde(tmp_path):
     program = build(
         tmp_path, COMPILER, dict.fromkeys(X86, ("-O1",)), "-DRANDNET_SIMDE", "-Wno-psabi"
     )
-    assert output_of(program).split() == ["v3", "v4", "v3-vnni", "v4-vnni"]
+    assert output_of(program).split() == ["v3", "v4", "v3-vnni", "v4-vnni", "v4-amx"]
 
 
 @on_x86

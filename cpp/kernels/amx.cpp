@@ -1,0 +1,141 @@
+// Products of bytes for AMX, whose one instruction multiplies two tiles of 16 x 16 words. A panel's
+// steps already are right tiles. Left tiles are their transposes, which are made here.
+#define RANDNET_VECTOR_BYTES 64
+#include "kernels/generic/lanes.hpp"
+#include "kernels/tiles.hpp"
+
+namespace randnet {
+namespace {
+
+using Words = Lanes<Word>;
+
+// With less, most of a tile would be padding.
+constexpr Index kFewestRows = 8;
+
+static_assert(kSquareSide * kMostSteps <= kScratchWords);
+
+[[gnu::always_inline]] inline void transpose(Words (&rows)[kTileRows]) {
+#pragma GCC unroll 4
+  for (int round = 0; round < 4; ++round) {
+    Words mixed[kTileRows];
+#pragma GCC unroll 8
+    for (Index i = 0; i < kTileRows / 2; ++i) {
+      const Words a = rows[i], b = rows[i + kTileRows / 2];
+      mixed[2 * i] =
+          __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+      mixed[2 * i + 1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29,
+                                                 14, 30, 15, 31);
+    }
+#pragma GCC unroll 16
+    for (Index i = 0; i < kTileRows; ++i) rows[i] = mixed[i];
+  }
+}
+
+// The last tile ends where the panel does, so that nothing is read beyond it. The steps that it
+// shares with the tile before are zero on the left.
+Index tile_start(Index first, Index steps) { return smaller(first, steps - kTileRows); }
+
+void make_left_tiles(const Word* panel, Index steps, Word* tiles) {
+  for (Index first = 0; first < steps; first += kTileRows, tiles += 2 * kTileWords) {
+    const Index start = tile_start(first, steps);
+    Words rows[kTileRows];
+#pragma GCC unroll 16
+    for (Index k = 0; k < kTileRows; ++k) {
+      rows[k] = start + k < first ? Words{} : load<Words>(panel + (start + k) * kPanelVectors);
+    }
+    transpose(rows);
+#pragma GCC unroll 16
+    for (Index i = 0; i < kTileRows; ++i) store(tiles + i * kTileRows, rows[i]);
+  }
+}
+
+// Of the two panels from a vector on. Where the second is missing, the first stands in for it.
+template <class T>
+const Word* panel_of(const Panels<T>& side, Index vectors, Index first, Index which) {
+  const bool exists = first + which * kPanelVectors < vectors;
+  return side.words + (first / kPanelVectors + (exists ? which : 0)) * side.stride;
+}
+
+template <class T>
+void write_square(const IntegerProduct<T>& job, Index top, Index left, const TileSums& sums) {
+  using V = Lanes<T>;
+  const Strided<T> out = job.out;
+  const Index rows = smaller(kSquareSide, out.rows - top);
+  const bool add = job.add;
+  const T* left_scales = job.left.scales + top;
+  const Index cols = smaller(kSquareSide, out.cols - left);
+  for_lanes<T>(cols, [&](Index j, Index count) __attribute__((always_inline)) {
+    const V scales = load_first<V>(job.right.scales + left + j, count);
+    for (Index i = 0; i < rows; ++i) {
+      const V values =
+          __builtin_convertvector(load<Lanes<std::int32_t, kLanes<T>>>(sums[i] + j), V) *
+          (scales * left_scales[i]);
+      T* target = out.data + (top + i) * out.stride + left + j;
+      store_first(target, add ? load_first<V>(target, count) + values : values, count);
+    }
+  });
+}
+
+template <class T>
+void multiply_square(const IntegerProduct<T>& job, Index top, Index left) {
+  const Strided<T> out = job.out;
+  const Word* first_panel = panel_of(job.right, out.cols, left, 0);
+  const Word* second_panel = panel_of(job.right, out.cols, left, 1);
+  const Index steps = job.steps;
+  const Word* tiles = job.scratch;
+  const Index rows = smaller(kSquareSide, out.rows - top);
+  // The output is fetched bit by bit, while the tiles are multiplied.
+  const Index rows_to_fetch = round_up(rows * kTileRows, steps) / steps;
+  Square square;
+  for (Index first = 0, i = 0; first < steps; first += kTileRows, tiles += 2 * kTileWords) {
+    const Index at = tile_start(first, steps) * kPanelVectors;
+    square.add_products(tiles, first_panel + at, second_panel + at);
+    for (const Index end = smaller(i + rows_to_fetch, rows); i < end; ++i) {
+      for (Index j = 0; j < kSquareSide; j += 64 / sizeof(T)) {
+        fetch_to_write(out.data + (top + i) * out.stride + smaller(left + j, out.cols - 1));
+      }
+    }
+  }
+  alignas(Words) TileSums sums;
+  square.store(sums);
+  write_square(job, top, left, sums);
+}
+
+template <class T>
+void with_vnni(const ProductKernels& kernels, const IntegerProduct<T>& job) {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    kernels.float32(job);
+  } else {
+    kernels.float64(job);
+  }
+}
+
+template <class T>
+void multiply_pairs(const IntegerProduct<T>& job) {
+  with_vnni(kAvx512VnniIntegers.pairs, job);
+}
+
+template <class T>
+void multiply_quads(const IntegerProduct<T>& job) {
+  if (job.out.rows < kFewestRows || job.steps < kTileRows || !TilesInUse::is_allowed()) {
+    return with_vnni(kAvx512VnniIntegers.quads, job);
+  }
+  [[maybe_unused]] const TilesInUse in_use;
+  for (Index top = 0; top < job.out.rows; top += kSquareSide) {
+    for (Index which = 0; which < 2; ++which) {
+      make_left_tiles(panel_of(job.left, job.out.rows, top, which), job.steps,
+                      job.scratch + which * kTileWords);
+    }
+    for (Index left = job.triangular ? top : 0; left < job.out.cols; left += kSquareSide) {
+      multiply_square(job, top, left);
+    }
+  }
+}
+
+}  // namespace
+
+constinit const IntegerKernels kAmxIntegers{{multiply_pairs<float>, multiply_pairs<double>},
+                                            {multiply_quads<float>, multiply_quads<double>},
+                                            true};
+
+}  // namespace randnet
