@@ -95,7 +95,11 @@ def low_rank(rounds: int) -> None:
             share = path.stat().st_size / (8 * FEATURES * TARGETS)
         return [_error(model, *test), str(model.rank_), f"{share:.1%}"]
 
-    _print_fits(_fit_all(models, X, Y, rounds), ["Test error", "Rank", "File"], describe)
+    timings = _fit_all(models, X, Y, rounds)
+    nuclear = models["nuclear"]
+    larger = nuclear.path_.alphas[nuclear.path_.alphas > nuclear.alpha_].min()
+    refit = {"nuclear, given the next larger alpha": ReadoutRegressor(alpha=larger)}
+    _print_fits(timings | _fit_all(refit, X, Y, rounds), ["Test error", "Rank", "File"], describe)
 
 
 def windows(folder: Path, rounds: int) -> None:
