@@ -3,6 +3,7 @@
 
 #include "kernels/table.hpp"
 
+// NOLINTBEGIN(modernize-avoid-c-arrays): see the top of table.hpp
 namespace randnet {
 namespace {
 
@@ -84,3 +85,4 @@ struct Square {
 
 }  // namespace
 }  // namespace randnet
+// NOLINTEND(modernize-avoid-c-arrays)
