@@ -1,18 +1,24 @@
 // Products of bytes for AMX, whose one instruction multiplies two tiles of 16 x 16 words. A panel's
 // steps already are right tiles. Left tiles are their transposes, which are made here.
 #define RANDNET_VECTOR_BYTES 64
-#include "kernels/generic/lanes.hpp"
+#include "kernels/generic/product_ends.hpp"
 #include "kernels/tiles.hpp"
+#include "kernels/x86.hpp"
 
 namespace randnet {
 namespace {
-
-using Words = Lanes<Word>;
 
 // With less, most of a tile would be padding.
 constexpr Index kFewestRows = 8;
 
 static_assert(kSquareSide * kMostSteps <= kScratchWords);
+
+// The words of a and b in turn, from word `first` of each on.
+inline Words interleave(Words a, Words b, Word first) {
+  const auto in = [](Words words) { return bits_as<__m512i>(words); };
+  const Words order{0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+  return bits_as<Words>(_mm512_permutex2var_epi32(in(a), in(order + first), in(b)));
+}
 
 [[gnu::always_inline]] inline void transpose(Words (&rows)[kTileRows]) {
 #pragma GCC unroll 4
@@ -21,10 +27,8 @@ static_assert(kSquareSide * kMostSteps <= kScratchWords);
 #pragma GCC unroll 8
     for (Index i = 0; i < kTileRows / 2; ++i) {
       const Words a = rows[i], b = rows[i + kTileRows / 2];
-      mixed[2 * i] =
-          __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-      mixed[2 * i + 1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29,
-                                                 14, 30, 15, 31);
+      mixed[2 * i] = interleave(a, b, 0);
+      mixed[2 * i + 1] = interleave(a, b, kTileRows / 2);
     }
 #pragma GCC unroll 16
     for (Index i = 0; i < kTileRows; ++i) rows[i] = mixed[i];
@@ -52,28 +56,8 @@ void make_left_tiles(const Word* panel, Index steps, Word* tiles) {
 // Of the two panels from a vector on. Where the second is missing, the first stands in for it.
 template <class T>
 const Word* panel_of(const Panels<T>& side, Index vectors, Index first, Index which) {
-  const bool exists = first + which * kPanelVectors < vectors;
-  return side.words + (first / kPanelVectors + (exists ? which : 0)) * side.stride;
-}
-
-template <class T>
-void write_square(const IntegerProduct<T>& job, Index top, Index left, const TileSums& sums) {
-  using V = Lanes<T>;
-  const Strided<T> out = job.out;
-  const Index rows = smaller(kSquareSide, out.rows - top);
-  const bool add = job.add;
-  const T* left_scales = job.left.scales + top;
-  const Index cols = smaller(kSquareSide, out.cols - left);
-  for_lanes<T>(cols, [&](Index j, Index count) __attribute__((always_inline)) {
-    const V scales = load_first<V>(job.right.scales + left + j, count);
-    for (Index i = 0; i < rows; ++i) {
-      const V values =
-          __builtin_convertvector(load<Lanes<std::int32_t, kLanes<T>>>(sums[i] + j), V) *
-          (scales * left_scales[i]);
-      T* target = out.data + (top + i) * out.stride + left + j;
-      store_first(target, add ? load_first<V>(target, count) + values : values, count);
-    }
-  });
+  const Index vector = first + which * kPanelVectors;
+  return words_of(side.words, side.stride, vector < vectors ? vector : first);
 }
 
 template <class T>
@@ -98,9 +82,11 @@ void multiply_square(const IntegerProduct<T>& job, Index top, Index left) {
   }
   alignas(Words) TileSums sums;
   square.store(sums);
-  write_square(job, top, left, sums);
+  write_products(job, top, left, rows, smaller(kSquareSide, out.cols - left),
+                 [&](Index i, Index j) { return load<Sums<T>>(sums[i] + j); });
 }
 
+// Not for_type, which the linker would merge with the copy for older CPUs.
 template <class T>
 void with_vnni(const ProductKernels& kernels, const IntegerProduct<T>& job) {
   if constexpr (sizeof(T) == sizeof(float)) {

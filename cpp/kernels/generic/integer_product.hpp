@@ -10,12 +10,11 @@
 // side by side. Both sides have one layout, so a Gram matrix needs its features packed only once.
 #pragma once
 
-#include "kernels/generic/lanes.hpp"
+#include "kernels/generic/product_ends.hpp"
 
 namespace randnet {
 namespace {
 
-using Words = Lanes<Word>;
 constexpr Index kWords = kLanes<Word>;
 
 template <class Instruction>
@@ -104,11 +103,6 @@ struct Strip {
   Word terms[kTileWidth<Instruction>];
 };
 
-template <class W>
-W* words_of(W* words, Index stride, Index vector) {
-  return words + vector / kPanelVectors * stride + vector % kPanelVectors;
-}
-
 template <class Instruction, class T>
 Strip<Instruction> prepare_strip(const IntegerProduct<T>& job, Index first) {
   const Index vectors = round_up(job.out.cols - first, kWords) / kWords;
@@ -147,23 +141,12 @@ void multiply_tile(const IntegerProduct<T>& job, const Strip<Instruction>& strip
   alignas(Words) Word sums[Rows][kTileWidth<Instruction>];
   sum_tile_of_width<Instruction, Rows>(vectors, words_of(job.left.words, job.left.stride, top),
                                        strip.words + skipped, job.steps, upcoming, sums);
-  using V = Lanes<T>;
-  using Sums = Lanes<Word, kLanes<T>>;
-  const bool add = job.add;
-  const T* left_scales = job.left.scales + top;
-  const Index cols = smaller(vectors * kWords, out.cols - left);
-  for_lanes<T>(cols, [&](Index j, Index count) __attribute__((always_inline)) {
-    const V scales = load_first<V>(job.right.scales + left + j, count);
-    const auto terms = load<Sums>(strip.terms + skipped * kWords + j);
-    for (Index i = 0; i < rows; ++i) {
-      const Sums products = load<Sums>(sums[i] + j) - terms - left_terms[top + i];
-      const V values =
-          __builtin_convertvector(bits_as<Lanes<std::int32_t, kLanes<T>>>(products), V) *
-          (scales * left_scales[i]);
-      T* target = out.data + (top + i) * out.stride + left + j;
-      store_first(target, add ? load_first<V>(target, count) + values : values, count);
-    }
-  });
+  const Word* right_terms = strip.terms + skipped * kWords;
+  write_products(job, top, left, rows, smaller(vectors * kWords, out.cols - left),
+                 [&](Index i, Index j) __attribute__((always_inline)) {
+                   return load<Sums<T>>(sums[i] + j) - load<Sums<T>>(right_terms + j) -
+                          left_terms[top + i];
+                 });
 }
 
 // The panel to fetch while the left panel from `top` on is multiplied: the next left one during the
