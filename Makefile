@@ -18,7 +18,7 @@ demo: .venv/randnet
 	$(BIN)/python examples/digits.py
 
 test: .venv/randnet .venv/group-test
-	$(BIN)/pytest
+	$(BIN)/pytest $(TESTS)
 
 lint: .venv/group-lint .venv/group-test
 	$(BIN)/ruff check

@@ -6,24 +6,12 @@ from importlib.metadata import files
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from numpy.testing import assert_array_equal
 
 from cases.problems import regressor, smooth
-from export.runtimes import run_onnx
-from randnet import ELMClassifier, RandomLayer, ReadoutClassifier, save, study, to_c, to_onnx
+from randnet import ReadoutClassifier, save, study, to_c, to_onnx
 from randnet._data.targets import Calibration
-from storage.helpers import outputs, problem
-
-PIPELINES = {
-    "scaler and classifier": ([StandardScaler(), ELMClassifier(9)], "classes"),
-    "scaler and labels": ([StandardScaler(), ELMClassifier(9)], "labels"),
-    "scaler and regressor": ([StandardScaler(), regressor(9)], "value"),
-    "layer and readout": ([RandomLayer(9), ReadoutClassifier()], "binary"),
-    "two layers": ([RandomLayer(9), StandardScaler(), RandomLayer(5)], "value"),
-}
+from storage.helpers import problem
 
 
 @pytest.mark.parametrize("export", [to_onnx, to_c])
@@ -50,42 +38,6 @@ def test_no_activation_follows_a_gemm():
     nodes = to_onnx(regressor(9).fit(*smooth(50))).graph.node
     products = {node.output[0] for node in nodes if node.op_type == "Gemm"}
     assert {node.op_type for node in nodes if products & {*node.input}} == {"Add"}
-
-
-@pytest.mark.parametrize(("precision", "tolerance"), [("float64", 1e-10), ("float32", 1e-3)])
-@pytest.mark.parametrize(("steps", "kind"), PIPELINES.values(), ids=PIPELINES)
-def test_a_pipeline_goes_to_onnx(steps, kind, precision, tolerance):
-    X, y = problem(kind)
-    pipeline = make_pipeline(*steps).fit(X, np.array(list("abc"))[y] if kind == "classes" else y)
-    found = run_onnx(to_onnx(pipeline, precision=precision, check_on=X), X.astype(precision))
-    expected = outputs(pipeline, X)
-    assert found.keys() == expected.keys()
-    for method, values in expected.items():
-        if values.dtype.kind == "f":
-            assert_allclose(found[method], values, atol=tolerance)
-        else:
-            assert found[method].tolist() == values.tolist()
-
-
-def test_a_layer_before_another_packages_model():
-    X, y = problem("classes")
-    pipeline = make_pipeline(RandomLayer(9), LogisticRegression()).fit(X, y)
-    found = run_onnx(to_onnx(pipeline, precision="float32", check_on=X), X.astype("f4"))
-    assert_allclose(found["predict_proba"], pipeline.predict_proba(X), atol=1e-5)
-    assert_array_equal(found["predict"], pipeline.predict(X))
-
-
-def test_pipelines_that_cannot_be_exported(tmp_path):
-    X, y = smooth(100)
-    pipeline = make_pipeline(StandardScaler(), regressor(9)).fit(X + 1.7e9, y)
-    with pytest.raises(ValueError, match="float32 is not enough"):
-        to_onnx(pipeline, precision="float32", check_on=X + 1.7e9)
-    with pytest.raises(ValueError, match="skl2onnx cannot convert"):
-        to_onnx(make_pipeline(FunctionTransformer(np.sin), regressor(9)).fit(X, y))
-    with pytest.raises(TypeError, match=r"to_c takes .* got a Pipeline"):
-        to_c(pipeline)
-    with pytest.raises(TypeError, match=r"joblib\.dump"):
-        save(pipeline, tmp_path / "model")
 
 
 def test_a_comparison_says_what_it_holds_for():

@@ -1,6 +1,7 @@
 import doctest
 import pkgutil
 from importlib import import_module
+from importlib.util import find_spec
 
 import pytest
 from sklearn.utils.estimator_checks import (
@@ -36,6 +37,9 @@ def test_column_names(estimator):
 def test_docstring_examples():
     modules = pkgutil.walk_packages(randnet.__path__, "randnet.")
     names = ["randnet", *(module.name for module in modules)]
-    results = [doctest.testmod(import_module(name)) for name in names if "._core" not in name]
+    names = [name for name in names if "._core" not in name]
+    # A module without examples may need a package that is not installed.
+    names = [name for name in names if ">>>" in find_spec(name).loader.get_source(name)]
+    results = [doctest.testmod(import_module(name)) for name in names]
     assert sum(result.attempted for result in results) > 20
     assert sum(result.failed for result in results) == 0

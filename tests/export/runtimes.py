@@ -1,9 +1,11 @@
 """Runs what the exporters write."""
 
 import subprocess
+from importlib import import_module
 
 import onnx
 import onnxruntime
+import pytest
 
 METHODS = {
     "label": "predict",
@@ -13,6 +15,17 @@ METHODS = {
     "features": "transform",
 }
 STRICT = ["-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-Wshadow"]
+
+
+def _skl2onnx_fault():
+    try:
+        import_module("skl2onnx")
+    except ImportError as error:  # as beside scikit-learn 1.10
+        return f"skl2onnx cannot be imported: {error}"
+    return ""
+
+
+needs_skl2onnx = pytest.mark.skipif(bool(_fault := _skl2onnx_fault()), reason=_fault)
 
 
 def run_onnx(converted, X, **text):

@@ -7,7 +7,7 @@ import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from export.runtimes import compile_c, run_onnx
+from export.runtimes import compile_c, needs_skl2onnx, run_onnx
 from randnet import to_c, to_onnx
 from table_layer.problems import awkward_rows, fitted, regressor
 
@@ -65,6 +65,7 @@ def test_onnx_of_numbers_with_gaps_and_codes(numeric, precision, tolerance):
     np.testing.assert_allclose(found["predict"], model.predict(X), atol=tolerance)
 
 
+@needs_skl2onnx
 def test_a_pipeline_of_numbers(numeric):
     X = np.where(np.isinf(numeric[0]), 0, numeric[0])[:, :1]
     pipeline = make_pipeline(StandardScaler(), regressor()).fit(X, numeric[1])

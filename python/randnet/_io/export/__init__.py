@@ -36,8 +36,8 @@ def to_onnx(
     Parameters
     ----------
     model : fitted ELM estimator, readout estimator, layer or Pipeline
-        The model to convert. A Pipeline's other steps must be ones that skl2onnx converts, and
-        its input a matrix of numbers.
+        The model to convert. A Pipeline's input must be numbers. Steps from other packages need
+        skl2onnx, and must be ones that it converts.
     path : str or Path, default=None
         A file to write the result to.
     precision : {"float64", "float32"}, default="float64"
@@ -66,8 +66,6 @@ def to_onnx(
     from randnet._io.export import onnx_graph
 
     if isinstance(model, Pipeline):
-        if find_spec("skl2onnx") is None:
-            raise ImportError("A Pipeline needs skl2onnx: pip install 'randnet[onnx]'.")
         from randnet._io.export import pipelines
 
         converted = pipelines.build(model, precision, check_on)

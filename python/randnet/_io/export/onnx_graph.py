@@ -28,9 +28,7 @@ def build(network: Network) -> onnx.ModelProto:
         _predictions(graph, network.head, features, network.largest_log_odds)
     else:
         graph.output("features", features, network.layer.width)
-    size = sum(array.nbytes for array in graph.constants.values())
-    if size > _LARGEST_MESSAGE:
-        raise ValueError(f"The weights take {size / 2**30:.1f} GiB, but an ONNX file holds 2 GiB.")
+    require_size(sum(array.nbytes for array in graph.constants.values()))
     opsets = {"": OPSET} | {node.domain: _ML_OPSET for node in graph.nodes if node.domain}
     model = helper.make_model(
         helper.make_graph(
@@ -53,6 +51,11 @@ def build(network: Network) -> onnx.ModelProto:
         names["classes"] = class_texts(network.head.targets.names)
     helper.set_model_props(model, {key: json.dumps(texts) for key, texts in names.items() if texts})
     return model
+
+
+def require_size(size: int) -> None:
+    if size > _LARGEST_MESSAGE:
+        raise ValueError(f"The weights take {size / 2**30:.1f} GiB, but an ONNX file holds 2 GiB.")
 
 
 def _scores(graph: Graph, head: Head, features: str) -> str:
