@@ -6,6 +6,8 @@ option(RANDNET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSaniti
 option(RANDNET_MICROBENCH "Build the C++ microbenchmarks in place of the Python module" OFF)
 option(RANDNET_UNITY "Compile many files as one, which parses Eigen far fewer times" ON)
 
+include(cmake/compiler.cmake)
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -18,7 +20,15 @@ set(CMAKE_UNITY_BUILD ${RANDNET_UNITY})
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+# On macOS and Windows, a second OpenMP runtime beside scikit-learn's or PyTorch's is a known cause
+# of crashes, so the core uses its own threads there. -DRANDNET_OPENMP=ON or OFF overrides this.
+if(RANDNET_OPENMP)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+elseif(NOT DEFINED RANDNET_OPENMP AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  find_package(OpenMP COMPONENTS CXX)
+endif()
+find_package(Threads REQUIRED)
 
 # Eigen 5 comes from the build requirement eigency; a packager may set RANDNET_EIGEN_DIR instead.
 # It is looked up on every run, because pip's build environment moves.
@@ -34,8 +44,8 @@ endif()
 
 add_library(settings INTERFACE)
 target_include_directories(settings INTERFACE cpp)
-target_compile_options(settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
-                       -fno-math-errno $<$<BOOL:${RANDNET_WERROR}>:-Werror>)
+target_compile_options(settings INTERFACE ${warnings} -Wno-missing-field-initializers
+                       ${gnu}-fno-math-errno $<$<BOOL:${RANDNET_WERROR}>:-Werror>)
 if(RANDNET_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(settings INTERFACE ${sanitizers} -g1 -UNDEBUG)
@@ -44,21 +54,22 @@ endif()
 
 function(set_optimisation target level sanitized_level)
   target_compile_options(${target} PRIVATE
-                         $<IF:$<BOOL:${RANDNET_SANITIZE}>,${sanitized_level},$<$<CONFIG:Release>:${level}>>)
+                         $<IF:$<BOOL:${RANDNET_SANITIZE}>,${sanitized_level},$<$<CONFIG:Release>:${gnu}${level}>>)
 endfunction()
 
 # The kernels are the only code that is compiled for a newer CPU; see cpp/kernels/table.hpp. Every
-# flag here has its check in cpp/kernels/dispatch.cpp.
-add_library(kernels STATIC cpp/kernels/dispatch.cpp cpp/kernels/portable.cpp)
+# flag here has its check in cpp/kernels/cpu.cpp.
+add_library(kernels STATIC cpp/kernels/cpu.cpp cpp/kernels/dispatch.cpp cpp/kernels/portable.cpp)
 target_link_libraries(kernels PUBLIC settings)
-target_compile_options(kernels PRIVATE -ffp-contract=fast)
+target_compile_options(kernels PRIVATE ${gnu}-ffp-contract=fast)
 set_target_properties(kernels PROPERTIES UNITY_BUILD OFF)
 set_optimisation(kernels -O2 -O1)
 function(add_kernels name)
   target_sources(kernels PRIVATE cpp/kernels/${name}.cpp)
-  set_source_files_properties(cpp/kernels/${name}.cpp PROPERTIES COMPILE_OPTIONS "${ARGN}")
+  list(TRANSFORM ARGN PREPEND "${gnu}" OUTPUT_VARIABLE flags)
+  set_source_files_properties(cpp/kernels/${name}.cpp PROPERTIES COMPILE_OPTIONS "${flags}")
 endfunction()
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|amd64")
+if(RANDNET_X86_64)
   set(avx2 -mavx2 -mfma)
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   add_kernels(avx2 ${avx2})
@@ -66,7 +77,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|amd64")
   add_kernels(avx512 ${avx512})
   add_kernels(avx512_vnni ${avx512} -mavx512vnni)
   add_kernels(amx ${avx512} -mamx-tile -mamx-int8)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+elseif(RANDNET_AARCH64)
   add_kernels(neon -march=armv8.2-a+dotprod)
 endif()
 
@@ -80,7 +91,11 @@ add_library(row_stages OBJECT ${row_sources})
 target_include_directories(row_stages SYSTEM PUBLIC "${eigen_dir}")
 # Without alignment Eigen peels no loops, which is less to compile and no slower to run.
 target_compile_definitions(row_stages PUBLIC EIGEN_DONT_PARALLELIZE EIGEN_MAX_ALIGN_BYTES=0)
-target_link_libraries(row_stages PUBLIC kernels OpenMP::OpenMP_CXX)
+# Compilers would fuse a * b + c on Arm alone, and a number could then fall on the other side of a
+# saved threshold.
+target_compile_options(row_stages PUBLIC ${gnu}-ffp-contract=off)
+target_link_libraries(row_stages PUBLIC kernels Threads::Threads
+                      $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 set_optimisation(row_stages -O3 -O1)
 
 file(GLOB solver_sources CONFIGURE_DEPENDS
@@ -98,6 +113,8 @@ find_package(pybind11 CONFIG REQUIRED)
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${binding_sources})
 target_link_libraries(_core PRIVATE solvers row_stages)
+target_compile_definitions(_core PRIVATE
+                           RANDNET_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 set_optimisation(_core -O1 -O0)
 install(TARGETS _core DESTINATION randnet)
 file(GLOB eigen_licenses "${eigen_dir}/COPYING.*")

@@ -1,4 +1,4 @@
-# Every target sets up what it needs in .venv. It takes Python 3.11+ and GCC or Clang with OpenMP.
+# Every target sets up what it needs in .venv. It takes Python 3.11+ and GCC or Clang.
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -6,18 +6,19 @@ PIP := $(BIN)/pip install --quiet
 # Builds against the tools in .venv, so that a second build compiles only what changed.
 BUILD := $(PIP) --no-build-isolation -Ccmake.define.RANDNET_WERROR=$(if $(CI),ON,OFF)
 CPP := $(shell find cpp benchmarks/micro tests -name '*.?pp')
-SOURCES := CMakeLists.txt $(filter cpp/%,$(CPP)) $(shell find python -name '*.py' -o -name '*.pyi')
+SOURCES := CMakeLists.txt $(wildcard cmake/*) $(filter cpp/%,$(CPP)) $(shell find python -name '*.py' -o -name '*.pyi')
 CORE_TESTS ?= tests/kernels/test_integer_product.py tests/layer tests/moments tests/solver tests/selection \
 	tests/outputs tests/streams/test_fading.py \
 	tests/convolutions tests/rivals tests/study tests/estimators/test_properties.py tests/estimators/test_refusals.py
 SANITIZED_EXAMPLES ?= 600
+TEST_GROUP := test$(if $(findstring t,$(shell $(PYTHON) -c 'import sys; print(sys.abiflags)')),-free-threaded)
 
-.PHONY: demo test lint format docs examples benchmarks microbench sanitize wheel clean
+.PHONY: demo test lint format docs examples benchmarks microbench sanitize wheel platforms clean
 
 demo: .venv/randnet
 	$(BIN)/python examples/digits.py
 
-test: .venv/randnet .venv/group-test
+test: .venv/randnet .venv/group-$(TEST_GROUP)
 	$(BIN)/pytest $(TESTS)
 
 lint: .venv/group-lint .venv/group-test
@@ -64,11 +65,13 @@ sanitize: .venv/group-test
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 		$(BIN)/pytest --capture=sys -k 'not out_of_memory' $(CORE_TESTS)
 
-# The sdist, a wheel built from it in isolation, and in wheelhouse/ that wheel with libgomp inside.
+# In wheelhouse/linux, a manylinux_2_28 wheel for this Python. Like the next, it needs micromamba.
 wheel: .venv/group-wheel
-	rm -rf dist wheelhouse
-	$(BIN)/python -m build
-	$(BIN)/auditwheel repair dist/*.whl
+	$(BIN)/python -m tools.platforms linux --until=build
+
+# Wheels for every system, tested here as far as they can run; see docs/installing.md.
+platforms: .venv/group-platforms
+	$(BIN)/python -m tools.platforms $(PLATFORMS)
 
 clean:
 	rm -rf .venv build dist site wheelhouse

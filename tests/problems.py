@@ -101,7 +101,7 @@ def relative_error(actual, expected):
     return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
 
 
-def fastest_precision(kernels, *, bytes_too=True):
-    if bytes_too and kernels.has_fast_int8:
+def fastest_precision(core, *, bytes_too=True):
+    if bytes_too and core.has_fast_int8():
         return "int8"
-    return "int16" if kernels.has_fast_int16 else "float32"
+    return "int16" if core.has_fast_int16() else "float32"

@@ -1,7 +1,6 @@
 import importlib
 import os
 import pickle
-import signal
 import sys
 
 import dask
@@ -10,6 +9,7 @@ import dask.dataframe as dd
 import distributed
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
@@ -147,7 +147,7 @@ def test_a_worker_killed_while_summing_moments_changes_nothing(client, rng, tmp_
             except FileExistsError:
                 continue
             if number == 12 + 7:
-                os.kill(os.getpid(), signal.SIGKILL)
+                psutil.Process().kill()
             return block
 
     reads.mkdir()
@@ -219,7 +219,7 @@ def test_precision_follows_the_whole_job(monkeypatch, rng):
     problem = make_problem(rng, 2000, "value", columns=6)
     X = da.from_array(problem.X, chunks=200)
     model = randnet.dask.fit(elm_for("value", alpha=10), X, problem.y)
-    fastest = fastest_precision(core.instruction_set())
+    fastest = fastest_precision(core)
     assert model.precision_ == clone(model).fit(problem.X, problem.y).precision_ == fastest
     # So weak a penalty on so smooth a target shows the rounding, and both start again in float64.
     model = elm_for("value", alpha=1e-9, weight_scale=0.01)

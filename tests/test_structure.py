@@ -14,7 +14,7 @@ BESIDE = ["rivals", "study", "bindings"]
 
 
 def imported_by(path):
-    for node in ast.walk(ast.parse(path.read_text())):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -38,7 +38,7 @@ def test_python_imports_only_earlier_stages(name):
 
 @pytest.mark.parametrize("name", CORE + BESIDE)
 def test_cpp_includes_only_earlier_stages(name):
-    text = "".join(path.read_text() for path in (ROOT / "cpp" / name).rglob("*.?pp"))
+    text = "".join(path.read_text("utf-8") for path in (ROOT / "cpp" / name).rglob("*.?pp"))
     assert_points_back(name, set(re.findall(r'#include "(\w+)/', text)), CORE + BESIDE)
     assert ("pybind11" in text) == (name == "bindings")
 

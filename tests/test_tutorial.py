@@ -19,7 +19,7 @@ def assert_same_output(printed, shown):
 
 
 def test_the_tutorial_prints_and_draws_what_it_shows(capsys, monkeypatch, tmp_path):
-    page = (DOCS / "tutorial.md").read_text()
+    page = (DOCS / "tutorial.md").read_text("utf-8")
     figures = []
 
     def show():

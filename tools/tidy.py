@@ -17,7 +17,7 @@ UNITS = {
     "row_stages": ["cpp/support", "cpp/data", "cpp/features", "cpp/moments", "cpp/readout"],
 }
 # These are read one by one, each with the instructions that any of its kind may use.
-KERNELS = [*sorted((ROOT / "cpp/kernels").glob("*.cpp")), ROOT / "tests/kernels/check_kernels.cpp"]
+KERNELS = [*sorted((ROOT / "cpp/kernels").glob("*.cpp")), *sorted((ROOT / "tests").rglob("*.cpp"))]
 IS_X86 = os.uname().machine == "x86_64"
 KERNEL_FLAGS = ["-march=sapphirerapids"] if IS_X86 else ["-march=armv8.2-a+dotprod"]
 
@@ -35,6 +35,7 @@ def flags() -> list[str]:
         "-D__malloc__(...)=__malloc__",  # GCC's omp.h gives it arguments that Clang refuses
         "-DEIGEN_DONT_PARALLELIZE",
         '-DRANDNET_OPENBLAS=""',
+        '-DRANDNET_COMPILER=""',
     ]
 
 

@@ -4,6 +4,11 @@
 #include "bindings/bindings.hpp"
 #include "kernels/dispatch.hpp"
 #include "support/blas.hpp"
+#include "support/packed_vectors.hpp"
+#include "support/team.hpp"
+
+// By this symbol, threadpoolctl tells the module from others of its name.
+extern "C" PYBIND11_EXPORT void randnet_thread_pool() {}
 
 namespace randnet {
 namespace {
@@ -57,23 +62,26 @@ void bind_support(py::module_& module) {
   make_fork_safe();
   module.def("abandon_other_threads", &GilReleased::abandon_other_threads);
   module.def("reset_after_fork", &GilReleased::reset_after_fork);
-  module.def("available_cores", &available_cores);
   py::class_<Context>(module, "Context")
       .def(py::init(&make_context), "threads"_a, "report"_a = py::none(),
            "allow_blas_threads"_a = py::none())
       .def_property_readonly("threads", &Context::threads);
-  module.def("default_threads", &default_threads);
+  py::class_<OpenMpLimits>(module, "OpenMpLimits")
+      .def_readonly("threads", &OpenMpLimits::threads)
+      .def_readonly("cores", &OpenMpLimits::cores);
+  module.def("openmp_limits", &openmp_limits);
+  py::class_<BlasTraits>(module, "BlasTraits")
+      .def_readwrite("keeps_threads", &BlasTraits::keeps_threads)
+      .def_readwrite("has_matrix_unit", &BlasTraits::has_matrix_unit);
+  module.attr("blas_traits") = py::cast(&blas_traits, py::return_value_policy::reference);
+  module.attr("compiler") = RANDNET_COMPILER;
   module.attr("eigen_version") = EIGEN_VERSION_STRING;
 
   py::class_<InstructionSet>(module, "InstructionSet")
       .def_readonly("name", &InstructionSet::name)
-      .def_readonly("title", &InstructionSet::title)
-      .def_property_readonly(
-          "has_fast_int16",
-          [](const InstructionSet& set) { return set.integers->pairs_beat_floats; })
-      .def_property_readonly("has_fast_int8", [](const InstructionSet& set) {
-        return set.integers->quads.float32 != nullptr;
-      });
+      .def_readonly("title", &InstructionSet::title);
+  module.def("has_fast_int16", [] { return beats_floats(Bits::sixteen); });
+  module.def("has_fast_int8", [] { return beats_floats(Bits::eight); });
   module.def("usable_instruction_sets", &usable_instruction_sets);
   module.def("instruction_set", &instruction_set, py::return_value_policy::copy);
   module.def("use_instruction_set", &use_instruction_set);

@@ -1,6 +1,7 @@
 #include "bindings/bindings.hpp"
 
-PYBIND11_MODULE(_core, module) {
+// The core does not rely on the GIL, which it releases while it computes.
+PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   randnet::bind_support(module);
   randnet::bind_data(module);
   randnet::bind_sample(module);

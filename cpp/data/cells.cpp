@@ -1,9 +1,9 @@
 #include "data/cells.hpp"
 
-#include <charconv>
 #include <chrono>
 #include <optional>
 
+#include "data/decimal.hpp"
 #include "support/random.hpp"
 
 namespace randnet {
@@ -11,13 +11,10 @@ namespace {
 
 std::optional<double> spelled_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  // Longer codes would be rounded onto each other. This also leaves "inf" and "nan" as texts.
+  const std::optional<double> value = parse_decimal(text);
+  // Longer codes would be rounded onto each other.
   const bool has_point = text.find('.') != std::string_view::npos;
-  return std::abs(value) < (has_point ? kFirstTextCell : 0x1p53) ? std::optional(value)
-                                                                 : std::nullopt;
+  return value && std::abs(*value) < (has_point ? kFirstTextCell : 0x1p53) ? value : std::nullopt;
 }
 
 // Takes `pattern` off the front of `text` if it is there. A '0' in it stands for any digit.

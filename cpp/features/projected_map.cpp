@@ -39,7 +39,7 @@ bool ProjectedMap::is_diverse(const ColumnStatistics& inputs, Index dimension) c
 RowVector ProjectedMap::sensitivities(const Context& context, const Matrix& readout,
                                       const RowMatrix& columns) const {
   require(columns.rows() == 2 && columns.cols() == inputs(), "The columns do not match the layer.");
-  const Index count = std::lrint(std::clamp(4e9 / multiply_adds(), 64.0, 2048.0));
+  const Index count = nearest_index(std::clamp(4e9 / multiply_adds(), 64.0, 2048.0));
   const RowVector centres = (columns.row(0) - offset_).cwiseProduct(scale_);
   const RowVector spreads = columns.row(1).cwiseProduct(scale_);
   Random random(0, 0);

@@ -63,7 +63,7 @@ Dataset pool_for_pairs(const Dataset& sample) {
 
 Index automatic_units(double distinct_rows, Index inputs) {
   const double wanted = std::max(11 * std::sqrt(distinct_rows), 8 * static_cast<double>(inputs));
-  return 64 * std::lrint(std::clamp(wanted, 512.0, 4096.0) / 64);
+  return 64 * nearest_index(std::clamp(wanted, 512.0, 4096.0) / 64);
 }
 
 bool is_too_large_to_store(Index inputs, Index units) { return inputs * units > 100'000'000; }

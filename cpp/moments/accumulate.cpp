@@ -107,7 +107,7 @@ std::vector<Index> as_copies(const Dataset& data) {
   std::vector<Index> copies;
   if ((weights != weights.round()).any() || weights.mean() > 2) return copies;
   for (Index row = 0; row < data.rows(); ++row) {
-    copies.insert(copies.end(), std::lrint(weights[row]), row);
+    copies.insert(copies.end(), nearest_index(weights[row]), row);
   }
   return copies;
 }

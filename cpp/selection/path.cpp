@@ -32,7 +32,7 @@ class AlphaGrid {
 
   [[nodiscard]] Index place_of(double alpha) const {
     const double place = static_cast<double>(per_decade_) * std::log10(top_ / alpha);
-    return place > 0 ? std::lrint(std::min(place, static_cast<double>(size_ - 1))) : 0;
+    return place > 0 ? nearest_index(std::min(place, static_cast<double>(size_ - 1))) : 0;
   }
 
   [[nodiscard]] double floor() const { return floor_; }

@@ -105,13 +105,12 @@ std::vector<Precision> Plan::precisions(const FeatureMap& map, const ColumnStati
   // holds its rows instead.
   const bool bounded = map.bounds().columns == width_;
   const bool can_round = is_dual ? bounded || map.is_identity() : bounded && has_equal_weights;
-  const auto& kernels = integer_kernels();
   std::vector<Precision> found;
-  if (can_round && kernels.quads.float32 != nullptr && is_diverse &&
+  if (can_round && beats_floats(Bits::eight) && is_diverse &&
       !is_barely_regularised(inputs.weight)) {
     found.push_back(Precision::int8);
   }
-  found.push_back(can_round && kernels.pairs_beat_floats ? Precision::int16 : Precision::float32);
+  found.push_back(can_round && beats_floats(Bits::sixteen) ? Precision::int16 : Precision::float32);
   found.push_back(Precision::float64);
   return found;
 }

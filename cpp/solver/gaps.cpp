@@ -96,7 +96,7 @@ void GapSolver::factor(const Context& context, const Strength& strength, const E
     whitening_.col(j)
         << (values.array() + (strength.each.size() > 0 ? strength.each[j] : typical)).rsqrt(),
         problem.has_intercept() ? 1 / std::sqrt(problem.moments().weight) : 0;
-    RowMatrix lacking(std::lrint(missing_.col(j).sum()), size + 1);
+    RowMatrix lacking(nearest_index(missing_.col(j).sum()), size + 1);
     for (Index i = 0, next = 0; i < missing_.rows(); ++i) {
       if (missing_(i, j) > 0) lacking.row(next++) << features_.row(i), roots_[i];
     }

@@ -14,7 +14,7 @@ ShiftedInverse::ShiftedInverse(const Context& context, const Problem& problem, d
   // if the outputs are few.
   if (digits != Digits::all && system.size() >= 1000 + 20 * problem.outputs() &&
       shift > 1e-8 * leeway * problem.trace()) {
-    if (integer_kernels().pairs_beat_floats) {
+    if (beats_floats(Bits::sixteen)) {
       single_ = Cholesky<float>::factor(context, system, shift, kCholeskySlack);
     }
     if (!single_) single_ = Cholesky<float>::factor(context, system, shift);

@@ -31,6 +31,14 @@ Routines<T>& blas() {
   return routines;
 }
 
+// Set once, on import. Both hold only for Apple's Accelerate.
+struct BlasTraits {
+  bool keeps_threads = false;    // they cannot be limited, but do not spin when idle
+  bool has_matrix_unit = false;  // which multiplies floats faster than any kernel does integers
+};
+
+inline BlasTraits blas_traits;
+
 // `find` gives the address of a routine with 32-bit integers from its name, such as "dgemm".
 inline void load_blas(const std::function<void*(const std::string&)>& find) {
   const auto fill = [&](auto& routines, const std::string& prefix) {

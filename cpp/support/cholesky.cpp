@@ -48,7 +48,7 @@ class Elimination {
       in_integers_[j] = allowed_ > 0 && disturbance_per_square(bits) * squares.sum() <= allowed_;
       // Each column is usually smaller than the last.
       const bool is_small = 1.5 * disturbance_per_square(Bits::eight) * squares.sum() <= allowed_;
-      bits = is_small && integer_kernels().quads.float32 != nullptr ? Bits::eight : Bits::sixteen;
+      bits = is_small && beats_floats(Bits::eight) ? Bits::eight : Bits::sixteen;
       rounded_[j] = {};
     }
     return positive;

@@ -17,7 +17,7 @@ struct Host {
 };
 
 // The host holds BLAS to one thread while a Context lives, because BLAS's spinning workers and
-// OpenMP's slow each other down. All parallelism goes through the two members below.
+// the core's slow each other down. All parallelism goes through the members below.
 class Context {
  public:
   explicit Context(int threads, Host host = {});
@@ -27,6 +27,9 @@ class Context {
 
   // Calls body(item, worker) for each item, with worker < threads(). Rethrows the first exception.
   void parallel_for(Index count, const std::function<void(Index, int)>& body) const;
+
+  // The same on this thread alone.
+  void serial_for(Index count, const std::function<void(Index, int)>& body) const;
 
   // Runs a LAPACK call on BLAS's own threads if its matrix is large enough to repay them.
   void with_blas_threads(Index dimension, const std::function<void()>& call) const;
@@ -42,14 +45,5 @@ class Context {
   std::thread::id host_thread_ = std::this_thread::get_id();
   mutable std::atomic<bool> failed_ = false;
 };
-
-// OpenMP's current limit, which threadpoolctl and OMP_NUM_THREADS set.
-int default_threads();
-
-// Unlike the calling thread's affinity, this does not shrink when OpenMP binds that thread.
-int available_cores();
-
-// Stops a forked child from waiting forever on the OpenMP workers of its parent.
-void make_fork_safe();
 
 }  // namespace randnet

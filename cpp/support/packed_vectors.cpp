@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/blas.hpp"
+
 namespace randnet {
 namespace {
 
@@ -14,6 +16,12 @@ Word* product_scratch() {
 }
 
 }  // namespace
+
+bool beats_floats(Bits bits) {
+  if (blas_traits.has_matrix_unit) return false;
+  const IntegerKernels& kernels = integer_kernels();
+  return bits == Bits::eight ? kernels.quads.float32 != nullptr : kernels.pairs_beat_floats;
+}
 
 double finest_step(Bits bits, double length, double peak) {
   return std::max({length / 46300, peak / largest_entry(bits), 1e-30});

@@ -9,6 +9,9 @@ namespace randnet {
 
 enum class Bits { eight, sixteen };
 
+// Whether integer products of this size are faster here than BLAS's float32 ones.
+bool beats_floats(Bits bits);
+
 // The longest vectors that one product takes.
 inline constexpr Index kLongestPacked = 2 * kMostSteps;
 

@@ -136,13 +136,17 @@ void for_gram_blocks(const Context& context, View<const T> a,
                      const std::function<void(Index, Index, const MatrixOf<T>&)>& take) {
   if (a.rows == 0 || a.cols == 0) return;
   // Large tiles spend least on BLAS's packing; there must still be a few for every thread.
-  const auto for_threads = static_cast<Index>(std::ceil(std::sqrt(8.0 * (context.threads() - 1))));
-  const Index wanted = std::max(ceil_div(a.cols, 768), std::min(for_threads, a.cols / 64));
+  // A BLAS that keeps its threads shares out each tile itself, so it gets larger ones in turn.
+  const bool in_turn = blas_traits.keeps_threads;
+  const int threads = in_turn ? 1 : context.threads();
+  const auto for_threads = static_cast<Index>(std::ceil(std::sqrt(8.0 * (threads - 1))));
+  const Index wanted =
+      std::max(ceil_div(a.cols, in_turn ? 2048 : 768), std::min(for_threads, a.cols / 64));
   const Index side = 16 * ceil_div(a.cols, 16 * wanted);
   const Index sides = ceil_div(a.cols, side);
   const Index tiles = sides * (sides + 1) / 2;
-  std::vector<MatrixOf<T>> scratch(context.threads());
-  context.parallel_for(tiles, [&](Index tile, int worker) {
+  std::vector<MatrixOf<T>> scratch(threads);
+  const auto multiply_tile = [&](Index tile, int worker) {
     // Whole tiles first, and the half-size diagonal ones last, which evens out the finish.
     const Index whole = tiles - sides;
     const Index i = tile < whole ? lower_tile(tile).first + 1 : tile - whole;
@@ -152,7 +156,8 @@ void for_gram_blocks(const Context& context, View<const T> a,
     MatrixOf<T>& block = scratch[worker].setZero(left.cols, right.cols);
     i == j ? syrk<T>(block, left, 1, 1) : gemm<T>(block, left.transposed(), right, 1, 1);
     take(i * side, j * side, block);
-  });
+  };
+  in_turn ? context.serial_for(tiles, multiply_tile) : context.parallel_for(tiles, multiply_tile);
 }
 
 Matrix gram(const Context& context, View<const double> a) {

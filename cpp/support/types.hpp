@@ -34,6 +34,9 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 
+// Not lrint, whose `long` has 32 bits on Windows.
+inline Index nearest_index(double value) { return std::llrint(value); }
+
 // The index-th tile (row, column) of a lower triangle, counted row by row.
 inline std::pair<Index, Index> lower_tile(Index index) {
   const auto row = static_cast<Index>((std::sqrt(8.0 * static_cast<double>(index) + 1) - 1) / 2);

@@ -6,7 +6,6 @@ import decimal
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -14,8 +13,11 @@ from scipy.io import loadmat, savemat
 
 import randnet.dask
 from cases.problems import regressor, smooth
+from optional import optional
 from randnet import ELMClassifier, RandomLayer
 from storage.helpers import reloaded
+
+pl = optional("polars")
 
 X, Y = smooth(200)
 TABLES = {

@@ -4,13 +4,15 @@ change with their units."""
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
 
+from optional import optional
 from randnet import ELMClassifier, ELMRegressor
 from streams.problems import assert_close
+
+pl = optional("polars")
 
 KINDS = ["value", "values", "binary", "classes", "labels"]
 

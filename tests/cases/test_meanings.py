@@ -71,7 +71,9 @@ def test_a_folder_that_cannot_be_written_names_the_users_file(tmp_path, monkeypa
 
 def test_the_wheel_has_the_licences_of_what_it_contains():
     texts = {
-        path.parent.name: path.read_text() for path in files("randnet") if "licenses" in path.parts
+        path.parent.name: path.read_text("utf-8")
+        for path in files("randnet")
+        if "licenses" in path.parts
     }
     assert "Wenzel Jakob" in texts["pybind11"]
     assert "eigen" in texts

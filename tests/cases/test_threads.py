@@ -1,5 +1,6 @@
 """Threads, processes and notebooks."""
 
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -23,6 +24,7 @@ def test_every_batch_from_four_threads_counts():
     assert_allclose(model.predict(X), expected.predict(X), atol=1e-5)
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_fork_during_another_threads_solve():
     succeeds("""
         import os, signal, threading, numpy as np, randnet

@@ -69,7 +69,7 @@ def test_auto_takes_the_fastest_precision_on_a_large_noisy_job(every_core, large
         ELMRegressor(500, precision=name, random_state=0).fit(X[:30_000], y[:30_000])
         for name in ("auto", "float64")
     )
-    assert auto.precision_ == fastest_precision(every_core.instruction_set())
+    assert auto.precision_ == fastest_precision(every_core)
     assert rmse(auto, X[30_000:], y[30_000:]) == pytest.approx(
         rmse(exact, X[30_000:], y[30_000:]), rel=2e-3
     )
@@ -88,7 +88,7 @@ def test_auto_leaves_integers_on_a_large_noiseless_job(every_core, large_job):
 def test_a_stream_never_starts_at_8_bits(every_core, large_job):
     X, signal, noise = large_job
     model = ELMRegressor(500, random_state=0).partial_fit(X, signal + noise)
-    assert model.precision_ == fastest_precision(every_core.instruction_set(), bytes_too=False)
+    assert model.precision_ == fastest_precision(every_core, bytes_too=False)
 
 
 def test_a_signal_that_8_bits_hide_altogether_is_noticed(rng):
@@ -116,7 +116,7 @@ def test_a_wide_readout_is_rounded_but_streams_on_in_float64(every_core, rng):
     X = rng.normal(size=(500, 400))
     y = X[:, 0] + rng.normal(size=500)
     model = ReadoutRegressor(penalty="ridge", alpha=50).fit(X[:200], y[:200])
-    assert model.precision_ == fastest_precision(every_core.instruction_set())
+    assert model.precision_ == fastest_precision(every_core)
     model.partial_fit(X[200:], y[200:])
     exact = ReadoutRegressor(penalty="ridge", alpha=50, precision="float64").fit(X, y)
     assert_allclose(model.coef_, exact.coef_, atol=1e-12)

@@ -55,11 +55,10 @@ def test_an_unusable_instruction_set_is_refused():
     assert "RANDNET_ISA may be one of" in run("import randnet", RANDNET_ISA="v9").stderr
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs signals")
 def test_ctrl_c_stops_a_fit_and_leaves_the_model_as_it_was():
     # Left alone, either fit would run for an hour or more.
     succeeds("""
-        import os, signal, threading, numpy as np, pytest, randnet
+        import signal, threading, numpy as np, pytest, randnet
         signal.signal(signal.SIGINT, signal.default_int_handler)
         X = np.random.default_rng(0).normal(size=(3_000_000, 3))
         model = randnet.ELMRegressor(50).fit(X[:100], X[:100, 0])
@@ -67,7 +66,7 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_model_as_it_was():
         endless = {"solver": "admm", "mu": 1e9, "alpha": 1, "tol": 0, "max_iter": 2**31 - 1}
         huge = {"n_hidden": 6000, "precision": "float64"}
         for rows, settings in [(200, endless), (len(X), huge)]:
-            threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+            threading.Timer(1.5, signal.raise_signal, [signal.SIGINT]).start()
             with pytest.raises(KeyboardInterrupt):
                 model.set_params(**settings).fit(X[:rows], X[:rows, 0])
             assert np.array_equal(model.predict(X[:5]), before)

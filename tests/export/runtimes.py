@@ -1,12 +1,15 @@
 """Runs what the exporters write."""
 
+import os
 import subprocess
 from importlib import import_module
 
 import onnx
-import onnxruntime
 import pytest
 
+from optional import optional
+
+onnxruntime = optional("onnxruntime")
 METHODS = {
     "label": "predict",
     "prediction": "predict",
@@ -39,7 +42,12 @@ def run_onnx(converted, X, **text):
     return dict(zip(names, session.run(None, text if X is None else {"X": X, **text}), strict=True))
 
 
-def compile_c(folder, source, *options, compiler=("cc", "-std=c99")):
+def compile_c(folder, source, *options, standard="c99"):
+    if os.name != "posix":
+        pytest.skip("needs a POSIX compiler")
+    compiler = [os.environ.get("CC", "cc"), f"-std={standard}"]
+    if "++" in standard:
+        compiler = [os.environ.get("CXX", "c++"), f"-std={standard}", "-xc++"]
     (folder / "main.c").write_text(source)
     command = [*compiler, *STRICT, "-Werror", "main.c", "-o", "main", *options, "-lm"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)

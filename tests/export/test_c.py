@@ -87,7 +87,7 @@ def test_probabilities_stay_between_0_and_1(name, precision, library):
 @pytest.mark.usefixtures("library")
 def test_the_headers_are_also_cpp(folder):
     source = "".join(f'#include "{name}_{precision}.h"\n' for name, precision in EXPORTS)
-    compile_c(folder, source, "-fsyntax-only", compiler=("c++", "-std=c++11", "-x", "c++"))
+    compile_c(folder, source, "-fsyntax-only", standard="c++11")
 
 
 PRINT_NAMES = """

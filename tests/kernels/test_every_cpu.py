@@ -19,10 +19,13 @@ from randnet._runtime import usable_isas
 
 ROOT = Path(__file__).parents[2]
 KERNELS = ROOT / "cpp" / "kernels"
-COMPILER = os.environ.get("CXX", "g++")
+COMPILER = os.environ.get("CXX", "c++")
 X86 = ("avx2", "avx_vnni", "avx512", "avx512_vnni", "amx")
 
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates from x86-64")
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX compiler")
+on_x86 = pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="needs Linux's x86-64 tools"
+)
 
 
 def need(tool):
@@ -62,7 +65,7 @@ def build(folder, compiler, kernels, *common):
 
 
 def with_dispatch(*names):
-    return {"dispatch": [], "portable": [], **{name: flags_of(name) for name in names}}
+    return {"cpu": [], "dispatch": [], "portable": [], **{name: flags_of(name) for name in names}}
 
 
 @pytest.fixture(scope="module")

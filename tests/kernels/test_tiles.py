@@ -1,5 +1,6 @@
 """What is particular to AMX, whose registers Linux lends to a process only on request."""
 
+import sys
 import textwrap
 
 import pytest
@@ -7,7 +8,9 @@ import pytest
 from processes import succeeds
 from randnet._runtime import usable_isas
 
-pytestmark = pytest.mark.skipif("v4-amx" not in usable_isas(), reason="needs AMX")
+pytestmark = pytest.mark.skipif(
+    "v4-amx" not in usable_isas() or sys.platform != "linux", reason="needs AMX on Linux"
+)
 
 PRELUDE = """
 import ctypes, faulthandler, numpy as np, randnet

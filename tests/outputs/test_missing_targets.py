@@ -1,7 +1,5 @@
-import cvxpy as cp
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -10,9 +8,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
+from optional import optional
 from outputs.problems import regression, stored_copies, with_gaps
 from randnet import ELMRegressor, ReadoutClassifier, ReadoutRegressor, merge, study
 from randnet._data import sample
+
+cp = optional("cvxpy")
+pl = optional("polars")
 
 
 def separate_ridges(X, Y, alphas, new, weights=None, **options):

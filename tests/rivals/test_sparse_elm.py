@@ -1,6 +1,5 @@
 import pickle
 
-import cvxpy as cp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -10,8 +9,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import cross_val_score
 
+from optional import optional
 from randnet import ELMClassifier, RandomLayer, SparseELMClassifier
 from randnet.reference.rivals import hinge_dual, kernel_matrix
+
+cp = optional("cvxpy")
 
 KERNELS = ["rbf", "linear"]
 

@@ -1,6 +1,5 @@
 import itertools
 
-import cvxpy as cp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -9,8 +8,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LassoLars
 from sklearn.preprocessing import normalize
 
+from optional import optional
 from randnet import SRCClassifier
 from randnet.reference.rivals import lasso_code, src_residuals
+
+cp = optional("cvxpy")
 
 
 def correlated(rows, columns, seed=0):

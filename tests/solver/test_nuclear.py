@@ -1,11 +1,13 @@
-import cvxpy as cp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
+from optional import optional
 from problems import SHAPES, centred, fit_core, make_problem, relative_error
 from randnet import ELMClassifier, RandomLayer, ReadoutClassifier, ReadoutRegressor, reference
+
+cp = optional("cvxpy")
 
 
 def cvxpy_optimum(H, T, alpha=0.0, radius=None):

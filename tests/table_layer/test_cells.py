@@ -8,14 +8,16 @@ import uuid
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
 
+from optional import optional
 from randnet import ELMRegressor, SparseELMClassifier, TableLayer
 from randnet._data.cells import Kinds, cells_of_texts, read_cells
 from table_layer.problems import fitted, mixed, regressor
+
+pl = optional("polars")
 
 TEXT = ["colour", "town", "id"]
 HOLDERS = {
@@ -164,7 +166,7 @@ def test_other_columns_are_refused():
     "X",
     [
         pd.DataFrame({"a": ["x", "y"]}),
-        pl.DataFrame({"a": [1, None]}),
+        lambda: pl.DataFrame({"a": [1, None]}),
         np.array([["x"], ["y"]]),
         np.array([["x"], ["y"]], dtype=object),
         [["x"], ["y"]],
@@ -173,7 +175,7 @@ def test_other_columns_are_refused():
 )
 def test_the_plain_layer_refuses_and_names_the_table_layer(X):
     with pytest.raises(ValueError, match='layer="table"'):
-        ELMRegressor().fit(X, [1, 2])
+        ELMRegressor().fit(X() if callable(X) else X, [1, 2])
 
 
 def test_a_refit_reads_x_as_its_new_layer_does():

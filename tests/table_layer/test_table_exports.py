@@ -101,4 +101,4 @@ int proba(const m_real *x, m_real *p) { return m_predict_proba(x, p); }
     found = np.zeros((len(X), 3), precision)
     assert not any(library.proba(x.ctypes, p.ctypes) for x, p in zip(X, found, strict=True))
     np.testing.assert_allclose(found, model.predict_proba(table), atol=tolerance)
-    compile_c(tmp_path, source, "-c", compiler=("c++", "-std=c++17"))
+    compile_c(tmp_path, source, "-c", standard="c++17")

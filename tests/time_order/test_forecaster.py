@@ -4,15 +4,17 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from matplotlib.figure import Figure
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.base import clone
 
 import randnet
+from optional import optional
 from randnet import ELMRegressor, Forecaster, plot
 from randnet._estimators import forecaster
+
+pl = optional("polars")
 
 UNITS = np.array([1, 1000])
 

@@ -19,7 +19,7 @@ constexpr Index kProbes = 16;  // responses that a threshold is chosen among
 constexpr Evening kSeriesEvening{0.6, 1e-4, 0};
 
 double quantile_of(std::vector<double>& values, double share) {
-  const auto place = values.begin() + std::lrint(share * static_cast<double>(values.size() - 1));
+  const auto place = values.begin() + nearest_index(share * static_cast<double>(values.size() - 1));
   std::nth_element(values.begin(), place, values.end());
   return *place;
 }
@@ -56,7 +56,8 @@ LevelScale level_scale(const Rows& sample, Index channels) {
       }
     }
   }
-  LevelScale found{RowVector(channels), RowVector(channels), std::lrint(quantile_of(lengths, 0.5))};
+  LevelScale found{RowVector(channels), RowVector(channels),
+                   nearest_index(quantile_of(lengths, 0.5))};
   double levels = kLevelsInSpread;
   for (Index channel = 0; channel < channels; ++channel) {
     const double median = found.offset[channel] = quantile_of(values[channel], 0.5);

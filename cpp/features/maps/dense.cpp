@@ -61,7 +61,7 @@ Arithmetic DenseMap::arithmetic(Precision precision, Purpose purpose) const {
   // With fewer inputs, 8 bits would add noise and save under a tenth of the time.
   if (purpose == Purpose::moments && 16 * inputs() >= units()) return Arithmetic::eight_bits;
   // The error of 16 bits is lost in the rounding to 8, so floats may stand in for them.
-  return integer_kernels().pairs_beat_floats ? Arithmetic::sixteen_bits : Arithmetic::float32;
+  return beats_floats(Bits::sixteen) ? Arithmetic::sixteen_bits : Arithmetic::float32;
 }
 
 Index DenseMap::rows_at_once(const Rows& x, Arithmetic arithmetic) const {

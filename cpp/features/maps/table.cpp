@@ -103,7 +103,7 @@ class TableMap final : public FeatureMap {
 RowVector TableMap::sensitivities(const Context& context, const Matrix& weights,
                                   const RowMatrix&) const {
   const double affordable = 2e10 / (static_cast<double>(inputs_) * multiply_adds());
-  const Index count = std::min(centres_.rows(), std::lrint(std::clamp(affordable, 32.0, 512.0)));
+  const Index count = std::min(centres_.rows(), nearest_index(std::clamp(affordable, 32.0, 512.0)));
   const auto scores_of = [&](const RowMatrix& rows) {
     RowMatrix features(count, width()), scores(count, weights.cols());
     fill_from<double>(full_, rows, features);

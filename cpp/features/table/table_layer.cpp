@@ -169,7 +169,7 @@ Index table_units(Index wanted, Index sampled_rows, Index outputs) {
   // More outputs have more boundaries, and share the cost of the Gram matrix.
   const auto shown = static_cast<double>(std::min(outputs, kMostLessonOutputs));
   const double automatic = kUnitsForOneOutput * std::pow(std::max(shown - 1, 1.0), 0.2);
-  return std::min(wanted > 0 ? wanted : 64 * std::lrint(automatic / 64),
+  return std::min(wanted > 0 ? wanted : 64 * nearest_index(automatic / 64),
                   sampled_rows + sampled_rows / 2);
 }
 
@@ -247,8 +247,8 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
     metric = std::move(learned.metric);
     if (options.may_narrow) {
       const double share = useful_share(lesson, rules);
-      kernel_units = std::lrint(share * static_cast<double>(kernel_units));
-      rules.keep(std::lrint(share * static_cast<double>(rules.units.size())));
+      kernel_units = nearest_index(share * static_cast<double>(kernel_units));
+      rules.keep(nearest_index(share * static_cast<double>(rules.units.size())));
     }
     kernel_units -= std::ssize(rules.units);
     values.merge(Rules::parts(rules.tests, rules.units, rule_height(lesson.rows())));

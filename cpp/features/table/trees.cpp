@@ -133,7 +133,7 @@ void Booster::find_split(TreeNode& node) {
     return sum.tail<3>().square().sum() / (sum[0] + kDampingRows);
   };
   const Index choices = std::ssize(coordinates_);
-  const Index tries = std::lrint(std::ceil(kShareOfCoordinates * static_cast<double>(choices)));
+  const Index tries = nearest_index(std::ceil(kShareOfCoordinates * static_cast<double>(choices)));
   for (Index tried = 0; tried < tries; ++tried) {
     std::swap(coordinates_[tried], coordinates_[tried + random_.below(choices - tried)]);
     const BinnedColumn& column = columns_[coordinates_[tried]];

@@ -53,7 +53,8 @@ class Forecaster(Estimator):
     penalty : {"ridge", "nuclear", "rank"}, default="ridge"
         As in ELMRegressor.
     n_jobs : int, default=None
-        The number of threads. None obeys OpenMP's limit, which is normally all cores.
+        The number of threads. None means all cores, unless OMP_NUM_THREADS or threadpoolctl
+        sets a limit.
     random_state : int, RandomState or Generator, default=None
         Seeds the random units.
 

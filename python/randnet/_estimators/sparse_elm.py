@@ -61,7 +61,8 @@ class SparseELMClassifier(Layered, Rival):
         The arithmetic of the activations and the kernel. "auto" is float64 unless the job is large
         and C is small enough for float32.
     n_jobs : int, default=None
-        The number of threads. None obeys OpenMP's limit, which is normally all cores.
+        The number of threads. None means all cores, unless OMP_NUM_THREADS or threadpoolctl
+        sets a limit.
 
     Attributes
     ----------

@@ -52,7 +52,8 @@ class SRCClassifier(Rival):
     max_iter : int, default=10000
         The most steps for a row. Each adds a training row to the code or drops one.
     n_jobs : int, default=None
-        The number of threads, which share out the rows to classify. None obeys OpenMP's limit.
+        The number of threads, which share out the rows to classify. None means all cores, unless
+        OMP_NUM_THREADS or threadpoolctl sets a limit.
 
     Attributes
     ----------

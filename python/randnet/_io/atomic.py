@@ -30,7 +30,9 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         raise FileNotFoundError(f"The folder {str(target.parent)!r} does not exist.")
     temporary = target.with_name(f".randnet-{secrets.token_hex(8)}.tmp")
     # A model may hold training rows, so a private file must stay private throughout.
-    kept_mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+    # On Windows the mode only says "read-only", and such a file could not be cleaned up.
+    keeps_mode = os.name == "posix" and target.exists()
+    kept_mode = stat.S_IMODE(target.stat().st_mode) if keeps_mode else None
     mode = 0o666 if kept_mode is None else 0o600
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:

@@ -7,6 +7,7 @@ import sys
 import warnings
 
 from randnet._runtime.binding import release_main_thread
+from randnet._runtime.fork import after_fork
 
 if sys.platform == "linux" and {"OMP_PROC_BIND", "OMP_PLACES"} & os.environ.keys():
     release_main_thread()
@@ -14,7 +15,7 @@ if sys.platform == "linux" and {"OMP_PROC_BIND", "OMP_PLACES"} & os.environ.keys
 from randnet import _core as core
 
 atexit.register(core.abandon_other_threads)
-os.register_at_fork(after_in_child=core.reset_after_fork)
+after_fork(core.reset_after_fork)
 
 
 def usable_isas() -> list[str]:

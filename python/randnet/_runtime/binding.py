@@ -1,11 +1,12 @@
 """Under OMP_PROC_BIND, the first OpenMP library to load binds the main thread to one core.
 
-That is often scikit-learn's own copy, and the core's would then take that core for the machine.
+That is scikit-learn's own copy, and the core's threads would then take that core for the machine.
 """
 
 import ctypes
 import os
 
+import sklearn  # noqa: F401 - now, since its OpenMP would bind the thread again later
 from threadpoolctl import ThreadpoolController
 
 

@@ -1,8 +1,9 @@
 """A lock for any object, kept outside it so that it is neither copied, pickled nor inherited."""
 
-import os
 import threading
 from weakref import WeakValueDictionary
+
+from randnet._runtime.fork import after_fork
 
 # By identity, since a subclass may be unhashable. A lock lasts while a thread holds or awaits it.
 _locks: WeakValueDictionary[int, threading.RLock] = WeakValueDictionary()
@@ -21,4 +22,4 @@ def _reset_after_fork() -> None:
     _locks.clear()
 
 
-os.register_at_fork(after_in_child=_reset_after_fork)
+after_fork(_reset_after_fork)

@@ -40,11 +40,15 @@ def _cgroup_headroom(root: Path, membership: str) -> list[int]:
 
 def available_memory() -> int | None:
     """Bytes, within any container's limit, or None where the system does not say."""
+    import psutil
+
     amounts = []
-    with suppress(AttributeError, OSError, ValueError):
+    with suppress(OSError):  # on a Linux without /proc
+        system = psutil.virtual_memory()
+        # macOS keeps little memory free, and compresses any that is not wired when it must.
+        amounts.append(system.total - system.wired if psutil.MACOS else system.available)
+    with suppress(AttributeError):  # on Windows
         amounts.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(OSError, KeyError, ValueError):
-        amounts.append(1024 * _fields(Path("/proc/meminfo"))["MemAvailable"])
     with suppress(OSError, ValueError):
         amounts += _cgroup_headroom(_CGROUPS, Path("/proc/self/cgroup").read_text())
     return min(amounts, default=None)

@@ -1,27 +1,23 @@
-"""One thread pool at a time: BLAS is held to one thread while the core's OpenMP threads work."""
+"""One thread pool at a time: BLAS is held to one thread while the core's threads work."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-from threadpoolctl import OpenBLASController, ThreadpoolController
+from threadpoolctl import OpenBLASController
 
 from randnet._runtime import core
+from randnet._runtime.blas import blas_libraries
+from randnet._runtime.fork import after_fork
+from randnet._runtime.pool import available_cores, default_threads
 from randnet._runtime.progress import StageBars
 
 # SciPy's OpenBLAS has work buffers for this many callers.
 _MOST_THREADS = 64
-# Multiply-adds below which neither BLAS nor OpenMP would start a thread.
+# Multiply-adds below which neither BLAS nor the core would start a thread.
 _TINY_WORK = 250_000
-
-
-@cache
-def blas_libraries() -> list[Any]:
-    """Finding the libraries takes milliseconds; the core has loaded the one that matters."""
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 def _is_per_thread(library: Any) -> bool:
@@ -76,13 +72,13 @@ class _BlasLimit:
 
 
 _limit = _BlasLimit()
-os.register_at_fork(after_in_child=_limit.reset_after_fork)
+after_fork(_limit.reset_after_fork)
 
 
 def resolve_threads(n_jobs: int | None) -> int:
     if n_jobs is None:
-        return min(core.default_threads(), _MOST_THREADS)
-    cores = min(core.available_cores(), _MOST_THREADS)
+        return min(default_threads(), _MOST_THREADS)
+    cores = min(available_cores(), _MOST_THREADS)
     return max(cores + 1 + n_jobs, 1) if n_jobs < 0 else min(n_jobs, cores)
 
 

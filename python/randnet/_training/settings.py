@@ -91,7 +91,8 @@ class ReadoutParameters:
         large. `fit` then starts at the fastest for this CPU, and steps up if rounding turns out to
         matter.
     n_jobs : int, default=None
-        The number of threads. None obeys OpenMP's limit, which is normally all cores.
+        The number of threads. None means all cores, unless OMP_NUM_THREADS or threadpoolctl
+        sets a limit.
     verbose : bool, default=False
         Whether to show progress bars.
     """
