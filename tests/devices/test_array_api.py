@@ -12,6 +12,7 @@ from randnet import ELMClassifier, ELMRegressor, RandomLayer, ReadoutClassifier,
 from randnet._data import device_batch, sample
 from randnet._data.devices import Device
 
+pytest.importorskip("numpy", minversion="2.1")  # as the device extra does
 DEVICE = xp.Device("device1")
 
 

@@ -49,7 +49,9 @@ def compile_c(folder, source, *options, standard="c99"):
     if "++" in standard:
         compiler = [os.environ.get("CXX", "c++"), f"-std={standard}", "-xc++"]
     (folder / "main.c").write_text(source)
-    command = [*compiler, *STRICT, "-Werror", "main.c", "-o", "main", *options, "-lm"]
+    command = [*compiler, *STRICT, "-Werror", "main.c", "-o", "main", *options]
+    if not {"-c", "-fsyntax-only"} & {*options}:  # Clang objects to a library that is not linked
+        command.append("-lm")
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     return folder / "main"

@@ -80,9 +80,8 @@ def test_the_kernels_of_this_cpu(native):
 
 def test_every_x86_kernel_through_simde(tmp_path):
     need("/usr/include/simde")
-    program = build(
-        tmp_path, COMPILER, dict.fromkeys(X86, ("-O1",)), "-DRANDNET_SIMDE", "-Wno-psabi"
-    )
+    need("g++")  # Debian 12's SIMDe clashes with the headers of a recent Clang
+    program = build(tmp_path, "g++", dict.fromkeys(X86, ("-O1",)), "-DRANDNET_SIMDE", "-Wno-psabi")
     assert output_of(program).split() == ["v3", "v4", "v3-vnni", "v4-vnni", "v4-amx"]
 
 

@@ -36,7 +36,8 @@ def arrays_in(path):
 def test_the_same_rows_and_seed_give_the_same_hashes_and_model(folder, name):
     """A table's hashes take in every bit of its cells."""
     theirs, ours = load(folder / f"{name}.randnet"), begun(name)
-    assert_array_equal(*(model._training.learned.sample.index.keys for model in (theirs, ours)))
+    if name in ("automatic", "table"):  # the others choose nothing, and so keep no sample
+        assert_array_equal(*(fit._training.learned.sample.index.keys for fit in (theirs, ours)))
     X = exchange.CASES[name][1]
     assert_results(
         outputs(ours, X), outputs(theirs, X), max(TOLERANCES[ours.precision_], SOLVED_AGAIN)

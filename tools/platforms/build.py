@@ -1,6 +1,7 @@
 """A wheel for each target, from the source archive alone."""
 
 import os
+import re
 import shutil
 import sys
 import tarfile
@@ -37,8 +38,7 @@ def build_wheel(shop: Workshop, target: Target, optimised: bool = True) -> Path:
         settings["cmake.build-type"], defines["CMAKE_CXX_FLAGS_QUICK"] = "Quick", "-O0"
     if target.system is not LINUX:
         defines |= _foreign_python(shop, target)
-        abi, platform = f"cp{target.abi}", target.system.wheel.replace("manylinux_2_28", "linux")
-        settings["wheel.tags"] = f"{abi}-{abi}-{platform}"
+        settings["wheel.tags"] = f"cp{target.abi}-cp{target.abi}-{target.system.wheel}"
     settings |= {f"cmake.define.{name}": value for name, value in defines.items()}
     is_repaired = target.compiler == "gcc"
     shop.run(
@@ -47,15 +47,18 @@ def build_wheel(shop: Workshop, target: Target, optimised: bool = True) -> Path:
         "--out-dir", shop.own / ("plain" if is_repaired else "wheel"), shop.own / "source",
     )  # fmt: skip
     if is_repaired:
-        # This bundles libgomp, and fails if the wheel needs a newer system than its tag says.
-        libgomp = shop.run(defines["CMAKE_CXX_COMPILER"], "-print-file-name=libgomp.so").strip()
-        shop.run(
-            sys.executable, "-m", "auditwheel", "repair", "--only-plat",
-            "--plat", target.system.wheel, "--wheel-dir", shop.own / "wheel",
-            *(shop.own / "plain").glob("*.whl"),
-            AUDITWHEEL_LD_LIBRARY_PATH=Path(libgomp).resolve().parent,
-        )  # fmt: skip
+        _repair(shop, Path(defines["CMAKE_CXX_COMPILER"]))
     return next((shop.own / "wheel").glob("*.whl"))
+
+
+def _repair(shop: Workshop, compiler: Path) -> None:
+    """Bundles libgomp, and tags the wheel with the oldest glibc that has all its symbols."""
+    libgomp = Path(shop.run(compiler, "-print-file-name=libgomp.so").strip()).resolve()
+    repair = (sys.executable, "-m", "auditwheel", "repair", "--ldpaths", libgomp.parent)
+    shop.run(*repair, "--wheel-dir", shop.own / "wheel", *shop.own.glob("plain/*.whl"))
+    name = next(shop.own.glob("wheel/*.whl")).name
+    if min(map(int, re.findall(r"manylinux_2_(\d+)", name))) > 28:
+        raise RuntimeError(f"{name} needs a newer glibc than 2.28.")
 
 
 def _builder(shop: Workshop, target: Target) -> Path:

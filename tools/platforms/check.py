@@ -11,6 +11,8 @@ from tools.platforms.workshop import PROJECT, UV, Workshop, oldest
 _WINE = {"WINEDEBUG": "-all", "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml="}
 # Its WMI hangs or crashes Python's platform module, which does without if the import fails.
 _WITHOUT_WMI = "import sys; sys.modules['_wmi'] = None\n"
+# It needs bcryptprimitives.dll, which Wine 8 lacks.
+_NOT_UNDER_WINE = "polars"
 # Packages that we set no bound on, from the time of our oldest scikit-learn and Dask.
 _CONTEMPORARIES = ["pandas<2.3", "pyarrow<20", "polars<1.33", "onnxruntime<1.21"]
 
@@ -20,6 +22,7 @@ class Installation:
         self._shop, self._target = shop, target
         self._source, self._prefix = shop.own / "source", shop.own / "environment"
         self._variables = {"MPLBACKEND": "Agg", "OMP_WAIT_POLICY": "passive"}
+        self._variables["PYTHONDONTWRITEBYTECODE"] = ""  # uv compiles none, and tests start often
         self._variables["RANDNET_EXCHANGE"] = str(shop.folder / "exchange")
         self._python = self._prefix / "bin/python"
         self._site = self._prefix / f"lib/python{target.python}/site-packages"
@@ -73,11 +76,14 @@ class Installation:
             extras = [item for extra in project["optional-dependencies"].values() for item in extra]
             pins = oldest(project["dependencies"] + extras) + _CONTEMPORARIES
         (constraints := self._shop.own / "constraints.txt").write_text("\n".join(pins))
+        (excluded := self._shop.own / "excluded.txt").write_text(
+            _NOT_UNDER_WINE if target.system is WINDOWS else ""
+        )
         platform = () if target.system is LINUX else ("--python-platform", target.system.triple)
         self._shop.run(
             *UV, "pip", "install", "--python", self._shop.python(target) / "bin/python", *platform,
-            "--only-binary=:all:", "--constraints", constraints, "--target", self._site,
-            *requirements,
+            "--only-binary=:all:", "--constraints", constraints, "--excludes", excluded,
+            "--target", self._site, *requirements,
         )  # fmt: skip
 
     def _run(self, *arguments: str | Path, cwd: Path | None = None) -> str:

@@ -10,18 +10,24 @@ class System:
     conda: str  # conda-forge's name for it
     triple: str  # uv's
     cmake: str
-    wheel: str
+    wheel: str  # the tag, before auditwheel
     suffix: str  # of an extension module; {} is the Python version without its dot
 
 
 LINUX = System(
-    "linux-64", "x86_64-manylinux_2_28", "Linux", "manylinux_2_28_x86_64",
+    "linux-64",
+    "x86_64-manylinux_2_28",
+    "Linux",
+    "linux_x86_64",
     ".cpython-{}-x86_64-linux-gnu.so",
-)  # fmt: skip
+)
 LINUX_ARM = System(
-    "linux-aarch64", "aarch64-manylinux_2_28", "Linux", "manylinux_2_28_aarch64",
+    "linux-aarch64",
+    "aarch64-manylinux_2_28",
+    "Linux",
+    "linux_aarch64",
     ".cpython-{}-aarch64-linux-gnu.so",
-)  # fmt: skip
+)
 WINDOWS = System("win-64", "x86_64-pc-windows-msvc", "Windows", "win_amd64", ".cp{}-win_amd64.pyd")
 MACOS_ARM = System(
     "osx-arm64", "aarch64-apple-darwin", "Darwin", "macosx_13_0_arm64", ".cpython-{}-darwin.so"

@@ -3,11 +3,12 @@
 import os
 import re
 import shlex
-import subprocess
 import sys
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE, STDOUT, CalledProcessError, Popen
+from typing import Any
 
 from tools.platforms.targets import LINUX, System, Target
 
@@ -30,22 +31,22 @@ class Workshop:
         return self.folder / f"{self.name}.log"
 
     def run(self, *command: str | Path, cwd: Path | None = None, **variables: str | Path) -> str:
-        """Returns what the command added to the log."""
-        words = [str(word) for word in command]
-        with self.log.open("a+", encoding="utf-8", errors="replace") as log:
-            print("$", shlex.join(words), file=log, flush=True)
-            start = log.tell()
-            subprocess.run(
-                words,
-                cwd=cwd or self.folder,
-                env=os.environ | {name: str(value) for name, value in variables.items()},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                check=True,
-            )
-            log.seek(start)
-            return log.read()
+        """Returns what the command printed, which also goes to the log."""
+        words, lines = [str(word) for word in command], []
+        environment = os.environ | {name: str(value) for name, value in variables.items()}
+        # Pipes, since under Wine Python cannot start with a Linux file as a standard stream.
+        pipes: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": STDOUT}
+        with (
+            self.log.open("ab", buffering=0) as log,
+            Popen(words, cwd=cwd or self.folder, env=environment, **pipes) as process,
+        ):
+            log.write(f"$ {shlex.join(words)}\n".encode())
+            for line in process.stdout or ():
+                log.write(line)
+                lines.append(line)
+        if process.returncode != 0:
+            raise CalledProcessError(process.returncode, words)
+        return b"".join(lines).decode(errors="replace")
 
     def conda(self, prefix: Path, system: System, *packages: str) -> Path:
         if not (done := prefix / "complete").exists():

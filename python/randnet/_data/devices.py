@@ -61,9 +61,10 @@ class Device:
         """Where to compute on X, or None for the core. CPU arrays need scikit-learn's switch."""
         if not is_foreign(X) or (_numpy_reads(X) and not get_config()["array_api_dispatch"]):
             return None
-        if find_spec("array_api_compat") is None:
+        if find_spec("array_api_compat") is None or np.lib.NumpyVersion(np.__version__) < "2.1.0":
             raise ImportError(
-                "Arrays on a device need array-api-compat: pip install 'randnet[device]'."
+                "Arrays on a device need array-api-compat, and NumPy 2.1 or later: "
+                "pip install 'randnet[device]'."
             )
         import array_api_compat
 
