@@ -119,6 +119,8 @@ def test_no_kernel_file_shares_code_with_the_linker(native):
 
 
 AS_NEHALEM = """
+import sys
+sys.modules["pandas"] = None  # it would import pyarrow, some of whose wheels need a newer CPU
 import numpy as np, randnet
 randnet.show_config()
 X = np.random.default_rng(0).normal(size=(200, 50)) * (np.arange(200)[:, None] % 7 > 0)

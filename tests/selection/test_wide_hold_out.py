@@ -68,7 +68,9 @@ def test_a_downdated_fold_without_a_penalty_is_least_squares_on_its_rows(problem
     model = ReadoutRegressor(penalty="ridge", alpha=[0, 1], cv=PredefinedSplit(is_held - 1))
     found = model.set_params(precision="float64").fit(H, T).path_.scores[-1]
     design = np.column_stack([H, np.ones(2000)])
-    residual = design[is_held] @ np.linalg.lstsq(design[~is_held], T[~is_held])[0] - T[is_held]
+    residual = (
+        design[is_held] @ np.linalg.lstsq(design[~is_held], T[~is_held], rcond=None)[0] - T[is_held]
+    )
     assert -found == pytest.approx(np.mean(residual**2), rel=1e-6)
 
 

@@ -17,7 +17,7 @@ def test_t_test_equals_scipy():
     expected = ttest_ind(a, b)
     assert_allclose(result.t_test("a", "b"), (expected.statistic, expected.pvalue))
     assert_allclose(
-        result.to_frame().loc["b", ["mean", "deviation", "p_a", "p_b"]],
+        result.to_frame().loc["b", ["mean", "deviation", "p_a", "p_b"]].astype(float),
         [b.mean(), b.std(ddof=1), expected.pvalue, 1],
     )
     with pytest.raises(ValueError, match="no model 'c'"):

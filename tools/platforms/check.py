@@ -14,7 +14,14 @@ _WITHOUT_WMI = "import sys; sys.modules['_wmi'] = None\n"
 # It needs bcryptprimitives.dll, which Wine 8 lacks.
 _NOT_UNDER_WINE = "polars"
 # Packages that we set no bound on, from the time of our oldest scikit-learn and Dask.
-_CONTEMPORARIES = ["pandas<2.3", "pyarrow<20", "polars<1.33", "onnxruntime<1.21"]
+_CONTEMPORARIES = [
+    "pandas<2.3",
+    "pyarrow<20",
+    "polars<1.33",
+    "onnxruntime<1.21",
+    "pyparsing<3.3",
+    "pytest<9",
+]
 
 
 class Installation:

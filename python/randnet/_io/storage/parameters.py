@@ -155,6 +155,8 @@ def _random_source(kind: str, state: Any) -> np.random.RandomState | np.random.G
         name == "Philox" and state["buffer_pos"] not in range(5)
     ):
         raise ValueError("the generator's position is outside its state")
+    if any(isinstance(word, int) and word < 0 for word in dict(state["state"]).values()):
+        raise ValueError("the generator's state is negative")  # NumPy 1 would wrap it around
     bits = getattr(np.random, name)(0)
     if kind == "Generator":
         bits.state = state
