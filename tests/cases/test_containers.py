@@ -15,6 +15,7 @@ import randnet.dask
 from cases.problems import regressor, smooth
 from optional import optional
 from randnet import ELMClassifier, RandomLayer
+from randnet._data.cells import read_cells
 from storage.helpers import reloaded
 
 pl = optional("polars")
@@ -92,6 +93,14 @@ def test_a_time_zone_changes_no_instant(table):
     plain = pa.array(DATES.astype("M8[us]"))
     zoned = plain.cast(pa.timestamp("us", "UTC")).cast(pa.timestamp("us", "Asia/Tokyo"))
     assert_array_equal(predictions(table({"when": zoned})), predictions(DATES[:, None]))
+
+
+@in_every_table
+@pytest.mark.parametrize("unit", ["ms", "ns"])
+def test_a_missing_time_in_a_zone_stays_missing(table, unit):
+    zoned = pa.array([1500, None, -2 * 10**12 - 1], pa.timestamp(unit, "Asia/Tokyo"))
+    expected = np.array([1500, "NaT", -2 * 10**12 - 1], f"M8[{unit}]")
+    assert_array_equal(read_cells(table({"when": zoned}))[:], read_cells(expected[:, None])[:])
 
 
 def test_dask_reads_dates_as_pandas_does():

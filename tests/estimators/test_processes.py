@@ -1,5 +1,6 @@
 import os
 import platform
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -142,7 +143,8 @@ def test_a_thousand_fits_leak_nothing():
         growth = bytes_in_use_after(1000) - warm
         assert growth < 8000, growth  # the smallest allocation, once a fit, would be 32,000
     """,
-        PYTHONMALLOC="malloc",
+        # Free-threaded Python insists on its own allocator, so there only the core is watched.
+        PYTHONMALLOC="default" if sysconfig.get_config_var("Py_GIL_DISABLED") else "malloc",
         # Freed blocks in a thread's cache count as in use, and it takes many fits to fill.
         GLIBC_TUNABLES="glibc.malloc.tcache_count=0",
     )

@@ -36,19 +36,23 @@ MACOS_INTEL = System(
     "osx-64", "x86_64-apple-darwin", "Darwin", "macosx_13_0_x86_64", ".cpython-{}-darwin.so"
 )
 
-# An emulated CPU is about 50 times as slow, so it runs the core's tests and the stored models.
+# Emulated floating point is over 100 times as slow. So qemu runs the core's tests and the stored
+# models, less the largest solves. The NEON set holds the portable vector kernels too.
 EMULATED_TESTS = (
-    "tests/kernels/test_integer_product.py",
     "tests/kernels/test_dispatch.py",
+    "tests/kernels/test_integer_product.py",
+    "tests/storage/test_old_files.py",
+    "tests/storage/test_other_systems.py",
+    "tests/table_layer/test_cells.py",
+    "tests/table_layer/test_decimals.py",
+    "tests/convolutions/test_twins.py",
     "tests/layer/test_features.py",
     "tests/moments",
     "tests/solver",
-    "tests/table_layer/test_cells.py",
-    "tests/table_layer/test_decimals.py",
-    "tests/storage/test_old_files.py",
-    "tests/storage/test_other_systems.py",
+    "-k",
+    "not baseline and not subspace and not digits",
 )
-EMULATED_EXAMPLES = ("mixed_table", "many_outputs", "forecast", "series", "images")
+EMULATED_EXAMPLES = ("mixed_table", "forecast", "class_incremental", "series", "many_outputs")
 
 
 @dataclass(frozen=True)

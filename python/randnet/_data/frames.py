@@ -48,8 +48,11 @@ def is_plain(dtype: Any) -> bool:
 
 def column_values(column: nw.Series[Any]) -> NDArray[Any]:
     """In its own dtype, so that large integers stay exact."""
-    if getattr(column.dtype, "time_zone", None):
-        column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if isinstance(dtype := column.dtype, nw.Datetime) and dtype.time_zone:
+        # The ticks are in UTC already. Asking for that zone needs a database, which pyarrow may
+        # lack on Windows.
+        ticks = column.cast(nw.Int64).fill_null(np.iinfo(np.int64).min)  # NumPy's NaT
+        return np.asarray(ticks.to_numpy(), np.int64).view(f"M8[{dtype.time_unit}]")
     values = np.asarray(column.to_numpy())
     if column.dtype == nw.Categorical and column.null_count():  # pyarrow gives a level for a null
         values = values.astype(object if values.dtype.kind in "biu" else values.dtype)
