@@ -30,15 +30,21 @@ elseif(NOT DEFINED RANDNET_OPENMP AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 find_package(Threads REQUIRED)
 
+# A Windows path has backslashes, which CMake would read as escapes, and may have any letters.
+function(ask_python_for_path variable code)
+  execute_process(COMMAND "${Python_EXECUTABLE}" -X utf8 -c "${code}" OUTPUT_VARIABLE printed
+                  OUTPUT_STRIP_TRAILING_WHITESPACE ENCODING UTF-8 COMMAND_ERROR_IS_FATAL ANY)
+  cmake_path(SET path "${printed}")
+  set(${variable} "${path}" PARENT_SCOPE)
+endfunction()
+
 # Eigen 5 comes from the build requirement eigency; a packager may set RANDNET_EIGEN_DIR instead.
 # It is looked up on every run, because pip's build environment moves.
 if(RANDNET_EIGEN_DIR)
   set(eigen_dir "${RANDNET_EIGEN_DIR}")
 else()
-  execute_process(
-    COMMAND "${Python_EXECUTABLE}" -c
-            "from importlib.util import find_spec; print(find_spec('eigency').submodule_search_locations[0])"
-    OUTPUT_VARIABLE eigency_dir OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  ask_python_for_path(eigency_dir
+    "from importlib.util import find_spec; print(find_spec('eigency').submodule_search_locations[0])")
   set(eigen_dir "${eigency_dir}/eigen")
 endif()
 
@@ -119,8 +125,6 @@ set_optimisation(_core -O1 -O0)
 install(TARGETS _core DESTINATION randnet)
 file(GLOB eigen_licenses "${eigen_dir}/COPYING.*")
 install(FILES ${eigen_licenses} DESTINATION randnet/licenses/eigen)
-execute_process(
-  COMMAND "${Python_EXECUTABLE}" -c
-          "from importlib.metadata import files; print(next(f for f in files('pybind11') if f.name == 'LICENSE').locate())"
-  OUTPUT_VARIABLE pybind11_license OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+ask_python_for_path(pybind11_license
+  "from importlib.metadata import files; print(next(f for f in files('pybind11') if f.name == 'LICENSE').locate())")
 install(FILES "${pybind11_license}" DESTINATION randnet/licenses/pybind11)

@@ -5,6 +5,12 @@ import subprocess
 import sys
 import textwrap
 
+import pytest
+
+needs_fork = pytest.mark.skipif(
+    sys.platform != "linux", reason="Windows has no fork, and Apple's libraries do not survive one"
+)
+
 
 def run(script, **environment):
     command = [sys.executable, "-c", textwrap.dedent(script)]

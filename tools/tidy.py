@@ -29,6 +29,7 @@ def flags() -> list[str]:
     libraries = [eigen, pybind11.get_include(), sysconfig.get_path("include")]
     return [
         "-std=c++20",
+        "-fopenmp",
         f"-I{ROOT / 'cpp'}",
         *(f"-isystem{folder}" for folder in libraries),
         f"-idirafter{openmp}",

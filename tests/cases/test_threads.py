@@ -1,6 +1,5 @@
 """Threads, processes and notebooks."""
 
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cases.problems import regressor, smooth
-from processes import succeeds
+from processes import needs_fork, succeeds
 from randnet import ELMClassifier
 from randnet._runtime import threads
 
@@ -24,7 +23,7 @@ def test_every_batch_from_four_threads_counts():
     assert_allclose(model.predict(X), expected.predict(X), atol=1e-5)
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@needs_fork
 def test_a_fork_during_another_threads_solve():
     succeeds("""
         import os, signal, threading, numpy as np, randnet

@@ -1,4 +1,3 @@
-import os
 import platform
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
@@ -8,16 +7,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
 
-from processes import run, succeeds
+from processes import needs_fork, run, succeeds
 from randnet import ELMClassifier
 from randnet._runtime import threads, usable_isas
+from randnet._runtime.blas import is_accelerate
 
 
 def blas_threads():
     return [library.num_threads for library in threads.blas_libraries()]
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@needs_fork
 def test_a_forked_child_can_fit():
     succeeds("""
         import os, signal, numpy as np, randnet
@@ -96,9 +96,9 @@ def test_one_thread_pool_at_a_time():
     with threadpool_limits(2):
         before = blas_threads()
         with threads.computing() as context:
-            assert (context.threads, set(blas_threads())) == (2, {1})
+            assert (context.threads, blas_threads()) == (2, [1] * len(before))
         assert blas_threads() == before
-        assert max(before) == 2
+        assert is_accelerate() or max(before) == 2  # threadpoolctl cannot see that one
     with threadpool_limits(1), threads.computing() as context:
         assert context.threads == 1
 

@@ -13,7 +13,16 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from cases.problems import regressor, smooth
 from export.runtimes import needs_skl2onnx, run_onnx
 from processes import succeeds
-from randnet import ELMClassifier, RandomLayer, ReadoutClassifier, TableLayer, save, to_c, to_onnx
+from randnet import (
+    ELMClassifier,
+    RandomLayer,
+    ReadoutClassifier,
+    SRCClassifier,
+    TableLayer,
+    save,
+    to_c,
+    to_onnx,
+)
 from randnet._io import export
 from storage.helpers import outputs, problem
 
@@ -110,6 +119,12 @@ def test_any_export_of_a_pipeline_registers_the_converters():
         randnet.to_onnx(pipeline)
         assert skl2onnx.to_onnx(pipeline, X[:1], target_opset=17).graph.node
     """)
+
+
+def test_a_rival_is_refused_without_advice_on_skl2onnx():
+    pipeline = make_pipeline(RandomLayer(9), SRCClassifier()).fit(*problem())
+    with pytest.raises(ValueError, match="SRCClassifier has no ONNX form"):
+        to_onnx(pipeline)
 
 
 def test_a_regressor_before_the_last_step_is_refused():

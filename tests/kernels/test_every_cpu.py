@@ -120,7 +120,11 @@ def test_no_kernel_file_shares_code_with_the_linker(native):
 
 AS_NEHALEM = """
 import sys
-sys.modules["pandas"] = None  # it would import pyarrow, some of whose wheels need a newer CPU
+class WithoutPyarrow:  # which scikit-learn imports, and some of whose wheels need a newer CPU
+    def find_spec(name, *_):
+        if name == "pyarrow":
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, WithoutPyarrow)
 import numpy as np, randnet
 randnet.show_config()
 X = np.random.default_rng(0).normal(size=(200, 50)) * (np.arange(200)[:, None] % 7 > 0)

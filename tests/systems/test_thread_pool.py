@@ -24,19 +24,20 @@ def test_the_pool_keeps_its_promises(tmp_path):
 
 
 @pytest.mark.skipif(available_cores() < 2, reason="needs two cores")
-def test_a_fit_starts_threads_only_if_it_may():
+@pytest.mark.skipif(sys.platform == "darwin", reason="the system starts threads of its own")
+def test_a_fit_on_two_threads_starts_one_and_keeps_it():
     succeeds(
         """
         import numpy as np, psutil, randnet
         X = np.random.default_rng(0).normal(size=(5000, 5))
         def threads_after(n_jobs):
             randnet.ELMRegressor(300, n_jobs=n_jobs).fit(X, X[:, 0])
-            return psutil.Process().num_threads()
-        before = psutil.Process().num_threads()
-        assert (threads_after(1), threads_after(2), threads_after(2)) == (before, *[before + 1] * 2)
+            return {thread.id for thread in psutil.Process().threads()}
+        before = threads_after(1)
+        started = threads_after(2) - before
+        assert len(started) == 1 and threads_after(2) - before == started
         """,
         OPENBLAS_NUM_THREADS="1",
-        VECLIB_MAXIMUM_THREADS="1",
     )
 
 

@@ -9,10 +9,10 @@ from tools.platforms.workshop import PROJECT, UV, Workshop, oldest
 
 # Wine 8's own C runtime lacks functions that NumPy calls, so conda-forge's takes its place.
 _WINE = {"WINEDEBUG": "-all", "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml="}
-# Its WMI hangs or crashes Python's platform module, which does without if the import fails.
+# Python's platform module cannot use its WMI, and does without if this import fails.
 _WITHOUT_WMI = "import sys; sys.modules['_wmi'] = None\n"
-# It needs bcryptprimitives.dll, which Wine 8 lacks.
-_NOT_UNDER_WINE = "polars"
+# polars and CVXPY's solver Clarabel need bcryptprimitives.dll, which Wine 8 lacks.
+_NOT_UNDER_WINE = "polars\ncvxpy"
 # Packages that we set no bound on, from the time of our oldest scikit-learn and Dask.
 _CONTEMPORARIES = [
     "pandas<2.3",

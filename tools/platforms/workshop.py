@@ -50,8 +50,9 @@ class Workshop:
 
     def conda(self, prefix: Path, system: System, *packages: str) -> Path:
         if not (done := prefix / "complete").exists():
-            create = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(prefix)]
-            self.run(*create, "--channel=conda-forge", f"--platform={system.conda}", *packages)
+            create = ["micromamba", "create", "--yes", "--prefix", str(prefix)]
+            source = ["--channel=conda-forge", f"--platform={system.conda}"]
+            self.run(*create, *source, *packages, CONDA_OVERRIDE_OSX="13.0")
             done.touch()
         return prefix
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.inputs import Table
 from randnet._estimators.model import Model
+from randnet._estimators.rival import Rival
 from randnet._io.export import onnx_steps
 from randnet._io.export.rounding import Results, require_close, require_rows
 from randnet._layers.layer import Layer
@@ -31,10 +32,12 @@ def build(pipeline: Pipeline, precision: str, check_on: Table | None) -> onnx.Mo
             "A Pipeline is exported only with randnet's model as its last step: a regressor's "
             "transform has no ONNX form."
         )
+    if rival := next((step for step in steps if isinstance(step, Rival)), None):
+        raise ValueError(f"This Pipeline's {type(rival).__name__} has no ONNX form.")
     foreign = [step for step in steps if not isinstance(step, Model | Layer)]
     try:
         from randnet._io.export import skl2onnx_bridge
-    except ImportError as error:
+    except Exception as error:  # a mismatched skl2onnx may raise anything
         if foreign:
             raise ImportError(_why_skl2onnx_is_needed(foreign, error)) from error
     else:
@@ -58,7 +61,7 @@ def _steps_of(step: Any) -> Iterator[Any]:
         yield step
 
 
-def _why_skl2onnx_is_needed(steps: list[Any], error: ImportError) -> str:
+def _why_skl2onnx_is_needed(steps: list[Any], error: Exception) -> str:
     names = ", ".join(dict.fromkeys(type(step).__name__ for step in steps))
     need = f"This Pipeline's {names} can go to ONNX only through skl2onnx"
     if find_spec("skl2onnx") is None:
