@@ -83,6 +83,8 @@ if(RANDNET_X86_64)
   add_kernels(avx512 ${avx512})
   add_kernels(avx512_vnni ${avx512} -mavx512vnni)
   add_kernels(amx ${avx512} -mamx-tile -mamx-int8)
+elseif(RANDNET_AARCH64 AND APPLE)
+  add_kernels(neon)  # dot products are part of Apple's baseline
 elseif(RANDNET_AARCH64)
   add_kernels(neon -march=armv8.2-a+dotprod)
 endif()
