@@ -48,7 +48,17 @@ def build_wheel(shop: Workshop, target: Target, optimised: bool = True) -> Path:
     )  # fmt: skip
     if is_repaired:
         _repair(shop, Path(defines["CMAKE_CXX_COMPILER"]))
+    if target.system.cmake == "Darwin":
+        _require_linked(shop)
     return next((shop.own / "wheel").glob("*.whl"))
+
+
+def _require_linked(shop: Workshop) -> None:
+    """A Mac module leaves any unknown symbol to its import, but only Python's will be there."""
+    symbols = shop.run("llvm-nm-19", "-m", "-u", *shop.own.glob("cmake/_core*.so"))
+    deferred = re.findall(r"(\S+) \(dynamically looked up\)", symbols)
+    if not deferred or any(not re.match("__?Py", name) for name in deferred):
+        raise RuntimeError("The module needs symbols that neither macOS nor Python has.")
 
 
 def _repair(shop: Workshop, compiler: Path) -> None:
@@ -100,6 +110,7 @@ def _compiler(shop: Workshop, target: Target) -> dict[str, str | Path]:
             "CMAKE_AR": shop.script("ar", *zig, "ar"),
             "CMAKE_RANLIB": shop.script("ranlib", *zig, "ranlib"),
             "CMAKE_STRIP": "",
+            "CMAKE_PROJECT_INCLUDE": Path(__file__).with_name("zig.cmake"),
         }
     platform = target.system.conda
     prefix = shop.folder / "compilers" / f"gcc-{target.gcc}-{platform}"
