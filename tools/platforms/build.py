@@ -56,7 +56,7 @@ def build_wheel(shop: Workshop, target: Target, optimised: bool = True) -> Path:
 def _require_linked(shop: Workshop) -> None:
     """A Mac module leaves any unknown symbol to its import, but only Python's will be there."""
     symbols = shop.run("llvm-nm-19", "-m", "-u", *shop.own.glob("cmake/_core*.so"))
-    deferred = re.findall(r"(\S+) \(dynamically looked up\)", symbols)
+    deferred = re.findall(r"(?m)external (\S+)(?: \(dynamically looked up\))?$", symbols)
     if not deferred or any(not re.match("__?Py", name) for name in deferred):
         raise RuntimeError("The module needs symbols that neither macOS nor Python has.")
 
