@@ -2,12 +2,24 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <string>
 
 namespace randnet {
+
+// From this release on, GCC's library rounds correctly, and long numbers four times as fast as
+// strtod does.
+#if defined(_GLIBCXX_RELEASE) && _GLIBCXX_RELEASE >= 12
+std::optional<double> parse_decimal(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool is_whole_text = error == std::errc() && end == text.data() + text.size();
+  return is_whole_text && std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+#else
 namespace {
 
 // All those that a double holds exactly.
@@ -70,5 +82,6 @@ std::optional<double> parse_decimal(std::string_view text) {
   const auto magnitude = magnitude_of(whole, fraction, exponent - std::ssize(fraction));
   return magnitude && is_negative ? -*magnitude : magnitude;
 }
+#endif
 
 }  // namespace randnet
