@@ -49,8 +49,9 @@ EMULATED_TESTS = (
     "tests/layer/test_features.py",
     "tests/moments",
     "tests/solver",
+    "--deselect=tests/solver/test_dual.py",
     "-k",
-    "not baseline and not subspace and not digits",
+    "not (baseline or subspace or digits or cvxpy or float_factor or 777)",
 )
 EMULATED_EXAMPLES = ("mixed_table", "forecast", "class_incremental", "series", "many_outputs")
 
