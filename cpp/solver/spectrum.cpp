@@ -25,6 +25,15 @@ Spectrum diagonalise(const Context& context, Matrix symmetric, double energy) {
           std::move(pairs.vectors)};
 }
 
+// In the null space of G, C is rounding alone, which a weak ridge would magnify into weights.
+void drop_rounding_in_null_space(Spectrum& spectrum) {
+  const RowVector noise = 8 * kEpsilon * spectrum.cross.colwise().norm();
+  for (Index k = spectrum.resolved(); k < spectrum.values.size(); ++k) {
+    auto row = spectrum.cross.row(k);
+    if ((row.array().abs() <= noise.array()).all()) row.setZero();
+  }
+}
+
 }  // namespace
 
 double Spectrum::loss(const Matrix& coordinates) const {
@@ -48,7 +57,10 @@ Spectrum system_spectrum(const Context& context, const Problem& problem, Matrix 
                          const Matrix& right_sides) {
   Spectrum spectrum = eigen_spectrum(context, std::move(system), right_sides, problem.energy());
   spectrum.cutoff = std::max(spectrum.cutoff, problem.residue());
-  if (!problem.is_dual()) return spectrum;
+  if (!problem.is_dual()) {
+    drop_rounding_in_null_space(spectrum);
+    return spectrum;
+  }
   spectrum.cross = spectrum.values.cwiseSqrt().asDiagonal() * spectrum.cross;
   // Copies of a row leave eigenvalues that are pure rounding, under targets that are not.
   spectrum.cross.bottomRows(spectrum.values.size() - spectrum.resolved()).setZero();

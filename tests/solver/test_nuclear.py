@@ -156,3 +156,12 @@ def test_prediction_through_the_factors():
     model = ReadoutRegressor(alpha=0.05 * reference.moments(H, T).alpha_max).fit(H, T)
     assert model._solution.right.shape == (2, 90)
     assert_allclose(model.predict(H), H @ model.coef_.T + model.intercept_, atol=1e-11)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_weak_penalty_leaves_the_null_space_of_the_rows_empty(core, seed):
+    rng = np.random.default_rng(seed)
+    H, T = (np.tile(rng.random((15, columns)), (4, 1)) for columns in (30, 1))
+    null_space = np.linalg.svd(centred(H))[2][14:]
+    weights = fit_core(core, H, T, 1e-8).solution.weights
+    assert np.linalg.norm(null_space @ weights) < 1e-12 * np.linalg.norm(weights)
