@@ -42,6 +42,8 @@ from streams.problems import (
 @pytest.fixture(scope="module")
 def cluster_client():
     with (
+        # By default the cluster gives up on a killed worker that takes 15 s to start again.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "120s"}),
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,

@@ -68,7 +68,8 @@ def write(folder):
     for name in CASES:
         model = begun(name)
         randnet.save(model, folder / f"{name}.randnet", resumable=True)
-        (folder / f"{name}.pickle").write_bytes(pickle.dumps(model))
+        # NumPy 1.26 cannot read any array that NumPy 2 pickled with protocol 5.
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(model, protocol=4))
         np.savez(folder / f"{name}.npz", **results(name, model))
 
 
