@@ -140,7 +140,7 @@ def test_streams_merges_forgetting_and_stored_copies_agree(width, alpha, tmp_pat
     for model in models:
         assert_allclose(model.predict(X + 1), expected, atol=1e-3)
     rest = learned(slice(None)).forget(X[:100], Y[:100])
-    assert rest._training.learned.gaps is None
+    assert rest._training.learned.incomplete_rows is None
     assert_allclose(rest.coef_, learned(slice(100, None)).coef_, atol=1e-8)
     with pytest.raises(ValueError, match="cannot be removed"):
         rest.forget(X[:5], Y[:5])

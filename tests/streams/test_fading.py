@@ -100,7 +100,7 @@ def test_rows_with_gaps_are_dropped_once_they_have_faded_out():
     X, Y = regression(3000, 3)
     model = ReadoutRegressor(alpha=1, half_life=5)
     streamed(model, X, with_gaps(Y), range(50, 3000, 50))
-    assert len(model._training.learned.gaps.y) < 420
+    assert len(model._training.learned.incomplete_rows.y) < 420
 
 
 def test_merged_streams_each_end_now():

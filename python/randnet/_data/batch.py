@@ -18,7 +18,14 @@ from randnet._data.inputs import FloatArray, IndexArray, Table
 from randnet._data.sample import Sample, capacity_for
 from randnet._data.source import Source, Summary
 from randnet._data.splits import Split, given_splits, splits_in_order
-from randnet._data.targets import Classes, Targets, dataset_of, encode_values, gaps_in, renumbered
+from randnet._data.targets import (
+    Classes,
+    Targets,
+    dataset_of,
+    encode_values,
+    missing_mask,
+    renumbered,
+)
 from randnet._runtime import core, warn
 from randnet._runtime.threads import computing
 
@@ -89,21 +96,23 @@ class Batch(Source):
         return core.accumulate_to_add(context, features, self.complete_rows(), onto)
 
     @cached_property
-    def has_gap(self) -> NDArray[np.bool_] | None:
+    def is_incomplete(self) -> NDArray[np.bool_] | None:
         """For each row of `dataset()`; None if no row has one."""
-        if (gaps := gaps_in(self.y)) is None:
+        if (gaps := missing_mask(self.y)) is None:
             return None
         found = np.asarray(gaps.any(axis=1))[self.positions(np.arange(self.summary.rows))]
         return found if found.any() else None
 
     def complete_rows(self) -> core.Dataset:
         data = self.dataset()
-        return data if self.has_gap is None else data.select(np.flatnonzero(~self.has_gap))
+        return (
+            data if self.is_incomplete is None else data.select(np.flatnonzero(~self.is_incomplete))
+        )
 
-    def gaps(self, context: core.Context) -> Sample | None:
-        if self.has_gap is None:
+    def incomplete_rows(self, context: core.Context) -> Sample | None:
+        if self.is_incomplete is None:
             return None
-        rows, unlimited = np.flatnonzero(self.has_gap), core.SampleIndex(1)
+        rows, unlimited = np.flatnonzero(self.is_incomplete), core.SampleIndex(1)
         index = core.draw_sample(context, self.dataset().select(rows), unlimited, None)
         everything = Sample(index, self.summary.targets, self.X, self.y)
         return everything.taken(self.positions(rows[index.rows]))
@@ -163,7 +172,7 @@ class Reader:
         targets, y = self.encode(y) if self.encode else encode_values(np.zeros(X.shape[0], bool))
         check_consistent_length(X, y)
         weights = inputs.check_weights(weights, X.shape[0])
-        if (gaps := gaps_in(y)) is not None and not (is_known := ~gaps.all(axis=1)).all():
+        if (gaps := missing_mask(y)) is not None and not (is_known := ~gaps.all(axis=1)).all():
             if self.is_whole and not is_known.any():
                 raise ValueError("Input y contains NaN or missing values, and nothing else.")
             weights = is_known * (1.0 if weights is None else weights)

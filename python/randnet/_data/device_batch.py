@@ -48,7 +48,7 @@ def read_anywhere(
     column = inputs.check_inputs(owner, device.stand_in(X), reset=reset)[:, :1]
     y, weights = device.beside(y, "y"), device.beside(weights, "sample_weight")
     rest = reader.read(BaseEstimator(), column, y, weights)
-    if rest.has_gap is not None:
+    if rest.is_incomplete is not None:
         raise ValueError(
             f"X is on the device {device.place}, and missing targets need it as a NumPy array."
         )

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from randnet._data.cells import cells_of_texts
 from randnet._data.inputs import IndexArray, Table
-from randnet._data.targets import Targets, dataset_of, gaps_in, renumbered
+from randnet._data.targets import Targets, dataset_of, missing_mask, renumbered
 from randnet._runtime import core
 
 
@@ -64,7 +64,7 @@ class Sample:
 
     def filled(self) -> "Sample":
         """With each target's mean in its gaps, which is near enough to draw a layer from."""
-        if (gaps := gaps_in(self.y)) is None:
+        if (gaps := missing_mask(self.y)) is None:
             return self
         means = np.ma.average(np.ma.array(self.y, mask=gaps), 0, self.index.weights)
         return replace(self, y=np.where(gaps, np.ma.filled(means, 0), self.y))

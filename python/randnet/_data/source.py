@@ -85,7 +85,7 @@ class Source:
         """Of the rows that have all of their targets."""
         raise NotImplementedError
 
-    def gaps(self, context: core.Context) -> Sample | None:
+    def incomplete_rows(self, context: core.Context) -> Sample | None:
         """All the other rows, if there are any."""
         return None
 

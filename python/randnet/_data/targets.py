@@ -115,7 +115,7 @@ class Values(Targets):
     """Regression targets. Beside others, one may be missing: it is then NaN, and is viewed as 0."""
 
     def view(self, y: Table) -> core.Rows:
-        gaps = gaps_in(y)
+        gaps = missing_mask(y)
         return super().view(y if gaps is None else np.where(gaps, 0, y))
 
     def decide(self, scores: FloatArray, calibration: Calibration | None = None) -> FloatArray:
@@ -218,14 +218,14 @@ class Classes(Targets):
         return np.asarray(softmax(np.maximum(log_odds, -LARGEST_LOG_ODDS), axis=1))
 
 
-def gaps_in(y: Table) -> NDArray[np.bool_] | None:
+def missing_mask(y: Table) -> NDArray[np.bool_] | None:
     """Where encoded targets are missing, if any are."""
     has_gaps = isinstance(y, np.ndarray) and y.dtype.kind == "f" and np.isnan(y.min(initial=0))
     return np.isnan(y) if has_gaps else None
 
 
 def dataset_of(X: Table, targets: Targets, y: Table, weights: FloatArray | None) -> core.Dataset:
-    return make_dataset(X, targets.view(y), weights, gaps_in(y))
+    return make_dataset(X, targets.view(y), weights, missing_mask(y))
 
 
 def renumbered(y: Table, old: Targets, new: Targets) -> Table:
@@ -258,7 +258,7 @@ def encode_values(y: Any) -> tuple[Targets, Table]:
     return _as_values(*_as_array(y, "numeric"))
 
 
-def encode_values_with_gaps(y: Any) -> tuple[Targets, Table]:
+def encode_incomplete_values(y: Any) -> tuple[Targets, Table]:
     """Among several columns of numbers, NaN, a null or a masked value is a missing target."""
     table, names, has_nulls = frames.read_targets(y)
     shape = table.shape if hasattr(table, "shape") else np.asarray(table).shape

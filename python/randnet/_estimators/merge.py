@@ -118,7 +118,7 @@ def merge(models: Iterable[_Model]) -> _Model:
             learned.targets.union(more.targets)
         except ValueError as error:
             raise ValueError(f"Models 0 and {position} differ in their targets: {error}") from None
-        require_room_to_add(settings, learned, more.rows, more.gaps)
+        require_room_to_add(settings, learned, more.rows, more.incomplete_rows)
         with computing(settings.n_jobs) as context:
             learned = learned.add(context, more)
     merged._keep(first._training.succeeded_by(settings, learned))

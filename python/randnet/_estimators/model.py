@@ -15,7 +15,7 @@ from randnet._data.device_batch import read_anywhere
 from randnet._data.devices import Device, to_host
 from randnet._data.inputs import NUMBERS, FloatArray, Table, check_inputs, set_columns
 from randnet._data.source import Source
-from randnet._data.targets import Targets, encode_classes, encode_values, encode_values_with_gaps
+from randnet._data.targets import Targets, encode_classes, encode_incomplete_values, encode_values
 from randnet._layers.layer import IdentityLayer, Layer
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.parameters import parameters_of
@@ -62,8 +62,8 @@ class Model(ReadoutParameters, Estimator):
     alpha_: Any = solved(lambda solution: solution.alpha)
     rank_: int = solved(lambda solution: len(solution.singular_values))
     factors_: tuple[FloatArray, FloatArray] = solved(lambda solution: solution.factors)
-    dual_gap_: float = solved(lambda solution: solution.gap)
-    n_iter_: int = solved(lambda solution: len(solution.gaps))
+    dual_gap_: float = solved(lambda solution: solution.duality_gap)
+    n_iter_: int = solved(lambda solution: len(solution.duality_gaps))
     path_: Bunch | None = solved(lambda solution: solution.path)
 
     def fit(
@@ -161,7 +161,7 @@ class Model(ReadoutParameters, Estimator):
         return Reader(encode, settings.n_jobs, settings.class_weight, is_whole, layer._form)
 
     def _own_reader(self, settings: Settings, layer: Layer, is_whole: bool = True) -> Reader:
-        encode = encode_classes if isinstance(self, ClassifierMixin) else encode_values_with_gaps
+        encode = encode_classes if isinstance(self, ClassifierMixin) else encode_incomplete_values
         options = settings.n_jobs, settings.class_weight, is_whole, layer._form, settings.half_life
         return Reader(encode, *options)
 

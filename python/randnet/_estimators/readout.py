@@ -25,7 +25,7 @@ class Readout(Model):
 
     singular_values_: FloatArray = solved(lambda solution: solution.singular_values)
     alpha_max_: float = solved(lambda solution: solution.alpha_max)
-    dual_gaps_: FloatArray = solved(lambda solution: solution.gaps)
+    dual_gaps_: FloatArray = solved(lambda solution: solution.duality_gaps)
 
     @property
     def coef_(self) -> FloatArray:

@@ -18,7 +18,7 @@ from sklearn.utils.multiclass import unique_labels
 
 from randnet._data.devices import Device, to_host
 from randnet._data.inputs import FloatArray, Table
-from randnet._data.targets import Classes, encode_values_with_gaps, gaps_in
+from randnet._data.targets import Classes, encode_incomplete_values, missing_mask
 from randnet._estimators.model import Model
 from randnet._training.device_model import predict_on
 from randnet._training.settings import ClassParameters, ValueParameters
@@ -101,7 +101,7 @@ class Regressor(
         if not return_std:
             return super().predict(X)
         values, units = self._with_error_units(X)
-        return values, units * self._solution.required_spread().deviation
+        return values, units * self._solution.required_residual_scale().deviation
 
     def predict_interval(self, X: Table, coverage: float = 0.9) -> tuple[FloatArray, FloatArray]:
         """The lower and the upper ends of intervals, each in the shape of `predict`.
@@ -109,7 +109,7 @@ class Regressor(
         On average over rows like the training rows, they hold the share `coverage` of the targets.
         They are wider where the held-out errors were larger.
         """
-        reach = self._solution.required_spread().reach(coverage)
+        reach = self._solution.required_residual_scale().conformal_quantile(coverage)
         values, units = self._with_error_units(X)
         return values - reach * units, values + reach * units
 
@@ -141,8 +141,8 @@ class Regressor(
     def score(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The coefficient of determination, R²: the mean of each target's, over its known rows."""
         y, found, weights = map(to_host, (y, self.predict(X), sample_weight))
-        values = encode_values_with_gaps(y)[1] if found.ndim == 2 else None
-        if values is None or values.shape != found.shape or (gaps := gaps_in(values)) is None:
+        values = encode_incomplete_values(y)[1] if found.ndim == 2 else None
+        if values is None or values.shape != found.shape or (gaps := missing_mask(values)) is None:
             return float(r2_score(y, found, sample_weight=weights))
         weights = np.ones(len(found)) if weights is None else np.asarray(weights)
         each = [

@@ -110,6 +110,7 @@ def _solution(old: Any) -> Solution:
         _targets(parts.pop("coding")),
     )
     weights = parts.pop("weights")
+    parts["duality_gap"], parts["duality_gaps"] = parts.pop("gap"), parts.pop("gaps")
     parts["left"] = parts["left"] if parts["right"].size else weights
     return Solution(
         **parts, targets=targets, calibration=Calibration(slopes, offsets) if slopes.size else None

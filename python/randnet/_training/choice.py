@@ -7,7 +7,7 @@ from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray
 from randnet._data.targets import Calibration
-from randnet._training.spread import Spread
+from randnet._training.residual_scale import ResidualScale
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class Choice:
     rank: int
     link_scale: float
     calibration: Calibration | None
-    spread: Spread | None = None
+    residual_scale: ResidualScale | None = None
     path: Bunch | None = None
     lasts: float = math.inf  # for this much more weight
 

@@ -25,7 +25,9 @@ class Learned:
     # Of a fit on groups or windows. The sample knows neither, so later solves keep it.
     choice: Choice | None = None
     rescales: bool = False  # as in Settings; a model from before that goes on as it began
-    gaps: Sample | None = None  # every row that lacks a target; the moments have the others
+    incomplete_rows: Sample | None = (
+        None  # every row that lacks a target; the moments have the others
+    )
     has_faded: bool = False
 
     @classmethod
@@ -35,28 +37,30 @@ class Learned:
         features: core.Features,
         moments: core.Moments,
         sample: Sample | None,
-        gaps: Sample | None,
+        incomplete_rows: Sample | None,
     ) -> "Learned":
         summary = source.summary
         parts = features, summary.targets, moments, summary.rows, summary.totals, sample
-        return cls(*parts, gaps=gaps, has_faded=source.fading is not None)
+        return cls(*parts, incomplete_rows=incomplete_rows, has_faded=source.fading is not None)
 
     @property
     def weight(self) -> float:
-        return self.moments.weight + (float(self.gaps.index.weights.sum()) if self.gaps else 0)
+        return self.moments.weight + (
+            float(self.incomplete_rows.index.weights.sum()) if self.incomplete_rows else 0
+        )
 
     def faded(self, context: core.Context, factor: float) -> "Learned":
         least = FADED_OUT * self.weight
-        sample, gaps = (
+        sample, incomplete_rows = (
             rows and rows.reindexed(rows.index.faded(factor, least))
-            for rows in (self.sample, self.gaps)
+            for rows in (self.sample, self.incomplete_rows)
         )
         return replace(
             self,
             moments=core.faded(context, self.moments, factor, least),
             totals=np.maximum(factor * self.totals, np.minimum(self.totals, least)),
             sample=sample,
-            gaps=gaps if gaps and len(gaps.y) else None,
+            incomplete_rows=incomplete_rows if incomplete_rows and len(incomplete_rows.y) else None,
         )
 
     def declare(self, classes: Targets | None) -> "Learned":
@@ -77,7 +81,9 @@ class Learned:
             rows=a.rows + b.rows,
             totals=a.totals + b.totals,
             sample=a.sample and b.sample and a.sample.add(b.sample),
-            gaps=a.gaps.add(b.gaps, is_bounded=False) if a.gaps and b.gaps else a.gaps or b.gaps,
+            incomplete_rows=a.incomplete_rows.add(b.incomplete_rows, is_bounded=False)
+            if a.incomplete_rows and b.incomplete_rows
+            else a.incomplete_rows or b.incomplete_rows,
             has_faded=a.has_faded or b.has_faded,
         )
         return total.declare(b.declared)._without_empty_classes()
@@ -88,29 +94,33 @@ class Learned:
             name = np.setdiff1d(given.names, known.names).tolist()[0]
             raise ValueError(f"These rows cannot be removed: the model has no class {name!r}.")
         batch = batch.recoded(known)
-        if self.gaps is not None or batch.has_gap is not None:
-            return self._subtract_around_gaps(context, batch)
+        if self.incomplete_rows is not None or batch.is_incomplete is not None:
+            return self._subtract_incomplete(context, batch)
         summary = batch.summary
         weights = np.append(summary.totals, summary.statistics.weight)
         return self._without(context, batch.dataset(), weights)._without_empty_classes()
 
-    def _subtract_around_gaps(self, context: core.Context, batch: Batch) -> "Learned":
-        data, sample, gaps = batch.complete_rows(), self.sample, self.gaps
+    def _subtract_incomplete(self, context: core.Context, batch: Batch) -> "Learned":
+        data, sample, incomplete_rows = batch.complete_rows(), self.sample, self.incomplete_rows
         rest, left = replace(self, sample=None), self.weight - batch.summary.statistics.weight
         if len(data) > 0:
             weight = len(data) if data.weights is None else data.weights.read().sum()
             rest = rest._without(context, data, np.array([weight], np.float64))
-        if (given := batch.gaps(context)) is not None:
-            held = gaps.index if gaps else core.SampleIndex(1)
+        if (given := batch.incomplete_rows(context)) is not None:
+            held = incomplete_rows.index if incomplete_rows else core.SampleIndex(1)
             index = core.subtract_from_sample(context, held, given.dataset(), np.array([np.inf]))
-            gaps = gaps.reindexed(index) if gaps and len(index.rows) else None
+            incomplete_rows = (
+                incomplete_rows.reindexed(index) if incomplete_rows and len(index.rows) else None
+            )
         if sample is not None:
             kept = np.array([max(left, 0)])
             index = core.subtract_from_sample(context, sample.index, batch.dataset(), kept)
             sample = sample.reindexed(index)
-        held_rows = (rest.moments.held_rows or 0) + (len(gaps.y) if gaps else 0)
+        held_rows = (rest.moments.held_rows or 0) + (
+            len(incomplete_rows.y) if incomplete_rows else 0
+        )
         rows = max(self.rows - batch.summary.rows, held_rows)
-        return replace(rest, rows=rows, sample=sample, gaps=gaps)
+        return replace(rest, rows=rows, sample=sample, incomplete_rows=incomplete_rows)
 
     def _without(self, context: core.Context, data: core.Dataset, weights: FloatArray) -> "Learned":
         """`weights` are those of each class in `data`, and last of all of it."""

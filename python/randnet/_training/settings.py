@@ -206,7 +206,7 @@ class Settings(ClassParameters, ValueParameters, ReadoutParameters):
         if self._is_by_corner and (self.alpha_per_target or self.scoring is not None):
             raise ValueError("alpha='lcurve' cannot go with alpha_per_target or scoring.")
 
-    def refuse_for_gaps(self) -> None:
+    def refuse_for_missing_targets(self) -> None:
         obstacles = {
             f"penalty={self.penalty!r}": self.penalty not in ("ridge", "nuclear"),
             f"solver={self.solver!r}": self.solver not in ("auto", "newton"),

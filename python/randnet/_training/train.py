@@ -10,7 +10,7 @@ from randnet._runtime.memory import require_memory
 from randnet._runtime.threads import computing
 from randnet._training.learned import Learned
 from randnet._training.settings import Settings
-from randnet._training.solution import solve
+from randnet._training.solve import solve
 from randnet._training.training import Training
 
 
@@ -21,8 +21,8 @@ def train(
     summary, request = source.summary, settings.request
     settings.check_weights(summary)
     with computing(settings.n_jobs, settings.verbose) as context:
-        if (gaps := source.gaps(context)) is not None:
-            settings.refuse_for_gaps()
+        if (gaps := source.incomplete_rows(context)) is not None:
+            settings.refuse_for_missing_targets()
             request.has_gaps = True
         if earlier is not None:
             learned = earlier.resumed(settings, "partial_fit")
@@ -38,7 +38,7 @@ def train(
         width = layer._width_for(summary, sample)
         plan = core.Plan(request, summary.rows, width, summary.targets.outputs)
         _require_room(plan, plan.bytes_to_fit(len(splits)))
-        _require_room_for_gaps(plan, [gaps], len(splits))
+        _require_room_for_mask(plan, [gaps], len(splits))
         plan.require_feasible()
         feature_map = layer._map_for(context, summary, sample)
         sample = sample.thinned() if sample and request.validates else None
@@ -70,10 +70,10 @@ def require_room_to_add(
 ) -> None:
     shape = learned.rows + rows, learned.features.width, learned.targets.outputs
     request = settings.request
-    request.has_gaps = bool(gaps or learned.gaps)
+    request.has_gaps = bool(gaps or learned.incomplete_rows)
     plan = core.Plan(request, *shape)
     _require_room(plan, max(plan.bytes_to_add(), plan.bytes_to_fit(0)))
-    _require_room_for_gaps(plan, [learned.gaps, gaps], 0)
+    _require_room_for_mask(plan, [learned.incomplete_rows, gaps], 0)
 
 
 def _check_targets(summary: Summary) -> None:
@@ -97,7 +97,7 @@ def _extended(
     return learned.add(context, Learned.of(source, learned.features, moments, sample, gaps))
 
 
-def _require_room_for_gaps(plan: core.Plan, gaps: list[Sample | None], splits: int) -> None:
+def _require_room_for_mask(plan: core.Plan, gaps: list[Sample | None], splits: int) -> None:
     rows = sum(len(part.y) for part in gaps if part)
     purpose = f"A fit with {plan.width:,} features and {rows:,} rows that lack a target"
     require_memory(

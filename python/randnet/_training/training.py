@@ -13,7 +13,8 @@ from randnet._runtime.threads import computing
 from randnet._training.choice import Choice
 from randnet._training.learned import Learned
 from randnet._training.settings import Settings
-from randnet._training.solution import Outcome, Solution, solve
+from randnet._training.solution import Solution
+from randnet._training.solve import Outcome, solve
 
 # A choice lasts until the rows have grown by this share, where the Gram matrix has such a side.
 _GROWTH, _COSTLY_SIDE = 0.2, 256
@@ -114,8 +115,8 @@ class Training:
                     "windows, so it cannot change penalty, alpha_per_target or probability. Call "
                     "fit to start again."
                 )
-        if learned.gaps is not None:
-            settings.refuse_for_gaps()
+        if learned.incomplete_rows is not None:
+            settings.refuse_for_missing_targets()
         features = learned.features
         if settings.precision not in ("auto", features.precision):
             raise ValueError(

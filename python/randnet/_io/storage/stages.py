@@ -11,7 +11,7 @@ from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray, Table
 from randnet._data.sample import Sample
-from randnet._data.targets import Calibration, Classes, Labels, Targets, Values, gaps_in
+from randnet._data.targets import Calibration, Classes, Labels, Targets, Values, missing_mask
 from randnet._io.storage.sections import Section, Writer, write_number
 from randnet._io.storage.tables import (
     read_labels,
@@ -23,8 +23,8 @@ from randnet._io.storage.tables import (
 from randnet._runtime import core
 from randnet._training.choice import Choice
 from randnet._training.learned import Learned
+from randnet._training.residual_scale import ResidualScale
 from randnet._training.solution import NO_FACTOR, Solution
-from randnet._training.spread import Spread
 
 _LABEL_DTYPES = sorted({np.dtype(code).name for code in "?bBhHiIqQefdg"})
 _MOMENT_SCALARS = ("weight", "rounding", "residue")
@@ -67,16 +67,18 @@ def write_readout(out: Writer, solution: Solution) -> dict[str, Any]:
     stored = out.named(
         intercept=solution.intercept,
         singular_values=solution.singular_values,
-        dual_gaps=solution.gaps,
+        dual_gaps=solution.duality_gaps,
     )
     stored |= _write_alpha(out, solution.alpha)
     stored["alpha_max"] = write_number(solution.alpha_max)
-    stored["dual_gap"] = write_number(solution.gap)
+    stored["dual_gap"] = write_number(solution.duality_gap)
     if solution.right.size:
         stored["factors"] = (out / "factors").named(left=solution.left, right=solution.right)
     else:
         stored |= out.named(weights=solution.left)
-    stored |= _write_calibration(out, solution.calibration) | _write_spread(out, solution.spread)
+    stored |= _write_calibration(out, solution.calibration) | _write_spread(
+        out, solution.residual_scale
+    )
     return stored | _write_path(out, solution.path)
 
 
@@ -107,10 +109,10 @@ def read_readout(section: Section, features: core.Features, targets: Targets) ->
         calibration=_read_calibration(section, targets),
         alpha=_read_alpha(section, targets),
         alpha_max=section.number("alpha_max"),
-        gap=section.number("dual_gap"),
-        gaps=section.floats("dual_gaps", None, finite=False),
+        duality_gap=section.number("dual_gap"),
+        duality_gaps=section.floats("dual_gaps", None, finite=False),
         path=_read_path(section),
-        spread=_read_spread(section, features, targets),
+        residual_scale=_read_spread(section, features, targets),
     )
 
 
@@ -150,7 +152,7 @@ def _read_calibration(section: Section, targets: Targets) -> Calibration | None:
     return Calibration(slopes, lines.floats("offsets", len(slopes)), bend)
 
 
-def _write_spread(out: Writer, spread: Spread | None) -> dict[str, Any]:
+def _write_spread(out: Writer, spread: ResidualScale | None) -> dict[str, Any]:
     if spread is None:
         return {}
     arrays = {name: getattr(spread, name) for name in ("scales", "weights", "quantiles")}
@@ -158,11 +160,13 @@ def _write_spread(out: Writer, spread: Spread | None) -> dict[str, Any]:
     return {"spread": (out / "spread").named(**arrays) | numbers}
 
 
-def _read_spread(section: Section, features: core.Features, targets: Targets) -> Spread | None:
+def _read_spread(
+    section: Section, features: core.Features, targets: Targets
+) -> ResidualScale | None:
     if "spread" not in section:
         return None
     parts = section.section("spread")
-    spread = Spread(
+    spread = ResidualScale(
         parts.floats("scales", targets.outputs),
         parts.floats("weights", features.width),
         parts.floats("quantiles", None),
@@ -181,7 +185,7 @@ def write_choice(out: Writer, choice: Choice) -> dict[str, Any]:
         **({"lasts": choice.lasts} if choice.lasts < np.inf else {}),
         **_write_alpha(out, choice.alpha),
         **_write_calibration(out, choice.calibration),
-        **_write_spread(out, choice.spread),
+        **_write_spread(out, choice.residual_scale),
         **_write_path(out, choice.path),
     }
 
@@ -234,7 +238,7 @@ def write_training(out: Writer, learned: Learned) -> dict[str, Any]:
         stored["declared_classes"] = write_labels(out / "declared_classes", learned.declared.names)
     if (choice := learned.choice) is not None:
         stored["choice"] = write_choice(out / "choice", choice)
-    for name, rows in (("sample", learned.sample), ("gaps", learned.gaps)):
+    for name, rows in (("sample", learned.sample), ("gaps", learned.incomplete_rows)):
         if rows is not None:
             stored[name] = _write_sample(out / name, rows)
     return stored
@@ -274,13 +278,17 @@ def read_training(section: Section, features: core.Features, targets: Targets) -
         else None,
         declared=declared,
         rescales="rescales" in section and section.get("rescales", bool),
-        gaps=_read_gaps(section, targets, features.map),
+        incomplete_rows=_read_gaps(section, targets, features.map),
         has_faded="has_faded" in section and section.get("has_faded", bool),
         choice=read_choice(section.section("choice"), features, targets)
         if "choice" in section
         else None,
     )
-    lacks_gaps = learned.sample and not learned.gaps and gaps_in(learned.sample.y) is not None
+    lacks_gaps = (
+        learned.sample
+        and not learned.incomplete_rows
+        and missing_mask(learned.sample.y) is not None
+    )
     section.require(not lacks_gaps, "sample", "holds NaN, but there are no gaps")
     return learned
 
@@ -339,7 +347,7 @@ def _read_gaps(owner: Section, targets: Targets, feature_map: core.FeatureMap) -
         return None
     gaps = _read_sample(owner.section("gaps"), targets, feature_map)
     is_sound = (
-        isinstance(targets, Values) and gaps.index.is_complete and gaps_in(gaps.y) is not None
+        isinstance(targets, Values) and gaps.index.is_complete and missing_mask(gaps.y) is not None
     )
     owner.require(is_sound, "gaps", "should be all the rows that lack a regression target")
     return gaps

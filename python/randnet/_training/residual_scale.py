@@ -12,7 +12,7 @@ _SHARE = Kind("a number between 0 and 1", lambda value: is_number(value) and 0 <
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class ResidualScale:
     scales: FloatArray
     weights: FloatArray
     quantiles: FloatArray
@@ -26,7 +26,7 @@ class Spread:
         """For each row and output, from the column of scores that `weights` give."""
         return np.asarray(np.exp(scores.clip(self.least, self.most)) * self.scales)
 
-    def reach(self, coverage: float) -> float:
+    def conformal_quantile(self, coverage: float) -> float:
         """The conformal quantile, in those units. The new row counts as one more."""
         check_parameter("coverage", coverage, _SHARE)
         share = coverage * (self.rows + 1) / self.rows
