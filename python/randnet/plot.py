@@ -255,7 +255,7 @@ def convergence(
     >>> plot.convergence(model, ax=Figure().subplots(), label="Newton").get_yscale()
     'log'
     """
-    gaps, ax = _checked(model, "convergence")._solution.gaps, _axes(ax)
+    gaps, ax = _checked(model, "convergence")._solution.duality_gaps, _axes(ax)
     steps, marker = np.arange(1, len(gaps) + 1), "." if len(gaps) <= 50 else None
     ax.semilogy(steps, np.maximum(np.abs(gaps), _LEAST_GAP), marker=marker, label=label)
     ax.set(xlabel="iteration", ylabel="relative duality gap")

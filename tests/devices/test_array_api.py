@@ -1,5 +1,7 @@
 """Arrays on array-api-strict's devices, which refuse any silent copy to the host."""
 
+from dataclasses import replace
+
 import array_api_strict as xp
 import numpy as np
 import pytest
@@ -37,6 +39,14 @@ def problem(task, rows=400, seed=0):
 def elm(task, **parameters):
     kind = ELMRegressor if task.startswith("value") else ELMClassifier
     return kind(**{"n_hidden": 40, "random_state": 0, **parameters})
+
+
+def curved(task):
+    """Only a table layer's fit finds a curvature, and its `readout_` then runs on a device."""
+    model = elm(task).fit(*problem(task))
+    calibration = model._solution.calibration._replace(bend=3.0)
+    model._training.solution = replace(model._solution, calibration=calibration)
+    return model
 
 
 def assert_same(on_device, on_host, tolerance=1e-7):
@@ -125,6 +135,13 @@ def test_a_device_without_float64():
     assert (model.precision_, found.dtype, found.device) == ("float32", xp.float32, device)
     wanted = elm("value", penalty="ridge", alpha=1).fit(X, y).predict(X)
     np.testing.assert_allclose(np.from_dlpack(found, device="cpu"), wanted, atol=1e-3)
+
+
+@pytest.mark.parametrize("task", ["classes", "binary"])
+def test_a_nonlinear_calibration_gives_the_probabilities_of_the_host(task):
+    (X, y), model = problem(task), curved(task)
+    assert np.abs(model.predict_proba(X) - elm(task).fit(X, y).predict_proba(X)).max() > 0.05
+    assert_same(model, model, tolerance=1e-12)
 
 
 def test_names_of_classes_stay_in_numpy():

@@ -10,7 +10,7 @@ import pytest
 import sklearn
 
 import randnet
-from devices.test_array_api import elm, problem
+from devices.test_array_api import curved, elm, problem
 from randnet import RandomLayer, ReadoutRegressor
 
 # `make test` leaves PyTorch out, for its size. CI must have it.
@@ -107,6 +107,45 @@ def test_a_head_has_the_outputs_of_its_model(task):
     narrow = head.float()(rows.float().reshape(4, 100, 6))
     assert narrow.dtype == torch.float32
     np.testing.assert_allclose(narrow.cpu().reshape(wanted.shape), wanted, atol=2e-3)
+
+
+def state_of_release_0_3(model, outputs, lines):
+    """The keys and shapes that its modules stored, with this model's values."""
+    shapes = {"offset": (6,), "rest": (6,), "scale": (6,), "weights": (6, 40), "bias": (40,)}
+    shapes |= {"left": (40, outputs), "intercept": (outputs,)}
+    shapes |= {"slopes": (lines,), "shifts": (lines,)}
+    own = randnet.to_torch(model).state_dict()
+    return {key: own.get(key, torch.ones(shape)).reshape(shape) for key, shape in shapes.items()}
+
+
+@pytest.mark.parametrize(
+    ("task", "parameters", "outputs", "lines"),
+    [
+        ("value", {}, 1, 1),
+        ("values", {}, 3, 1),
+        ("classes", {}, 3, 1),
+        ("classes", {"probability": False}, 3, 1),
+        ("binary", {}, 1, 1),
+        ("labels", {}, 3, 3),
+        ("labels", {"probability": False}, 3, 1),
+    ],
+)
+def test_a_state_of_release_0_3_loads(task, parameters, outputs, lines):
+    X, y = problem(task)
+    stored, other = (elm(task, random_state=seed, **parameters).fit(X, y) for seed in (0, 1))
+    state, head = state_of_release_0_3(stored, outputs, lines), randnet.to_torch(other)
+    torch.nn.Sequential(head).load_state_dict({f"0.{key}": state[key] for key in state})
+    wanted = getattr(stored, "decision_function", stored.predict)(X)
+    np.testing.assert_allclose(head(torch.tensor(X)), wanted, atol=1e-9)
+
+
+@pytest.mark.parametrize(("task", "outputs"), [("classes", 3), ("binary", 1)])
+def test_a_head_keeps_a_nonlinear_calibration(task, outputs):
+    X, model = problem(task)[0], curved(task)
+    head = pickle.loads(pickle.dumps(randnet.to_torch(model)))
+    head.load_state_dict(state_of_release_0_3(model, outputs, 1))
+    found = head.predict_proba(torch.tensor(X))
+    np.testing.assert_allclose(found, model.predict_proba(X), atol=1e-12)
 
 
 def test_heads_of_layers_and_readouts_pass_gradients():

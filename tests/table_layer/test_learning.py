@@ -10,8 +10,8 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 
 from randnet import ReadoutRegressor, TableLayer
 from randnet._data.cells import read_cells
-from randnet._io.export.evaluate import evaluate
-from randnet._layers.operations import Operation
+from randnet._graph.interpreter import evaluate
+from randnet._graph.operations import Operation
 from table_layer.problems import awkward_rows, classifier, fitted, mixed, regressor
 
 

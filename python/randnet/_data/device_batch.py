@@ -1,6 +1,6 @@
 """Rows on a device. Their moments are made there, and only those and the sample reach the core."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import chain
@@ -20,6 +20,7 @@ from randnet._data.sample import Sample, capacity_for
 from randnet._data.source import Source
 from randnet._data.splits import Split
 from randnet._data.targets import Classes
+from randnet._graph.operations import Operation
 from randnet._runtime import core
 from randnet._runtime.parameters import is_integer
 
@@ -27,21 +28,23 @@ _PANEL = 1024  # columns of G at once, of which only those below the diagonal ar
 _PROBE = 32  # rows or columns on which the device's rounding is measured
 
 
-def require_device_path(device: Device, form: inputs.Form) -> None:
-    if form is not inputs.NUMBERS:
-        raise ValueError(
-            f"X is on the device {device.place}, where only the plain layer and the readouts run. "
-            "Pass this layer a NumPy array."
-        )
-
-
 def read_anywhere(
-    reader: Reader, owner: Any, X: Any, y: Any, weights: Any, groups: Any = None, reset: bool = True
+    reader: Reader,
+    operations: Callable[[Operation], Operation],
+    owner: Any,
+    X: Any,
+    y: Any,
+    weights: Any,
+    groups: Any = None,
+    reset: bool = True,
 ) -> Source:
-    """As `reader.read`. The targets and weights of rows on a device are checked on the host."""
+    """As `reader.read`. The targets and weights of rows on a device are checked on the host.
+
+    `operations` are those of the layer, which need not be drawn until the moments are asked for.
+    """
     if (device := Device.of(X)) is None:
         return reader.read(owner, X, y, weights, groups, reset=reset)
-    require_device_path(device, reader.form)
+    device_math.require_device_path(device, reader.form)
     if groups is not None or "int64" not in device.dtypes:
         lack = "groups need" if groups is not None else "without 64-bit integers a fit needs"
         raise ValueError(f"X is on the device {device.place}, and {lack} it as a NumPy array.")
@@ -52,7 +55,9 @@ def read_anywhere(
         raise ValueError(
             f"X is on the device {device.place}, and missing targets need it as a NumPy array."
         )
-    draft = DeviceBatch(rest.summary, rest.is_whole, device, X, rest, fading=rest.fading)
+    draft = DeviceBatch(
+        rest.summary, rest.is_whole, device, X, rest, operations, fading=rest.fading
+    )
     with device.memory(), np.errstate(over="ignore"):  # the check below names that cause
         statistics = reduce(add, draft.block_statistics())
     ends = np.array([statistics.minimum, statistics.maximum])
@@ -66,6 +71,7 @@ class DeviceBatch(Source):
     device: Device
     X: Any
     rest: Batch  # the targets and weights, beside a column of zeros
+    operations: Callable[[Operation], Operation]  # the layer's
 
     @cached_property
     def _rows(self) -> IndexArray:
@@ -185,11 +191,11 @@ class DeviceBatch(Source):
 
     def _features(self, features: core.Features, first: list[Any]) -> Iterator[tuple[slice, Any]]:
         """`first` gets the first few rows and their features, on the host."""
-        device, plain = self.device, device_math.PlainMap(features.map)
-        dtype = device.widest if features.precision == "float64" else device.xp.float32
-        arrays = plain.put(device, device.floats_for(self.X), dtype)
+        device, layer = self.device, self.operations(Operation(self.summary.inputs))
+        dtypes = device.floats_for(self.X), device.floats_of(features.precision)
+        transform = device_math.compiled_for(device, layer, *dtypes)
         for part, block in self._blocks(max(features.width, self.summary.targets.outputs)):
-            found = plain.features(device.xp, arrays, block, dtype)
+            found = transform(block)
             if not first:
                 first += [
                     to_host(rows[: min(_PROBE, rows.shape[0]), :]).copy() for rows in (block, found)

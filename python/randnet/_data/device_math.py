@@ -1,13 +1,14 @@
-"""The core's row keys and plain layer, in the terms of the array API."""
+"""What is computed on a device: the core's row keys, and graphs of operations."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from randnet._data.devices import Device
-from randnet._data.inputs import FloatArray
-from randnet._runtime import core
+from randnet._data.inputs import NUMBERS, Form, check_inputs, form_of
+from randnet._graph.interpreter import Program, with_wide_inputs
+from randnet._graph.operations import Operation, steps_to
 
 # Of cpp/data/dataset.cpp, as signed integers, whose products wrap around in the same way.
 GOLDEN_GAMMA, _FIRST_FACTOR, _SECOND_FACTOR = (
@@ -36,43 +37,34 @@ def row_hashes(device: Device, rows: Any, seed: int) -> Any:
     return xp.sum(_mix(_mix(bits) + salts) * xp.astype(rows != 0, xp.int64), axis=1)
 
 
-class PlainMap:
-    """`arrays` are to be put on a device, and passed back to `features`."""
+def require_device_path(device: Device, form: Form) -> None:
+    if form is not NUMBERS:
+        raise ValueError(
+            f"X is on the device {device.place}, where only the plain layer and the readouts run. "
+            "Pass this layer a NumPy array."
+        )
 
-    def __init__(self, feature_map: core.FeatureMap) -> None:
-        parts = feature_map.parts
-        self.activation: str | None = parts.get("activation")
-        self.has_link: bool = parts.get("direct_link", False)
-        self.arrays: dict[str, FloatArray] = {}
-        if not feature_map.is_identity:
-            weights = parts.get("weights")
-            if weights is None:
-                weights = core.hadamard_weights(
-                    parts["signs"], feature_map.inputs, len(parts["bias"])
-                )
-            # In two parts, so that float32 keeps the digits of a column far from zero.
-            coarse = parts["offset"].clip(-1e38, 1e38).astype(np.float32).astype(np.float64)
-            self.arrays = {"offset": coarse, "rest": parts["offset"] - coarse, "weights": weights}
-            self.arrays |= {name: parts[name] for name in ("scale", "bias")}
 
-    def put(self, device: Device, given: Any, dtype: Any) -> dict[str, Any]:
-        """For rows of the type `given`, which are scaled before they are narrowed to `dtype`."""
-        wider = device.xp.result_type(given, dtype)
-        return {
-            name: device.put(array, wider if name in ("offset", "rest", "scale") else dtype)
-            for name, array in self.arrays.items()
-        }
+def require_device_rows(device: Device, owner: Any, X: Any) -> None:
+    """Refuse rows that the fitted estimator cannot take there."""
+    require_device_path(device, form_of(owner))
+    check_inputs(owner, device.stand_in(X), reset=False)
 
-    def features(self, xp: Any, arrays: Mapping[str, Any], rows: Any, dtype: Any) -> Any:
-        if self.activation is None:
-            return xp.astype(rows, dtype, copy=False)
-        scaled = (rows - arrays["offset"] - arrays["rest"]) * arrays["scale"]
-        scaled = xp.astype(scaled, dtype, copy=False)
-        sums = xp.astype(scaled @ arrays["weights"], dtype, copy=False) + arrays["bias"]
-        if self.activation == "relu":
-            units = xp.clip(sums, min=0)
-        elif self.activation == "sigmoid":
-            units = (1 + xp.tanh(sums / 2)) / 2
-        else:
-            units = getattr(xp, self.activation)(sums)
-        return xp.concat([units, scaled], axis=1) if self.has_link else units
+
+def compiled_for(device: Device, result: Operation, given: Any, dtype: Any) -> Callable[[Any], Any]:
+    """A function of rows of the type `given`, which are scaled and then narrowed to `dtype`."""
+    program = Program({"result": with_wide_inputs(result)})
+    wider, arrays = device.xp.result_type(given, dtype), {}
+    for key, array in program.arrays.items():
+        floats = wider if key in program.wide_keys else dtype
+        arrays[key] = device.put(array, floats if array.dtype.kind == "f" else None)
+    return program.function("result", arrays, device.xp, dtype)
+
+
+def evaluate_on(device: Device, result: Operation, X: Any, dtype: Any) -> Any:
+    """A block of rows at a time. It refuses NaN and infinity in X."""
+    function, parts = compiled_for(device, result, device.floats_for(X), dtype), []
+    for part, block in device.blocks(X, max(step.width for step in steps_to(result))):
+        device.require_finite(block, range(part.start, part.stop))
+        parts.append(function(block))
+    return device.xp.concat(parts)

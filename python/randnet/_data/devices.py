@@ -83,6 +83,10 @@ class Device:
         is_narrow = self.xp.isdtype(X.dtype, "real floating") and X.dtype != self.xp.float64
         return self.xp.float32 if is_narrow else self.widest
 
+    def floats_of(self, precision: str) -> Any:
+        """The type in which a model of this precision computes."""
+        return self.widest if precision == "float64" else self.xp.float32
+
     def put(self, values: NDArray[Any], dtype: Any = None) -> Any:
         # A copy, since the core's arrays are read-only.
         return self.xp.asarray(np.array(values), dtype=dtype, device=self.place)

@@ -1,4 +1,4 @@
-"""The kinds of target. Each turns y into the columns of T, and scores back into predictions."""
+"""The kinds of target. Each turns y into the columns of T, and a head's choices back into y."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit, softmax
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
@@ -14,29 +13,13 @@ from randnet._data import frames
 from randnet._data.inputs import FloatArray, IndexArray, Table, make_dataset, readable
 from randnet._runtime import core
 
-# Log-odds within this leave a float64 probability strictly between 0 and 1.
-LARGEST_LOG_ODDS = 34.0
-LARGEST_FLOAT32_LOG_ODDS = 15.0
-
 
 class Calibration(NamedTuple):
-    """Log-odds are slopes * bent(scores) + offsets; see cpp/selection/calibration.hpp."""
+    """Log-odds are slopes * curved scores + offsets; see `Operation.curved`."""
 
     slopes: FloatArray
     offsets: FloatArray
-    bend: float = 0.0
-
-    def bent(self, scores: FloatArray) -> FloatArray:
-        """One column is the difference of two classes' scores, which add up to 1."""
-        if self.bend == 0:
-            return scores
-
-        def softened(shares: FloatArray) -> FloatArray:
-            return np.asarray(shares / (1 + core.BEND_RATE * np.abs(shares)))
-
-        if scores.shape[1] > 1:
-            return scores + self.bend * softened(scores)
-        return scores + self.bend * (softened((1 + scores) / 2) - softened((1 - scores) / 2))
+    bend: float = 0.0  # the curvature, under the name that files store
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,19 +79,9 @@ class Targets:
     def require_contrast(self, error: type[Exception] = ValueError) -> None:
         """Refuse targets that leave nothing to tell apart."""
 
-    def line(self, calibration: Calibration | None) -> Calibration:
-        """What takes scores to yes-or-no decisions."""
-        return calibration or Calibration(np.ones(1), np.zeros(1))
-
-    def decide(self, scores: FloatArray, calibration: Calibration | None = None) -> FloatArray:
-        line = self.line(calibration)
-        return line.bent(scores) * line.slopes + line.offsets
-
-    def decode(self, decisions: FloatArray) -> NDArray[Any]:
+    def decode(self, choices: NDArray[Any]) -> NDArray[Any]:
+        """Predictions in the form of y, from values, 0/1 labels or the positions of classes."""
         raise NotImplementedError
-
-    def probabilities(self, decisions: FloatArray, calibration: Calibration) -> FloatArray:
-        return np.asarray(expit(np.clip(decisions, -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)))
 
 
 class Values(Targets):
@@ -118,11 +91,8 @@ class Values(Targets):
         gaps = missing_mask(y)
         return super().view(y if gaps is None else np.where(gaps, 0, y))
 
-    def decide(self, scores: FloatArray, calibration: Calibration | None = None) -> FloatArray:
-        return scores
-
-    def decode(self, decisions: FloatArray) -> FloatArray:
-        return decisions[:, 0] if self.is_flat else decisions
+    def decode(self, choices: FloatArray) -> FloatArray:
+        return choices.reshape(-1) if self.is_flat else choices
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,11 +101,8 @@ class Labels(Targets):
 
     dtype: str  # which predictions repeat
 
-    def line(self, calibration: Calibration | None) -> Calibration:
-        return calibration or Calibration(np.ones(1), np.full(1, -0.5))
-
-    def decode(self, decisions: FloatArray) -> NDArray[Any]:
-        return (decisions > 0).astype(self.dtype)
+    def decode(self, choices: NDArray[Any]) -> NDArray[Any]:
+        return choices.astype(self.dtype, copy=False)
 
 
 class Classes(Targets):
@@ -202,20 +169,8 @@ class Classes(Targets):
                 f"{self.names.tolist()[0]!r}."
             )
 
-    def decide(self, scores: FloatArray, calibration: Calibration | None = None) -> FloatArray:
-        """Two classes may have one column of scores, which is positive for the second."""
-        return scores if scores.shape[1] > 1 else super().decide(scores, calibration)[:, 0]
-
-    def decode(self, decisions: FloatArray) -> NDArray[Any]:
-        is_flat = decisions.ndim == 1
-        return self.names.take((decisions > 0).astype(np.intp) if is_flat else decisions.argmax(1))
-
-    def probabilities(self, decisions: FloatArray, calibration: Calibration) -> FloatArray:
-        if self.is_binary:
-            return super().probabilities(np.column_stack([-decisions, decisions]), calibration)
-        bent = calibration.bent(decisions)
-        log_odds = calibration.slopes * (bent - bent.max(axis=1, keepdims=True))
-        return np.asarray(softmax(np.maximum(log_odds, -LARGEST_LOG_ODDS), axis=1))
+    def decode(self, choices: NDArray[Any]) -> NDArray[Any]:
+        return self.names.take(choices)
 
 
 def missing_mask(y: Table) -> NDArray[np.bool_] | None:

@@ -21,6 +21,7 @@ from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.parameters import parameters_of
 from randnet._runtime.threads import computing
 from randnet._training.device_model import predict_on
+from randnet._training.head import head_of
 from randnet._training.settings import ReadoutParameters, Settings
 from randnet._training.solution import Solution
 from randnet._training.train import train
@@ -87,9 +88,8 @@ class Model(ReadoutParameters, Estimator):
         settings = Settings.of(self)
         with unchanged_on_failure(self):
             layer = self._new_layer()
-            batch = read_anywhere(
-                self._own_reader(settings, layer), self, X, y, sample_weight, groups
-            )
+            reader = self._own_reader(settings, layer)
+            batch = read_anywhere(reader, layer._operations, self, X, y, sample_weight, groups)
             self._train(batch, layer, settings)
         return self
 
@@ -143,7 +143,7 @@ class Model(ReadoutParameters, Estimator):
             is_first = not self.__sklearn_is_fitted__()
             layer = self._new_layer() if is_first else self._own_layer
             reader = self._own_reader(settings, layer, is_whole=False)
-            batch = read_anywhere(reader, self, X, y, weights, reset=is_first)
+            batch = read_anywhere(reader, layer._operations, self, X, y, weights, reset=is_first)
             if is_first:
                 self._train(batch, layer, settings)
             else:
@@ -190,15 +190,11 @@ class Model(ReadoutParameters, Estimator):
 
     def _outputs(self, X: Table, method: str) -> Any:
         solution = self._solution
-        targets, calibration = solution.targets, solution.calibration
-        if method == "predict_proba" and calibration is None:
+        if method == "predict_proba" and solution.calibration is None:
             raise ValueError("The model was fitted with probability=False; fit it again.")
         if (device := Device.of(X)) is not None:
-            return predict_on(device, self, solution, X, method)
-        decisions = targets.decide(solution.scores(self._new_rows(X), self.n_jobs), calibration)
-        if method == "predict_proba" and calibration is not None:
-            return targets.probabilities(decisions, calibration)
-        return targets.decode(decisions) if method == "predict" else decisions
+            return predict_on(device, self, self._own_layer, solution, X, method)
+        return head_of(solution).apply(method, solution.scores(self._new_rows(X), self.n_jobs))
 
     def _new_rows(self, X: Table) -> Table:
         X = check_inputs(self, X, reset=False)

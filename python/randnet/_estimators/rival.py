@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 
@@ -9,6 +10,7 @@ from randnet._data.batch import Batch, Reader
 from randnet._data.inputs import Table
 from randnet._data.targets import Classes, encode_classes
 from randnet._runtime.estimator import Estimator
+from randnet._training.head import Head
 
 
 class Rival(ClassifierMixin, Estimator):
@@ -28,4 +30,5 @@ class Rival(ClassifierMixin, Estimator):
     def predict(self, X: Table) -> NDArray[Any]:
         """The class of each row."""
         decisions = self.decision_function(X)
-        return Classes(self.classes_).decode(decisions)
+        scores = decisions.reshape(len(decisions), -1)
+        return np.asarray(Head(Classes(self.classes_)).apply("predict", scores))

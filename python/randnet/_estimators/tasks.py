@@ -21,6 +21,7 @@ from randnet._data.inputs import FloatArray, Table
 from randnet._data.targets import Classes, encode_incomplete_values, missing_mask
 from randnet._estimators.model import Model
 from randnet._training.device_model import predict_on
+from randnet._training.head import head_of
 from randnet._training.settings import ClassParameters, ValueParameters
 
 
@@ -120,7 +121,7 @@ class Regressor(
         """
         latent = self._solution.latent
         if (device := Device.of(X)) is not None:
-            return predict_on(device, self, latent, X, "predict")
+            return predict_on(device, self, self._own_layer, latent, X, "predict")
         X = self._new_rows(X)
         return latent.scores(X, self.n_jobs) if self.rank_ else np.zeros((X.shape[0], 0))
 
@@ -136,7 +137,7 @@ class Regressor(
     def _with_error_units(self, X: Table) -> tuple[FloatArray, FloatArray]:
         solution, X = self._solution, self._new_rows(X)
         units = solution.error_units(X, self.n_jobs)
-        return solution.targets.decode(solution.scores(X, self.n_jobs)), units
+        return head_of(solution).apply("predict", solution.scores(X, self.n_jobs)), units
 
     def score(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The coefficient of determination, R²: the mean of each target's, over its known rows."""

@@ -5,8 +5,8 @@ import numpy as np
 from randnet._data.inputs import FloatArray
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
+from randnet._graph.operations import Operation
 from randnet._layers.layer import Layer
-from randnet._layers.operations import Operation
 from randnet._runtime.parameters import COUNT, SEED, RandomSource, parameter, takes_parameters
 
 

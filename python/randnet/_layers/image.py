@@ -10,9 +10,9 @@ from randnet._data.cases import with_channels
 from randnet._data.inputs import IMAGES, FloatArray, Table
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
+from randnet._graph.operations import Operation
 from randnet._layers.convolution import ConvolutionLayer
 from randnet._layers.layer import blocks_to_export
-from randnet._layers.operations import Operation
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import seed_from, takes_parameters

@@ -11,14 +11,15 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.batch import Reader
-from randnet._data.device_batch import read_anywhere, require_device_path
-from randnet._data.device_math import PlainMap
+from randnet._data.device_batch import read_anywhere
+from randnet._data.device_math import evaluate_on, require_device_rows
 from randnet._data.devices import Device, to_host
 from randnet._data.inputs import CELLS, NUMBERS, FloatArray, Form, Table, check_inputs, set_columns
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
 from randnet._data.targets import encode_classes, encode_values
-from randnet._layers.operations import Operation, TextInputs
+from randnet._graph.operations import Operation
+from randnet._layers.text_inputs import TextInputs
 from randnet._runtime import core
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.memory import require_memory
@@ -100,7 +101,8 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 is_classes = y is None or self._takes_for_classes(to_host(y))
                 encode = encode_classes if is_classes else encode_values
             self.__dict__.pop("_map", None)
-            batch = read_anywhere(Reader(encode, form=self._form), self, X, y, sample_weight)
+            reader = Reader(encode, form=self._form)
+            batch = read_anywhere(reader, self._operations, self, X, y, sample_weight)
             self._map_for(context, batch.summary, self._sample_from(context, batch))
         return self
 
@@ -111,16 +113,10 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return self._transform(X, as_trained=False)
 
     def _transform_on(self, device: Device, X: Any) -> Any:
-        fitted = self._fitted_map
-        require_device_path(device, self._form)
-        check_inputs(self, device.stand_in(X), reset=False)
-        plain, dtype, parts = PlainMap(fitted), device.floats_for(X), []
+        inputs = Operation(self._fitted_map.inputs)
+        require_device_rows(device, self, X)
         with device.memory():
-            arrays = plain.put(device, dtype, dtype)
-            for part, block in device.blocks(X, fitted.width):
-                device.require_finite(block, range(part.start, part.stop))
-                parts.append(plain.features(device.xp, arrays, block, dtype))
-            return device.xp.concat(parts)
+            return evaluate_on(device, self._operations(inputs), X, device.floats_for(X))
 
     def _transform(self, X: Table, as_trained: bool) -> NDArray[np.floating[Any]]:
         fitted, X = self._fitted_map, check_inputs(self, X, reset=False)
@@ -230,3 +226,6 @@ class IdentityLayer(Layer):
         self, context: core.Context, summary: Summary, sample: Sample | None
     ) -> core.FeatureMap:
         return identity_map(summary.inputs)
+
+    def _operations(self, inputs: Operation) -> Operation:
+        return inputs

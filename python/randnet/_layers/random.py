@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_array
 from randnet._data.inputs import FloatArray
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
+from randnet._graph.operations import Operation
 from randnet._layers.layer import Layer, map_part
-from randnet._layers.operations import Operation
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import (

@@ -6,8 +6,8 @@ from randnet._data import cases
 from randnet._data.inputs import SERIES, FloatArray, Table
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
+from randnet._graph.operations import Operation
 from randnet._layers.convolution import ConvolutionLayer
-from randnet._layers.operations import Operation
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import COUNT, seed_from, takes_parameters

@@ -11,9 +11,10 @@ from randnet._data.cells import cells_of_texts, check_kinds
 from randnet._data.inputs import CELLS, FloatArray, Table
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
+from randnet._graph.operations import Operation
 from randnet._layers import table_operations
 from randnet._layers.layer import Layer, blocks_to_export
-from randnet._layers.operations import Operation, TextInputs
+from randnet._layers.text_inputs import TextInputs
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import (

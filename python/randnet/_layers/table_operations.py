@@ -7,7 +7,8 @@ import numpy as np
 
 from randnet._data.cells import Kinds, cells_of_texts
 from randnet._data.inputs import FloatArray
-from randnet._layers.operations import Operation, TextInputs
+from randnet._graph.operations import Operation
+from randnet._layers.text_inputs import TextInputs
 from randnet._runtime import core
 
 Parts = dict[str, Any]

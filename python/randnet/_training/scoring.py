@@ -12,7 +12,8 @@ from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import get_scorer
 
 from randnet._data.inputs import FloatArray
-from randnet._data.targets import Calibration, Classes, Targets, Values
+from randnet._data.targets import Calibration, Targets, Values
+from randnet._training.head import Head
 
 # Stands for a scorer that is code, so that a new fit cannot quietly choose in another way.
 UNSAVED = "a scorer that the file could not hold"
@@ -26,20 +27,21 @@ class _Predicted(RegressorMixin, BaseEstimator):
 
 
 class _Decided(ClassifierMixin, BaseEstimator):
-    def __init__(self, targets: Targets, calibration: Calibration | None) -> None:
-        self.targets, self.calibration, self.classes_ = targets, calibration, targets.names
+    """The same for a classifier, which gets the scores as the rows."""
 
-    def decision_function(self, X: FloatArray) -> FloatArray:
-        scores = X[:, 1:] - X[:, :1] if self.targets.is_binary else X
-        return self.targets.decide(scores, self.calibration)
+    def __init__(self, head: Head) -> None:
+        self.head, self.classes_ = head, head.targets.names
+
+    def decision_function(self, X: FloatArray) -> Any:
+        return self.head.apply("decision_function", X)
 
     def predict(self, X: FloatArray) -> Any:
-        return self.targets.decode(self.decision_function(X))
+        return self.head.apply("predict", X)
 
-    def predict_proba(self, X: FloatArray) -> FloatArray:
-        if self.calibration is None:
+    def predict_proba(self, X: FloatArray) -> Any:
+        if "predict_proba" not in self.head.outputs:
             raise ValueError("This scoring needs probabilities; set probability=True.")
-        return self.targets.probabilities(self.decision_function(X), self.calibration)
+        return self.head.apply("predict_proba", X)
 
 
 @dataclass(eq=False)
@@ -60,8 +62,8 @@ class Scorer:
         elif isinstance(targets, Values):
             cases = [(targets.decode(scores), targets.decode(T))]
         else:
-            model = _Decided(targets, line and Calibration(*line))
-            cases = [(scores, targets.decode(T if isinstance(targets, Classes) else T - 0.5))]
+            model = _Decided(Head(targets, line and Calibration(*line)))
+            cases = [(scores, Head(targets).apply("predict", T))]
         with (
             warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning),
             config_context(enable_metadata_routing=False),

@@ -21,6 +21,7 @@ from randnet._runtime.parameters import (
     is_number,
     seed_from,
 )
+from randnet._training.head import Head
 
 Item = TypeVar("Item")
 HeldOut: TypeAlias = float | tuple[Table, Any]
@@ -90,7 +91,7 @@ def error_of(metric: str, y: Any, predictions: Any) -> float:
 
 def decode(targets: Targets, scores: FloatArray) -> NDArray[Any]:
     """What a model with `probability=False` predicts from these scores."""
-    return targets.decode(targets.decide(scores))
+    return np.asarray(Head(targets).apply("predict", scores))
 
 
 def require_elm(estimator: Any, study: str) -> None:

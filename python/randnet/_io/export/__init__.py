@@ -7,14 +7,14 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from randnet._data.device_math import PlainMap
 from randnet._data.inputs import NUMBERS, Table, form_of
 from randnet._estimators.model import Model
+from randnet._graph.interpreter import Program, with_wide_inputs
+from randnet._graph.operations import Operation
 from randnet._io.atomic import PathLike, replacing
 from randnet._io.export import c_header
-from randnet._io.export.network import network_of
+from randnet._io.export.network import layer_of, network_of, outputs_on
 from randnet._layers.layer import Layer
-from randnet._training.device_model import DeviceModel
 
 if TYPE_CHECKING:
     import onnx
@@ -152,9 +152,8 @@ def to_torch(model: BaseEstimator) -> Any:
         raise ValueError("to_torch takes only the plain layer. Use to_onnx for the others.")
     if not (find_spec("torch") and find_spec("array_api_compat")):
         raise ImportError("to_torch needs two packages: pip install torch 'randnet[device]'.")
-    from randnet._io.export.torch_head import Head
+    from randnet._io.export.torch_module import Head
 
-    if isinstance(model, Layer):
-        return Head(PlainMap(model._map), model.n_features_in_, has_probabilities=False)
-    is_calibrated = model._solution.calibration is not None and hasattr(model, "predict_proba")
-    return Head(DeviceModel(model._solution), model.n_features_in_, is_calibrated)
+    features = with_wide_inputs(layer_of(model)._operations(Operation(model.n_features_in_)))
+    _, outputs = outputs_on(features, model)
+    return Head(Program(outputs), model.n_features_in_)

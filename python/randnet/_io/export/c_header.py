@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from randnet._data.targets import Classes, Labels, Values
+from randnet._data.targets import Classes, Labels
+from randnet._graph.operations import Array, largest_log_odds, narrowed
 from randnet._io.export import c_templates as templates
+from randnet._io.export.c_head import CHead
 from randnet._io.export.c_layer import CLayer
-from randnet._io.export.evaluate import narrowed
-from randnet._io.export.network import Head, Network, Reals, class_texts
+from randnet._io.export.network import Network, class_texts
 from randnet._runtime import core
 from randnet._runtime.config import __version__
 
@@ -43,7 +44,7 @@ class _Header:
         self._suffix = "f" if self._is_single else ""
 
     def parts(self) -> Iterator[str]:
-        network, head = self._network, self._network.head
+        network = self._network
         yield self._fill(
             templates.OPENING,
             estimator=re.sub(r"[^A-Za-z0-9_]", "_", network.estimator),
@@ -69,19 +70,19 @@ class _Header:
                 count=len(text.texts),
                 texts=_lines([string_literal(level) for level in text.texts], 1),
             )
-        layer = CLayer(network.layer, self._fill, self._array)
+        layer = CLayer(network.features, self._fill, self._array)
         yield from layer.definitions()
         features = {"preparation": layer.preparation(), "feature": layer.feature()}
-        if head is not None:
-            yield from self._scores(head, features)
-            yield from self._predictions(head)
-        else:
-            yield self._define("N_OUTPUTS", network.layer.width)
+        yield self._define("N_OUTPUTS", network.values.width)
+        if network.targets is None:
             yield self._fill(templates.TRANSFORM, **features)
+        else:
+            yield from self._head(features)
         yield self._fill(templates.CLOSING)
 
     def _fill(self, template: str, **values: Any) -> str:
         common = {"name": self._name, "NAME": self._name.upper(), "f": self._suffix}
+        common |= {"bound": str(largest_log_odds(not self._is_single)), "rate": str(core.BEND_RATE)}
         return string.Template(template).substitute(common, **values)
 
     def _define(self, macro: str, value: int) -> str:
@@ -92,7 +93,7 @@ class _Header:
         macro = f"{self._name.upper()}_{count}"
         return self._fill(templates.TEXT, what=what, count=macro, texts=literals)
 
-    def _numbers(self, values: Reals) -> str:
+    def _numbers(self, values: Array) -> str:
         if values.dtype.kind != "f":
             return _lines([str(value) for value in values.tolist()], 16)
         # As many digits as bring back the same bits.
@@ -100,7 +101,7 @@ class _Header:
             return _lines([f"{value:.8e}f" for value in values.tolist()])
         return _lines([repr(value) for value in values.tolist()])
 
-    def _array(self, key: str, array: Reals) -> str:
+    def _array(self, key: str, array: Array) -> str:
         with np.errstate(over="ignore"):
             array = narrowed(array, self._network.dtype)
         if not np.isfinite(array).all():
@@ -113,47 +114,17 @@ class _Header:
         kind = f"{self._name}_real" if array.dtype.kind == "f" else "long"
         return f"static const {kind} {self._name}_{key}_{shape} = {{\n{body}\n}};\n"
 
-    def _scores(self, head: Head, features: dict[str, str]) -> Iterator[str]:
-        yield self._define("N_OUTPUTS", len(head.intercept))
-        yield self._array("readout", head.left)
-        if head.right is not None:
-            yield self._array("right", head.right.T)
-        yield self._array("intercept", head.intercept)
-        width, rank = head.left.shape
-        score = templates.WHOLE_SCORE if head.right is None else templates.FACTORED_SCORE
-        yield self._fill(
-            templates.SCORES,
-            width=width,
-            rank=rank,
-            score=self._fill(score, rank=rank),
-            **features,
-        )
-
-    def _predictions(self, head: Head) -> Iterator[str]:
-        targets = head.targets
-        if isinstance(targets, Values):
-            yield self._fill(templates.PREDICT_VALUES)
-            return
-        is_yes_or_no = targets.is_binary or isinstance(targets, Labels)
-        if isinstance(targets, Classes):
-            yield from self._classes(targets.names)
-        if is_yes_or_no or head.has_probabilities:
-            yield self._array("slopes", head.slopes)
-            change = templates.CHANGE_OF_BINARY if is_yes_or_no else templates.CHANGE_OF_CLASS
-            bent = templates.BENT if head.bend else templates.STRAIGHT
-            yield self._fill(bent, bend=head.bend, rate=core.BEND_RATE, change=self._fill(change))
-        if is_yes_or_no:
-            yield self._array("shifts", head.offsets)
-            yield self._fill(templates.DECIDE_YES_OR_NO)
-        if targets.is_binary:
-            predict, probabilities = templates.PREDICT_BINARY, templates.PROBABILITIES_OF_BINARY
-        elif is_yes_or_no:
-            predict, probabilities = templates.PREDICT_LABELS, templates.PROBABILITIES_OF_LABELS
-        else:
-            predict, probabilities = templates.DECIDE_CLASSES, templates.PROBABILITIES_OF_CLASSES
-        yield self._fill(predict)
-        if head.has_probabilities:
-            yield self._fill(probabilities, bound=f"{self._network.largest_log_odds}{self._suffix}")
+    def _head(self, features: dict[str, str]) -> Iterator[str]:
+        network, functions = self._network, templates.METHODS
+        if isinstance(network.targets, Classes):
+            yield from self._classes(network.targets.names)
+            functions = functions | {"predict": templates.PREDICT_CLASS}
+        elif isinstance(network.targets, Labels):
+            functions = functions | {"predict": templates.PREDICT_LABELS}
+        head = CHead([*network.outputs.values()], network.features, self._fill, self._array)
+        yield from head.definitions(features)
+        for method, step in network.outputs.items():
+            yield self._fill(functions[method], number=head.numbers[step])
 
     def _classes(self, classes: NDArray[Any]) -> Iterator[str]:
         yield self._define("N_CLASSES", len(classes))

@@ -6,8 +6,8 @@ Only a row that each entry reads much of is kept in memory, so the features them
 from collections.abc import Callable, Iterator
 
 from randnet._data.inputs import FloatArray
+from randnet._graph.operations import LARGEST_KEY, Operation, steps_to
 from randnet._io.export import c_templates as templates
-from randnet._layers.operations import LARGEST_KEY, Operation
 from randnet._runtime import core
 
 _READ_WHOLE_ROWS = ("project", "kernel", "rules")
@@ -20,7 +20,7 @@ class CLayer:
         self, result: Operation, fill: Callable[..., str], array: Callable[[str, FloatArray], str]
     ) -> None:
         self._fill, self._array = fill, array
-        self._steps = result.steps()
+        self._steps = steps_to(result)
         self._numbers = {step: number for number, step in enumerate(self._steps)}
         reread = {step.sources[0] for step in self._steps if step.name in _READ_WHOLE_ROWS}
         self._places: dict[Operation, int] = {}
@@ -58,7 +58,7 @@ class CLayer:
             return self._joined(step.sources)
         source = step.sources[0]
         return self._fill(
-            templates.OPERATIONS[step.name],
+            templates.LAYER_OPERATIONS[step.name],
             number=number,
             width=source.width,
             length=len(next(iter(step.arrays.values()), ())),

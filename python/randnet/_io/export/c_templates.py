@@ -128,8 +128,8 @@ _RUNS = """\
       signal[t] = span ? mixed[t] : mixed[t + 1] - mixed[t];
     }
   }
-  const long reach = ${name}_overhangs${number}_[block] ? 0 : 4 * dilation;
-  const long margin = reach < last / 2 ? reach : last / 2;
+  const long half_width = ${name}_overhangs${number}_[block] ? 0 : 4 * dilation;
+  const long margin = half_width < last / 2 ? half_width : last / 2;
   const ${name}_real positions = (${name}_real)(last + 1 - 2 * margin);
   for (long kernel = 0; kernel < 16; ++kernel) {
     long above[2] = {0}, earliness[2] = {0}, run[2] = {0}, longest[2] = {0}, runs[2] = {0};
@@ -159,8 +159,8 @@ _RUNS = """\
   return pooled[j % 128];
 """
 
-# The bodies of steps. An offset is never folded into a bias, where it would cancel.
-OPERATIONS = {
+# The bodies of a layer's steps. An offset is never folded into a bias, where it would cancel.
+LAYER_OPERATIONS = {
     "rescale": "  return ($entry - ${name}_offset${number}_[j]) * ${name}_scale${number}_[j];\n",
     "project": """\
   ${name}_real z = 0;
@@ -177,7 +177,7 @@ OPERATIONS = {
   if (isnan(z)) return ${name}_missing${number}_[j];
   ${name}_real value = 0;
   for (long k = 0; k < $length && z > ${name}_knots${number}_[k]; ++k) {
-    const ${name}_real share = (z - ${name}_knots${number}_[k]) / ${name}_gaps${number}_[k];
+    const ${name}_real share = (z - ${name}_knots${number}_[k]) / ${name}_spacings${number}_[k];
     value += (share < 1 ? share : 1) * ${name}_rises${number}_[j][k];
   }
   return value + ${name}_start${number}_[j];
@@ -226,141 +226,115 @@ $preparation\
 }
 """
 
-# One feature at a time, so that the hidden layer takes no RAM.
-SCORES = """\
-static inline int ${name}_scores_(const ${name}_real *x, ${name}_real *scores) {
-  ${name}_real sums[$rank] = {0};
-$preparation\
-  for (long j = 0; j < $width; ++j) {
-    const ${name}_real feature = $feature;
-    for (long r = 0; r < $rank; ++r) sums[r] += feature * ${name}_readout_[j][r];
-  }
-  for (long k = 0; k < ${NAME}_N_OUTPUTS; ++k) {
-$score\
-    scores[k] = score + ${name}_intercept_[k];
-    if (!isfinite(scores[k])) return -1;
-  }
+# A step of the head, which writes its whole row.
+ROW = """\
+static inline int ${name}_row${number}_(const ${name}_real *x, ${name}_real *out) {
+$body\
   return 0;
 }
+"""
+
+# One feature at a time, so that the hidden layer takes no RAM.
+READOUT = """\
+  ${name}_real sums[$rank] = {0};
+$preparation\
+  for (long j = 0; j < $length; ++j) {
+    const ${name}_real feature = $feature;
+    for (long r = 0; r < $rank; ++r) sums[r] += feature * ${name}_left${number}_[j][r];
+  }
+  for (long k = 0; k < $width; ++k) {
+$score\
+    out[k] = score + ${name}_intercept${number}_[k];
+    if (!isfinite(out[k])) return -1;
+  }
 """
 
 WHOLE_SCORE = "    const ${name}_real score = sums[k];\n"
 
 FACTORED_SCORE = """\
     ${name}_real score = 0;
-    for (long r = 0; r < $rank; ++r) score += sums[r] * ${name}_right_[k][r];
+    for (long r = 0; r < $rank; ++r) score += sums[r] * ${name}_right${number}_[r][k];
 """
 
-PREDICT_VALUES = """\
+SAME_ROW = "  ${name}_real *in = out;\n"
+NEW_ROW = "  ${name}_real in[$width] = {0};\n"
+READ_SOURCE = "  if (${name}_row${source}_(x, in) != 0) return -1;\n"
+
+_FIND_BEST = """\
+  long best = 0;
+  for (long k = 1; k < $width; ++k) {
+    if (in[k] > in[best]) best = k;
+  }
+"""
+
+_SOFTMAX = """\
+  const ${name}_real top = in[best];
+  ${name}_real total = 0;
+  for (long k = 0; k < $width; ++k) {
+    out[k] = exp$f(fmax$f(${name}_slopes${number}_[0] * (in[k] - top), -$bound$f));
+    total += out[k];
+  }
+"""
+
+
+def _each(value: str) -> str:
+    return f"  for (long k = 0; k < $width; ++k) {{\n    out[k] = {value};\n  }}\n"
+
+
+# The bodies of the steps after the readout. `in` is the source's row, of $width entries.
+HEAD_OPERATIONS = {
+    "affine": _each(
+        "in[k] * ${name}_slopes${number}_[k % $length] + ${name}_shifts${number}_[k % $length]"
+    ),
+    "oppose": "  out[0] = -in[0];\n  out[1] = in[0];\n",
+    "share": _each("(1 + in[k]) / 2"),
+    "difference": "  out[0] = in[1] - in[0];\n",
+    "curve": _each(
+        "in[k] + ${name}_curvature${number}_[0] * (in[k] / (1 + $rate$f * fabs$f(in[k])))"
+    ),
+    "softmax": _FIND_BEST + _SOFTMAX + _each("out[k] / total"),
+    "logistic": _each("1 / (1 + exp$f(-fmin$f(fmax$f(in[k], -$bound$f), $bound$f)))"),
+    "flatten": "",
+    "argmax": _FIND_BEST + "  out[0] = (${name}_real)best;\n",
+    "positive": _each("in[k] > 0 ? 1 : 0"),
+}
+
+METHODS = {
+    "predict": """\
 /* Writes the ${NAME}_N_OUTPUTS predictions, and returns 0. */
 static inline int ${name}_predict(const ${name}_real *x, ${name}_real *y) {
-  return ${name}_scores_(x, y);
+  return ${name}_row${number}_(x, y);
 }
-"""
-
-STRAIGHT = "static inline ${name}_real ${name}_bent_(${name}_real score) { return score; }\n"
-
-BENT = """\
-static inline ${name}_real ${name}_soft_(${name}_real s) { return s / (1 + $rate$f * fabs$f(s)); }
-static inline ${name}_real ${name}_bent_(${name}_real s) { return s + $bend$f * ($change); }
-"""
-CHANGE_OF_CLASS = "${name}_soft_(s)"
-CHANGE_OF_BINARY = "${name}_soft_((1 + s) / 2) - ${name}_soft_((1 - s) / 2)"
-
-DECIDE_CLASSES = """\
-/* Writes a score for each class, and returns 0. The largest wins. */
+""",
+    "predict_proba": """\
+/* Writes the probability of each class or label, and returns 0. */
+static inline int ${name}_predict_proba(const ${name}_real *x, ${name}_real *p) {
+  return ${name}_row${number}_(x, p);
+}
+""",
+    "decision_function": """\
+/* Writes ${NAME}_N_OUTPUTS decisions, and returns 0. Of more than two classes the largest wins.
+ * For two classes and for labels, a positive one says yes. */
 static inline int ${name}_decision_function(const ${name}_real *x, ${name}_real *decisions) {
-  return ${name}_scores_(x, decisions);
+  return ${name}_row${number}_(x, decisions);
+}
+""",
 }
 
-static inline long ${name}_largest_(const ${name}_real *scores) {
-  long best = 0;
-  for (long k = 1; k < ${NAME}_N_CLASSES; ++k) {
-    if (scores[k] > scores[best]) best = k;
-  }
-  return best;
-}
-
+PREDICT_CLASS = """\
 /* Returns the index of the class. */
 static inline long ${name}_predict(const ${name}_real *x) {
-  ${name}_real scores[${NAME}_N_CLASSES];
-  return ${name}_scores_(x, scores) == 0 ? ${name}_largest_(scores) : -1;
-}
-"""
-
-DECIDE_YES_OR_NO = """\
-/* Writes ${NAME}_N_OUTPUTS decisions, and returns 0. A positive one says yes. */
-static inline int ${name}_decision_function(const ${name}_real *x, ${name}_real *decisions) {
-  if (${name}_scores_(x, decisions) != 0) return -1;
-  for (long k = 0; k < ${NAME}_N_OUTPUTS; ++k) {
-    decisions[k] = ${name}_bent_(decisions[k]) * ${name}_slopes_[k] + ${name}_shifts_[k];
-  }
-  return 0;
-}
-"""
-
-PREDICT_BINARY = """\
-/* Returns the index of the class. */
-static inline long ${name}_predict(const ${name}_real *x) {
-  ${name}_real decision;
-  return ${name}_decision_function(x, &decision) == 0 ? decision > 0 : -1;
+  ${name}_real position = 0;
+  return ${name}_row${number}_(x, &position) == 0 ? (long)position : -1;
 }
 """
 
 PREDICT_LABELS = """\
 /* Writes 0 or 1 for each of the ${NAME}_N_OUTPUTS labels, and returns 0. */
 static inline int ${name}_predict(const ${name}_real *x, unsigned char *labels) {
-  ${name}_real decisions[${NAME}_N_OUTPUTS];
-  if (${name}_decision_function(x, decisions) != 0) return -1;
-  for (long k = 0; k < ${NAME}_N_OUTPUTS; ++k) labels[k] = decisions[k] > 0;
+  ${name}_real choices[${NAME}_N_OUTPUTS];
+  if (${name}_row${number}_(x, choices) != 0) return -1;
+  for (long k = 0; k < ${NAME}_N_OUTPUTS; ++k) labels[k] = choices[k] > 0;
   return 0;
 }
 """
-
-_CHANCE = """\
-static inline ${name}_real ${name}_chance_(${name}_real log_odds) {
-  return 1 / (1 + exp$f(-fmin$f(fmax$f(log_odds, -$bound), $bound)));
-}
-
-"""
-
-PROBABILITIES_OF_CLASSES = """\
-/* Writes the probability of each class, and returns 0. */
-static inline int ${name}_predict_proba(const ${name}_real *x, ${name}_real *p) {
-  if (${name}_scores_(x, p) != 0) return -1;
-  const ${name}_real best = ${name}_bent_(p[${name}_largest_(p)]);
-  ${name}_real total = 0;
-  for (long k = 0; k < ${NAME}_N_CLASSES; ++k) {
-    p[k] = exp$f(fmax$f(${name}_slopes_[0] * (${name}_bent_(p[k]) - best), -$bound));
-    total += p[k];
-  }
-  for (long k = 0; k < ${NAME}_N_CLASSES; ++k) p[k] /= total;
-  return 0;
-}
-"""
-
-PROBABILITIES_OF_BINARY = (
-    _CHANCE
-    + """\
-/* Writes the probabilities of the two classes, and returns 0. */
-static inline int ${name}_predict_proba(const ${name}_real *x, ${name}_real *p) {
-  ${name}_real decision;
-  if (${name}_decision_function(x, &decision) != 0) return -1;
-  p[0] = ${name}_chance_(-decision);
-  p[1] = ${name}_chance_(decision);
-  return 0;
-}
-"""
-)
-
-PROBABILITIES_OF_LABELS = (
-    _CHANCE
-    + """\
-/* Writes the probability of each label, and returns 0. */
-static inline int ${name}_predict_proba(const ${name}_real *x, ${name}_real *p) {
-  if (${name}_decision_function(x, p) != 0) return -1;
-  for (long k = 0; k < ${NAME}_N_OUTPUTS; ++k) p[k] = ${name}_chance_(p[k]);
-  return 0;
-}
-"""
-)

@@ -1,4 +1,4 @@
-"""A fitted model as the plain arrays that both exporters write out."""
+"""A fitted model as the operations and the facts that the exporters write out."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,39 +8,16 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.inputs import SERIES, FloatArray, Table, case_shape, check_inputs, form_of
-from randnet._data.targets import (
-    LARGEST_FLOAT32_LOG_ODDS,
-    LARGEST_LOG_ODDS,
-    Calibration,
-    Labels,
-    Targets,
-    Values,
-)
+from randnet._data.targets import Targets, Values
 from randnet._estimators.model import Model
-from randnet._io.export.evaluate import evaluate
+from randnet._graph.interpreter import evaluate
+from randnet._graph.operations import Operation
 from randnet._io.export.rounding import Results, require_close, require_rows
-from randnet._layers.layer import Layer
-from randnet._layers.operations import Operation, TextInputs
+from randnet._layers.layer import IdentityLayer, Layer
+from randnet._layers.text_inputs import TextInputs
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import check_parameter
-
-Reals = NDArray[np.floating[Any]]
-
-
-@dataclass(frozen=True, eq=False)
-class Head:
-    """scores = features @ left @ right + intercept, and what they stand for."""
-
-    targets: Targets
-    left: Reals
-    right: Reals | None
-    intercept: Reals
-    # For two classes and for labels, the decisions are slopes * bent scores + offsets. For more
-    # classes they are the scores, and the one slope is the inverse temperature.
-    slopes: Reals
-    offsets: Reals
-    bend: float
-    has_probabilities: bool
+from randnet._training.head import outputs_of, scores_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,31 +26,35 @@ class Network:
     dtype: np.dtype[Any]
     inputs: int
     feature_names: list[str] | None
-    layer: Operation  # without one, just the inputs
-    head: Head | None
+    features: Operation  # without a layer, just the inputs
+    values: Operation  # a model's scores, or a layer's features
+    outputs: dict[str, Operation]  # by the names of the estimator's methods
+    targets: Targets | None  # None for a layer
     text: TextInputs | None  # if the layer reads cells, which may also be missing
     case_shape: list[int]  # of an image or of the longest series, and else empty
     is_of_series: bool  # which may have any length
 
-    @property
-    def largest_log_odds(self) -> float:
-        """Log-odds within this leave a probability strictly between 0 and 1."""
-        return LARGEST_LOG_ODDS if self.dtype == np.float64 else LARGEST_FLOAT32_LOG_ODDS
-
     def results(self, X: FloatArray) -> Results:
         """In the arithmetic of the exported code."""
-        values = evaluate(self.layer, X.astype(self.dtype))
-        if (head := self.head) is None:
+        values = evaluate(self.values, X.astype(self.dtype))
+        if "decision_function" not in self.outputs:
             return Results(values)
-        values = values @ head.left
-        scores: Any = (values if head.right is None else values @ head.right) + head.intercept
-        if isinstance(head.targets, Values):
-            return Results(scores)
-        parts: Any = head.slopes, head.offsets, head.bend  # which may be float32
-        line = Calibration(*parts)
-        decisions = head.targets.decide(scores, line)
-        chances = head.targets.probabilities(decisions, line) if head.has_probabilities else None
-        return Results(scores, head.targets.decode(decisions), chances)
+        steps = map(self.outputs.get, ("predict", "predict_proba"))
+        return Results(values, *(evaluate(step, values, self.values) for step in steps if step))
+
+
+def layer_of(model: Model | Layer) -> Layer:
+    return model if isinstance(model, Layer) else model._own_layer
+
+
+def outputs_on(features: Operation, model: Model | Layer) -> tuple[Operation, dict[str, Operation]]:
+    """The `values` and the `outputs` of a network with these features."""
+    if isinstance(model, Layer):
+        return features, {"transform": features}
+    solution = model._solution
+    scores = scores_of(features, solution)
+    outputs = outputs_of(scores, solution.targets, solution.calibration)
+    return scores, {method: step for method, step in outputs.items() if hasattr(model, method)}
 
 
 def network_of(model: Any, action: str, precision: str, check_on: Table | None) -> Network:
@@ -88,45 +69,34 @@ def network_of(model: Any, action: str, precision: str, check_on: Table | None) 
     if precision == "float64":
         return exact
     X = check_inputs(model, require_rows(check_on), reset=False)
-    blocks = (model if isinstance(model, Layer) else model._own_layer)._exported_rows(X)
+    blocks = layer_of(model)._exported_rows(X)
     with np.errstate(all="ignore"):  # an overflow fails the check
         narrow = network_in(model, np.dtype(np.float32))
-        has_units = exact.head is not None and isinstance(exact.head.targets, Values)
+        has_units = isinstance(exact.targets, Values)
         require_close(((exact.results(rows), narrow.results(rows)) for rows in blocks), has_units)
     return narrow
 
 
 def network_in(model: Model | Layer, dtype: np.dtype[Any]) -> Network:
-    head = _head(model, dtype) if isinstance(model, Model) else None
-    layer = model if isinstance(model, Layer) else getattr(model, "layer_", None)
-    features = Operation(model.n_features_in_)
-    if layer is not None:
+    layer = layer_of(model)
+    if not isinstance(layer, IdentityLayer):
         cells = layer._exported_weights
         require_memory(64 * cells, f"Exporting {cells:,.0f} hidden weights", "Use a smaller model.")
-        features = layer._operations(features)
-    text = None if layer is None else layer._text_inputs()
+    features = layer._operations(Operation(model.n_features_in_))
+    values, outputs = outputs_on(features, model)
     names = getattr(model, "feature_names_in_", None)
-    listed = None if names is None else names.tolist()
-    shape = case_shape(model), form_of(model) is SERIES
     return Network(
-        type(model).__name__, dtype, model.n_features_in_, listed, features, head, text, *shape
-    )
-
-
-def _head(model: Model, dtype: np.dtype[Any]) -> Head:
-    solution = model._solution
-    targets, is_factored = solution.targets, solution.right.size > 0
-    lines = targets.outputs if isinstance(targets, Labels) else 1
-    slopes, offsets, bend = targets.line(solution.calibration)
-    return Head(
-        targets=targets,
-        left=solution.left.astype(dtype),
-        right=solution.right.astype(dtype) if is_factored else None,
-        intercept=solution.intercept.astype(dtype),
-        slopes=np.broadcast_to(slopes, lines).astype(dtype),
-        offsets=np.broadcast_to(offsets, lines).astype(dtype),
-        bend=bend,
-        has_probabilities=solution.calibration is not None and hasattr(model, "predict_proba"),
+        estimator=type(model).__name__,
+        dtype=dtype,
+        inputs=model.n_features_in_,
+        feature_names=None if names is None else names.tolist(),
+        features=features,
+        values=values,
+        outputs=outputs,
+        targets=model._solution.targets if isinstance(model, Model) else None,
+        text=layer._text_inputs(),
+        case_shape=case_shape(model),
+        is_of_series=form_of(model) is SERIES,
     )
 
 

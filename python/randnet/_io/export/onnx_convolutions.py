@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import onnx
 
-from randnet._io.export.evaluate import Array
+from randnet._graph.operations import Array
 from randnet._io.export.onnx_nodes import Graph
 from randnet._runtime import core
 

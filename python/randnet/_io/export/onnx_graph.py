@@ -7,11 +7,11 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from randnet._data.targets import Classes, Values
-from randnet._io.export.network import Head, Network, class_texts
-from randnet._io.export.onnx_layer import add_layer
+from randnet._data.targets import Classes, Labels
+from randnet._graph.operations import Operation, steps_to
+from randnet._io.export.network import Network, class_texts
 from randnet._io.export.onnx_nodes import Graph
-from randnet._runtime import core
+from randnet._io.export.onnx_primitives import PRIMITIVES
 from randnet._runtime.config import __version__
 
 # All date from 2022, so that runtimes in long service can read the graph.
@@ -19,15 +19,31 @@ OPSET = 17
 _ML_OPSET = 3
 _IR_VERSION = 8
 _LARGEST_MESSAGE = 2**31 - 2**20  # Protocol Buffers' limit, less room for the nodes
+_OUTPUT_NAMES = {
+    "transform": "features",
+    "predict": "prediction",
+    "predict_proba": "probabilities",
+    "decision_function": "decision",
+}
 
 
 def build(network: Network) -> onnx.ModelProto:
     graph = Graph(network.dtype)
-    features = add_layer(graph, network)
-    if network.head is not None:
-        _predictions(graph, network.head, features, network.largest_log_odds)
-    else:
-        graph.output("features", features, network.layer.width)
+    results: dict[Operation, str] = {}
+    for step in steps_to(*network.outputs.values()):
+        if step.sources:
+            sources = (results[source] for source in step.sources)
+            results[step] = PRIMITIVES[step.name](graph, *sources, **step.arrays)
+        else:
+            results[step] = _inputs(graph, network)
+    for method, step in network.outputs.items():
+        columns = () if step.is_flat else (step.width,)
+        if method == "predict" and isinstance(network.targets, Classes):
+            _class_label(graph, network.targets, results[step])
+        elif method == "predict" and isinstance(network.targets, Labels):
+            graph.output("label", results[step], *columns, dtype=np.int64)
+        else:
+            graph.output(_OUTPUT_NAMES[method], results[step], *columns)
     require_size(sum(array.nbytes for array in graph.constants.values()))
     opsets = {"": OPSET} | {node.domain: _ML_OPSET for node in graph.nodes if node.domain}
     model = helper.make_model(
@@ -47,8 +63,8 @@ def build(network: Network) -> onnx.ModelProto:
         "feature_names": network.feature_names,
         "text_columns": network.text.columns if network.text else None,
     }
-    if network.head is not None and isinstance(network.head.targets, Classes):
-        names["classes"] = class_texts(network.head.targets.names)
+    if isinstance(network.targets, Classes):
+        names["classes"] = class_texts(network.targets.names)
     helper.set_model_props(model, {key: json.dumps(texts) for key, texts in names.items() if texts})
     return model
 
@@ -58,86 +74,33 @@ def require_size(size: int) -> None:
         raise ValueError(f"The weights take {size / 2**30:.1f} GiB, but an ONNX file holds 2 GiB.")
 
 
-def _scores(graph: Graph, head: Head, features: str) -> str:
-    weights = graph.constant("readout", head.left)
-    if head.right is not None:
-        features = graph.apply("Gemm", features, weights)
-        weights = graph.constant("readout_right", head.right)
-    # Added last: a large intercept at the start of the sum would round every term.
-    product = graph.apply("Gemm", features, weights)
-    return graph.apply("Add", product, graph.constant("intercept", head.intercept))
+def _inputs(graph: Graph, network: Network) -> str:
+    text = network.text
+    if network.case_shape:
+        *sides, last = network.case_shape
+        cases = graph.input("X", *sides, "length" if network.is_of_series else last)
+        return graph.apply("Flatten", cases)
+    if not (text and text.columns):
+        return graph.input("X", network.inputs)
+    others = np.setdiff1d(np.arange(network.inputs), text.columns)
+    parts = [graph.input("X", len(others))] if len(others) else []
+    codes = graph.apply(
+        "LabelEncoder",
+        graph.input("text", len(text.columns), dtype=object),
+        domain="ai.onnx.ml",
+        keys_strings=text.texts,
+        values_int64s=range(len(text.texts)),
+        default_int64=-1,
+    )
+    both = graph.apply("Concat", *parts, graph.as_reals(codes), axis=1)
+    return graph.apply("Gather", both, np.argsort([*others, *text.columns]), axis=1)
 
 
-def _bent(graph: Graph, head: Head, scores: str) -> str:
-    if head.bend == 0:
-        return scores
-    one = graph.constant("one", 1.0)
-
-    def softened(shares: str) -> str:
-        size = graph.apply(
-            "Mul", graph.apply("Abs", shares), graph.constant("rate", core.BEND_RATE)
-        )
-        return graph.apply("Div", shares, graph.apply("Add", size, one))
-
-    if head.targets.is_binary:
-        half = graph.constant("half", 0.5)
-        shares = (
-            graph.apply("Mul", graph.apply(sign, one, scores), half) for sign in ("Add", "Sub")
-        )
-        change = graph.apply("Sub", *map(softened, shares))
-    else:
-        change = softened(scores)
-    return graph.apply("Add", scores, graph.apply("Mul", change, graph.constant("bend", head.bend)))
-
-
-def _predictions(graph: Graph, head: Head, features: str, bound: float) -> None:
-    scores, outputs = _scores(graph, head, features), len(head.intercept)
-    if head.targets.is_flat:
-        graph.output("prediction", graph.flatten(scores))
-    elif isinstance(head.targets, Values):
-        graph.output("prediction", scores, outputs)
-    elif isinstance(head.targets, Classes) and not head.targets.is_binary:
-        _class_label(graph, head, graph.apply("ArgMax", scores, axis=1, keepdims=0))
-        if head.has_probabilities:
-            bent = _bent(graph, head, scores)
-            behind = graph.apply("Sub", bent, graph.apply("ReduceMax", bent, axes=[1]))
-            log_odds = graph.apply("Mul", behind, graph.constant("slopes", head.slopes))
-            bounded = graph.apply("Clip", log_odds, graph.constant("least", -bound))
-            graph.output("probabilities", graph.apply("Softmax", bounded, axis=1), outputs)
-        graph.output("decision", scores, outputs)
-    else:
-        _yes_or_no(graph, head, scores, bound)
-
-
-def _yes_or_no(graph: Graph, head: Head, scores: str, bound: float) -> None:
-    sloped = graph.apply("Mul", _bent(graph, head, scores), graph.constant("slopes", head.slopes))
-    decisions = graph.apply("Add", sloped, graph.constant("offsets", head.offsets))
-    is_yes = graph.apply("Greater", decisions, graph.constant("zero", 0.0))
-    answers = graph.apply("Cast", is_yes, to=onnx.TensorProto.INT64)
-    is_binary, columns = head.targets.is_binary, head.targets.outputs
-    if is_binary:
-        _class_label(graph, head, graph.flatten(answers))
-    else:
-        graph.output("label", answers, columns, dtype=np.int64)
-    if head.has_probabilities:
-        limits = graph.constant("least", -bound), graph.constant("most", bound)
-        against = graph.apply("Neg", bounded := graph.apply("Clip", decisions, *limits))
-        if is_binary:
-            against = graph.apply("Concat", bounded, against, axis=1)
-        # Not Sigmoid, which onnxruntime approximates in float32, down to exactly 0.
-        total = graph.apply("Add", graph.apply("Exp", against), graph.constant("one", 1.0))
-        graph.output("probabilities", graph.apply("Div", "one", total), columns)
-    if is_binary:
-        graph.output("decision", graph.flatten(decisions))
-    else:
-        graph.output("decision", decisions, columns)
-
-
-def _class_label(graph: Graph, head: Head, position: str) -> None:
-    classes = head.targets.names
+def _class_label(graph: Graph, targets: Classes, position: str) -> None:
+    classes = targets.names
     if classes.dtype.kind in "biuf" and classes.itemsize <= 8:
         classes = classes.astype(classes.dtype.newbyteorder("="))
     else:
         classes = np.array(class_texts(classes), dtype=object)
-    label = graph.apply("Gather", graph.constant("classes", classes), position)
+    label = graph.apply("Gather", graph.constant(classes), position)
     graph.output("label", label, dtype=classes.dtype)

@@ -7,7 +7,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper
 
-from randnet._io.export.evaluate import Array, narrowed
+from randnet._graph.operations import Array, narrowed
 
 
 class Graph:
@@ -18,8 +18,9 @@ class Graph:
         self.inputs: list[onnx.ValueInfoProto] = []
         self.outputs: list[onnx.ValueInfoProto] = []
 
-    def constant(self, name: str, value: NDArray[Any] | float) -> str:
-        self.constants[name] = np.array(value, self.dtype) if isinstance(value, float) else value
+    def constant(self, value: Array) -> str:
+        name = f"constant_{len(self.constants)}"
+        self.constants[name] = value
         return name
 
     def apply(self, operator: str, *inputs: str | Array | float, **attributes: Any) -> str:
@@ -27,9 +28,7 @@ class Graph:
         sources = [
             given
             if isinstance(given, str)
-            else self.constant(
-                f"constant_{len(self.constants)}", narrowed(np.asarray(given), self.dtype)
-            )
+            else self.constant(narrowed(np.asarray(given), self.dtype))
             for given in inputs
         ]
         name = f"{operator.lower()}_{len(self.nodes)}"
@@ -40,7 +39,7 @@ class Graph:
         return self.apply("Cast", values, to=helper.np_dtype_to_tensor_dtype(self.dtype))
 
     def flatten(self, column: str) -> str:
-        return self.apply("Squeeze", column, self.constant("column_axis", np.ones(1, np.int64)))
+        return self.apply("Squeeze", column, np.ones(1, np.int64))
 
     def input(self, name: str, *columns: int | str, dtype: Any = None) -> str:
         self.inputs.append(_rows_of(name, self.dtype if dtype is None else dtype, *columns))

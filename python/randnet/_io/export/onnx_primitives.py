@@ -1,50 +1,14 @@
-"""A layer's operations as ONNX nodes."""
+"""Each operation as ONNX nodes."""
 
 from collections.abc import Callable
 
 import numpy as np
+import onnx
 
+from randnet._graph.operations import LARGEST_KEY, Array, largest_log_odds
 from randnet._io.export import onnx_convolutions
-from randnet._io.export.evaluate import Array
-from randnet._io.export.network import Network
 from randnet._io.export.onnx_nodes import Graph
-from randnet._layers.operations import LARGEST_KEY
-
-
-def add_layer(graph: Graph, network: Network) -> str:
-    """Declares the inputs, and returns the name of the features."""
-    results = {}
-    for step in network.layer.steps():
-        if not step.sources:
-            results[step] = _inputs(graph, network)
-        elif step.name in _OPERATIONS:
-            sources = (results[source] for source in step.sources)
-            results[step] = _OPERATIONS[step.name](graph, *sources, **step.arrays)
-        else:
-            results[step] = graph.apply(step.name.capitalize(), results[step.sources[0]])
-    return results[network.layer]
-
-
-def _inputs(graph: Graph, network: Network) -> str:
-    text = network.text
-    if network.case_shape:
-        *sides, last = network.case_shape
-        cases = graph.input("X", *sides, "length" if network.is_of_series else last)
-        return graph.apply("Flatten", cases)
-    if not (text and text.columns):
-        return graph.input("X", network.inputs)
-    others = np.setdiff1d(np.arange(network.inputs), text.columns)
-    parts = [graph.input("X", len(others))] if len(others) else []
-    codes = graph.apply(
-        "LabelEncoder",
-        graph.input("text", len(text.columns), dtype=object),
-        domain="ai.onnx.ml",
-        keys_strings=text.texts,
-        values_int64s=range(len(text.texts)),
-        default_int64=-1,
-    )
-    both = graph.apply("Concat", *parts, graph.as_reals(codes), axis=1)
-    return _select(graph, both, np.argsort([*others, *text.columns]))
+from randnet._runtime import core
 
 
 def _select(graph: Graph, rows: str, entries: Array) -> str:
@@ -58,7 +22,7 @@ def _rescale(graph: Graph, rows: str, offset: Array, scale: Array) -> str:
 def _project(graph: Graph, rows: str, weights: Array, bias: Array) -> str:
     # Gemm throughout: onnxruntime folds a single factor beside a MatMul into a float32 attribute.
     # The bias apart: version 1.17 fuses a Gemm with the activation after it, and then cannot run
-    # that in float64.
+    # that in float64. And a large bias at the start of the sum would round every term.
     return graph.apply("Add", graph.apply("Gemm", rows, weights), bias)
 
 
@@ -68,9 +32,11 @@ def _wrap(graph: Graph, rows: str, period: Array) -> str:
 
 
 def _interpolate(
-    graph: Graph, x: str, knots: Array, gaps: Array, rises: Array, start: Array, missing: Array
+    graph: Graph, x: str, knots: Array, spacings: Array, rises: Array, start: Array, missing: Array
 ) -> str:
-    ramps = graph.apply("Clip", graph.apply("Div", graph.apply("Sub", x, knots), gaps), 0.0, 1.0)
+    ramps = graph.apply(
+        "Clip", graph.apply("Div", graph.apply("Sub", x, knots), spacings), 0.0, 1.0
+    )
     return graph.apply(
         "Where", graph.apply("IsNaN", x), missing, _project(graph, ramps, rises, start)
     )
@@ -112,8 +78,47 @@ def _rules(graph: Graph, rows: str, entries: Array, thresholds: Array, sides: Ar
     return graph.as_reals(str(holds))
 
 
-# An activation is the operator of its name.
-_OPERATIONS: dict[str, Callable[..., str]] = {
+def _readout(
+    graph: Graph, rows: str, left: Array, intercept: Array, right: Array | None = None
+) -> str:
+    if right is None:
+        return _project(graph, rows, left, intercept)
+    return _project(graph, graph.apply("Gemm", rows, left), right, intercept)
+
+
+def _affine(graph: Graph, rows: str, slopes: Array, shifts: Array) -> str:
+    return graph.apply("Add", graph.apply("Mul", rows, slopes), shifts)
+
+
+def _difference(graph: Graph, pairs: str) -> str:
+    return graph.apply("Sub", *(_select(graph, pairs, np.array([k])) for k in (1, 0)))
+
+
+def _curve(graph: Graph, rows: str, curvature: Array) -> str:
+    size = graph.apply("Mul", graph.apply("Abs", rows), core.BEND_RATE)
+    change = graph.apply("Div", rows, graph.apply("Add", size, 1.0))
+    return graph.apply("Add", rows, graph.apply("Mul", change, curvature))
+
+
+def _softmax(graph: Graph, rows: str, slopes: Array) -> str:
+    bound = largest_log_odds(graph.dtype == np.float64)
+    behind = graph.apply("Sub", rows, graph.apply("ReduceMax", rows, axes=[1]))
+    log_odds = graph.apply("Clip", graph.apply("Mul", behind, slopes), -bound)
+    return graph.apply("Softmax", log_odds, axis=1)
+
+
+def _logistic(graph: Graph, rows: str) -> str:
+    # Not Sigmoid, which onnxruntime approximates in float32, down to exactly 0.
+    bound = largest_log_odds(graph.dtype == np.float64)
+    odds_against = graph.apply("Exp", graph.apply("Neg", graph.apply("Clip", rows, -bound, bound)))
+    return graph.apply("Div", 1.0, graph.apply("Add", odds_against, 1.0))
+
+
+def _positive(graph: Graph, rows: str) -> str:
+    return graph.apply("Cast", graph.apply("Greater", rows, 0.0), to=onnx.TensorProto.INT64)
+
+
+PRIMITIVES: dict[str, Callable[..., str]] = {
     "rescale": _rescale,
     "project": _project,
     "join": lambda graph, *parts: graph.apply("Concat", *parts, axis=1),
@@ -126,4 +131,19 @@ _OPERATIONS: dict[str, Callable[..., str]] = {
     "mix": onnx_convolutions.mixed,
     "runs": onnx_convolutions.runs,
     "patches": onnx_convolutions.patches,
+    "tanh": lambda graph, z: graph.apply("Tanh", z),
+    "sigmoid": lambda graph, z: graph.apply("Sigmoid", z),
+    "relu": lambda graph, z: graph.apply("Relu", z),
+    "sin": lambda graph, z: graph.apply("Sin", z),
+    "readout": _readout,
+    "affine": _affine,
+    "oppose": lambda graph, s: graph.apply("Concat", graph.apply("Neg", s), s, axis=1),
+    "share": lambda graph, rows: graph.apply("Mul", graph.apply("Add", rows, 1.0), 0.5),
+    "difference": _difference,
+    "curve": _curve,
+    "softmax": _softmax,
+    "logistic": _logistic,
+    "flatten": Graph.flatten,
+    "argmax": lambda graph, rows: graph.apply("ArgMax", rows, axis=1, keepdims=0),
+    "positive": _positive,
 }

@@ -1,26 +1,17 @@
-"""A layer's operations in NumPy, in the arithmetic of the exported code."""
+"""The operations of the table, series and image layers, which only NumPy's arrays go through."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import expit
 
-from randnet._layers.operations import LARGEST_KEY, Operation
+from randnet._graph.operations import LARGEST_KEY, Array
 from randnet._runtime import core
-
-Array = NDArray[Any]
-
-
-def narrowed(array: Array, dtype: np.dtype[Any]) -> Array:
-    """Indices stay as they are."""
-    return array.astype(dtype, copy=False) if array.dtype.kind == "f" else array
 
 
 def _interpolate(
-    x: Array, knots: Array, gaps: Array, rises: Array, start: Array, missing: Array
+    x: Array, knots: Array, spacings: Array, rises: Array, start: Array, missing: Array
 ) -> Array:
-    return np.where(np.isnan(x), missing, ((x - knots) / gaps).clip(0, 1) @ rises + start)
+    return np.where(np.isnan(x), missing, ((x - knots) / spacings).clip(0, 1) @ rises + start)
 
 
 def _look_up(x: Array, keys: Array, values: Array) -> Array:
@@ -74,15 +65,7 @@ def _patches(
     return np.asarray(np.sqrt(cells @ beyond).reshape(len(rows), -1))
 
 
-_OPERATIONS: dict[str, Any] = {
-    "rescale": lambda rows, offset, scale: (rows - offset) * scale,
-    "project": lambda rows, weights, bias: rows @ weights + bias,
-    "join": lambda *parts: np.hstack(parts),
-    "tanh": np.tanh,
-    "sigmoid": expit,
-    "relu": lambda z: np.maximum(z, 0),
-    "sin": np.sin,
-    "select": lambda rows, entries: rows[:, entries],
+PRIMITIVES: dict[str, Callable[..., Array]] = {
     "wrap": lambda rows, period: rows - period * np.floor(rows / period),
     "interpolate": _interpolate,
     "lookup": _look_up,
@@ -92,12 +75,3 @@ _OPERATIONS: dict[str, Any] = {
     "runs": _runs,
     "patches": _patches,
 }
-
-
-def evaluate(layer: Operation, X: Array) -> Array:
-    results: dict[Operation, Array] = {}
-    for step in layer.steps():
-        arrays = {key: narrowed(array, X.dtype) for key, array in step.arrays.items()}
-        sources = map(results.get, step.sources)
-        results[step] = _OPERATIONS[step.name](*sources, **arrays) if step.sources else X
-    return results[layer]

@@ -1,0 +1,1 @@
+"""A model's arithmetic as a graph of operations, and the interpreter that runs one."""

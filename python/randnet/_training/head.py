@@ -1,0 +1,68 @@
+"""The head of a model: from features to scores, and from scores to what its methods return."""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from randnet._data.inputs import FloatArray
+from randnet._data.targets import Calibration, Classes, Labels, Targets
+from randnet._graph.interpreter import Program
+from randnet._graph.operations import Operation
+from randnet._training.solution import Solution
+
+
+def scores_of(features: Operation, solution: Solution) -> Operation:
+    return features.read_out(solution.left, solution.right, solution.intercept)
+
+
+def outputs_of(
+    scores: Operation, targets: Targets, calibration: Calibration | None
+) -> dict[str, Operation]:
+    """By the names of an estimator's methods. "predict" gives a class as its position."""
+    if not isinstance(targets, Classes | Labels):
+        return {"predict": scores.flattened() if targets.is_flat else scores}
+    tie = 0.5 if isinstance(targets, Labels) else 0.0
+    slopes, offsets, curvature = calibration or Calibration(np.ones(1), np.zeros(1) - tie)
+    if isinstance(targets, Labels):
+        decisions = scores.affine(slopes, offsets)
+        choices, probabilities = decisions.positive(), decisions.logistic()
+    elif targets.is_binary:
+        if curvature:  # the one score is the difference of two classes' scores, which add up to 1
+            scores = scores.opposed().as_shares().curved(curvature).difference()
+        log_odds = scores.affine(slopes, offsets)
+        decisions = log_odds.flattened()
+        choices, probabilities = decisions.positive(), log_odds.opposed().logistic()
+    else:
+        decisions, choices = scores, scores.argmax()
+        probabilities = (scores.curved(curvature) if curvature else scores).softmax(slopes)
+    calibrated = {} if calibration is None else {"predict_proba": probabilities}
+    return {"predict": choices, **calibrated, "decision_function": decisions}
+
+
+class Head:
+    """For scores that are already computed."""
+
+    def __init__(self, targets: Targets, calibration: Calibration | None = None) -> None:
+        self.targets = targets
+        scores = Operation(1 if targets.is_binary else targets.outputs)
+        self.outputs = outputs_of(scores, targets, calibration)
+        program = Program(self.outputs)
+        self._functions = {method: program.function(method) for method in self.outputs}
+
+    def apply(self, method: str, scores: FloatArray) -> Any:
+        """Two classes may have a column of scores each, or one that is their difference."""
+        if scores.shape[1] == 2 and self.targets.is_binary:
+            scores = scores[:, 1:] - scores[:, :1]
+        found = self._functions[method](scores)
+        return self.targets.decode(found) if method == "predict" else found
+
+
+_HEADS: WeakKeyDictionary[Solution, Head] = WeakKeyDictionary()
+
+
+def head_of(solution: Solution) -> Head:
+    """Made once, since making it takes longer than predicting a row."""
+    if (head := _HEADS.get(solution)) is None:
+        head = _HEADS[solution] = Head(solution.targets, solution.calibration)
+    return head
