@@ -9,8 +9,8 @@ from scipy import sparse
 from randnet import load, save
 from randnet._runtime import core
 from randnet._training.training import Training
+from storage.released_results import outputs as outputs
 
-METHODS = ("predict", "predict_proba", "decision_function", "transform")
 DTYPES = {"BOOL": "?"} | {
     f"{kind.upper()}{8 * size}": f"<{kind}{size}" for kind in "iuf" for size in (1, 2, 4, 8)
 }
@@ -28,12 +28,6 @@ def problem(kind="classes", rows=60, columns=4, seed=0):
         "values": signal,
         "many": signal[:, :2] @ random.normal(size=(2, 24)),
     }[kind]
-
-
-def outputs(model, X):
-    """Those that exports and released results have, so not a regressor's latent signals."""
-    names = METHODS[:-1] if hasattr(model, "predict") else METHODS
-    return {name: getattr(model, name)(X) for name in names if hasattr(model, name)}
 
 
 def reloaded(model, folder, **options):

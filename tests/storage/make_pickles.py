@@ -1,6 +1,7 @@
-"""Writes the pickles of the installed release, and what they should give, into a new folder.
+"""Writes the files and pickles of the installed release, and what they should give.
 
-Run it once for each release: python make_pickles.py FOLDER. The rows are random numbers.
+Run it under each release: python make_pickles.py FOLDER. It adds only the cases that the folder
+lacks. The rows are random numbers.
 """
 
 import copy
@@ -14,6 +15,7 @@ from unittest import mock
 
 import joblib
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold
@@ -36,7 +38,9 @@ from randnet import (
     TableLayer,
 )
 
-METHODS = ("predict", "predict_proba", "decision_function", "transform")
+# Run as a script, so its own folder is the one on the path.
+from released_results import details, outputs  # isort: skip
+
 random = np.random.default_rng(0)
 X = random.normal(size=(126, 4)).round(2)
 signal = (X[:, :3] + 0.3 * random.normal(size=(126, 3))).round(2)
@@ -46,7 +50,7 @@ TARGETS = {
     "labels": (signal > 0).astype(np.int8),
     "value": signal[:, 0],
     "values": signal,
-    "gaps": np.where(np.arange(378).reshape(126, 3) % 7 == 0, np.nan, signal),
+    "incomplete": np.where(np.arange(378).reshape(126, 3) % 7 == 0, np.nan, signal),
     "many": signal[:, :1] * np.arange(1, 21),
 }
 
@@ -54,14 +58,38 @@ TARGETS = {
 # Series of five channels, or else pictures.
 CASES = (random.normal(size=(126, 5, 10)) + np.resize(X.T, (5, 126)).T[:, :, None]).round(1)
 
+# The last six rows of each input are kept for the results.
+towns = random.integers(30, size=306)
+TABLE = pd.DataFrame(
+    {
+        "size": np.where(np.arange(306) % 10 == 1, np.nan, random.normal(size=306).round(1)),
+        "colour": random.choice(["red", "green", "blue"], 306),
+        "town": [f"town {town}" for town in towns],
+        "day": np.datetime64("2024-01-01", "us") + random.integers(90, size=306).astype("m8[D]"),
+    }
+)
+price = (
+    2 * (TABLE.colour == "red") * (TABLE["size"] > 0)
+    + 2 * (TABLE.day.dt.day_of_week >= 5)
+    + random.normal(size=30)[towns]
+    + 0.1 * random.normal(size=306)
+).to_numpy()
+TARGETS |= {"price": price.round(2), "grade": np.digitize(price, [-1, 0, 1, 2])}
+
 
 def inputs_of(model):
+    if hasattr(model, "feature_names_in_"):
+        return TABLE
     first = model[0] if hasattr(model, "steps") else model
     return CASES if get_tags(first).input_tags.three_d_array else X
 
 
-def fitted(model, target, rows=40):
-    return model.fit(inputs_of(model)[:rows], TARGETS[target][:rows]), target
+def fitted(model, target, rows=40, **options):
+    return model.fit(inputs_of(model)[:rows], TARGETS[target][:rows], **options), target
+
+
+def on_table(model, target):
+    return model.fit(TABLE[:-6], TARGETS[target][:-6]), target
 
 
 def piped(model, target):
@@ -81,8 +109,24 @@ def with_partial_sample(**parameters):
         return fitted(ReadoutClassifier(**parameters), "classes", rows=120)
 
 
+def with_recent_choice(model, target):
+    """Only a wide model keeps its last choice of alpha, so a narrow one is made to."""
+    with mock.patch("randnet._training.training._COSTLY_SIDE", 1):
+        fitted(model, target, rows=80)
+    return model.partial_fit(X[80:84], TARGETS[target][80:84]), target
+
+
 def with_unsaved_splitter():
-    model = fitted(ReadoutRegressor(cv=type("OwnFolds", (KFold,), {})(3)), "value")[0]
+    return reloaded(fitted(ReadoutRegressor(cv=type("OwnFolds", (KFold,), {})(3)), "value")[0])
+
+
+def with_many_rows(model):
+    """Two classes need these to earn a nonlinear calibration. Reloading drops them again."""
+    rows = np.random.default_rng(0).normal(size=(8000, 5))
+    return reloaded(model.fit(rows[:, :4], rows[:, 0] * rows[:, 1] > 0.2 * rows[:, 4]))
+
+
+def reloaded(model):
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         randnet.save(model, Path(folder, "model"))
         return randnet.load(Path(folder, "model")), None
@@ -138,43 +182,115 @@ def cases():
         "alpha_per_target": fitted(
             ReadoutRegressor(penalty="ridge", alpha_per_target=True, scoring="r2"), "values"
         ),
-        "missing_targets": fitted(ReadoutRegressor(), "gaps"),
+        "missing_targets": fitted(ReadoutRegressor(), "incomplete"),
         "factors_alone": fitted(ELMRegressor(**seeded, penalty="rank", rank=1), "many"),
         "half_life": (with_partial_sample(half_life=30)[0], None),
         "partial_sample": with_partial_sample(),
         "unsaved_splitter": with_unsaved_splitter(),
         "readout_of_an_elm": (fitted(ELMRegressor(4, random_state=0), "value")[0].readout_, None),
         "unfitted": (ELMClassifier(**seeded, alpha=3), None),
+        **plain_layer_cases(seeded),
+        **table_layer_cases(),
+        **readout_cases(seeded),
     }
 
 
-def results(model):
-    X = inputs_of(model)
-    names = METHODS[:-1] if hasattr(model, "predict") else METHODS
-    return {name: getattr(model, name)(X[120:]).tolist() for name in names if hasattr(model, name)}
+def plain_layer_cases(seeded):
+    """Between them, every activation, weight draw and input scaling."""
+    layers = {
+        "sigmoid_uniform": {"activation": "sigmoid", "weights": "uniform", "input_scaling": None},
+        "relu_sparse": {"activation": "relu", "weights": "sparse", "input_scaling": "minmax"},
+        "sin_orthogonal": {"activation": "sin", "weights": "orthogonal", "input_scaling": "global"},
+        "hadamard_link": {"weights": "hadamard", "direct_link": True, "input_scaling": "mixed"},
+        "pairs_int16": {"weights": "pairs", "precision": "int16", "input_scaling": "standard"},
+        "patches_int8": {"image_shape": (2, 2), "bias": False, "precision": "int8"},
+        "given_weights_float32": {"weights": X[:8].T.copy(), "precision": "float32"},
+    }
+    return {name: fitted(ELMClassifier(**seeded, **own), "binary") for name, own in layers.items()}
+
+
+def table_layer_cases():
+    """With rules, text, dates and out-of-fold levels. The seed gives nonlinear calibrations."""
+    table = {"n_hidden": 24, "layer": "table", "random_state": 1}
+    return {
+        "text_table_layer": on_table(TableLayer(24, random_state=0), "price"),
+        "text_table_values_int16": on_table(ELMRegressor(**table, precision="int16"), "price"),
+        "text_table_classes": on_table(ELMClassifier(**table), "grade"),
+        "table_binary": with_many_rows(ELMClassifier(**table)),
+    }
+
+
+def readout_cases(seeded):
+    linked = {**seeded, "direct_link": True}
+    return {
+        "no_penalty": fitted(ReadoutRegressor(penalty=None, fit_intercept=False), "values"),
+        "automatic_rank": fitted(ReadoutClassifier(penalty="rank", cv=3), "classes"),
+        "radius": fitted(ReadoutClassifier(radius=0.5, class_weight={True: 2}), "binary"),
+        "lcurve": fitted(ELMRegressor(30, random_state=0, alpha="lcurve"), "value"),
+        "admm": fitted(ReadoutClassifier(solver="admm", alpha=2, probability=False), "labels"),
+        "balanced": (fitted(ReadoutClassifier(class_weight="balanced"), "classes")[0], None),
+        "groups": fitted(ELMRegressor(**linked), "values", groups=np.arange(40) // 4),
+        "groups_classes": fitted(ELMClassifier(**linked), "classes", groups=np.arange(40) // 4),
+        "stream_recent_choice": with_recent_choice(ELMRegressor(**linked), "values"),
+        "stream_recent_calibration": with_recent_choice(ELMClassifier(**seeded), "classes"),
+        "stream_half_life": in_mid_stream(ReadoutRegressor(half_life=30), "value"),
+        "stream_missing_targets": in_mid_stream(ReadoutRegressor(penalty="ridge"), "incomplete"),
+    }
+
+
+def listed(results):
+    return {name: np.asarray(values).tolist() for name, values in results.items()}
+
+
+def rows_of(X):
+    return (X.astype({"day": str}).to_numpy() if X is TABLE else X).tolist()
 
 
 def expectations(model, target):
     if not hasattr(model, "n_features_in_"):
         return {"text": repr(model)}
-    X = inputs_of(model)
-    expected = {"X": X[120:].tolist(), "results": results(copy.deepcopy(model))}
+    model, X = copy.deepcopy(model), inputs_of(model)
+    expected = {"X": rows_of(X)[-6:], "results": listed(outputs(model, X[-6:]))}
+    expected["details"] = listed(details(model, X[-6:]))
     if target and hasattr(model, "forget"):
         y = TARGETS[target]
-        expected["resumed"] = {
-            "y": y[120:].tolist(),
-            "forget_X": X[:5].tolist(),
-            "forget_y": y[:5].tolist(),
-            "results": results(model.partial_fit(X[120:], y[120:]).forget(X[:5], y[:5])),
-        }
+        grown = listed(outputs(model.partial_fit(X[-6:], y[-6:]), X[-6:]))
+        expected["resumed"] = {"y": y[-6:].tolist(), "grown": grown}
+        if model.half_life is None:
+            expected["resumed"] |= {
+                "forget_X": rows_of(X)[:5],
+                "forget_y": y[:5].tolist(),
+                "results": listed(outputs(model.forget(X[:5], y[:5]), X[-6:])),
+            }
     return expected
+
+
+def write_pickles(model, expected, path):
+    if not path.exists():
+        path.write_bytes(pickle.dumps(model))
+        joblib.dump(model, path.with_suffix(".joblib"))
+        unsolved = {"unsolved": path.stem.startswith("stream")}
+        path.with_suffix(".json").write_text(json.dumps(expected | unsolved) + "\n")
+
+
+def write_files(model, expected, path):
+    """Beside a resumable file there is a plain one, which shares its results."""
+    resumable = "resumed" in expected
+    if not path.exists():
+        randnet.save(model, path, resumable=resumable)
+        simple = (str, int, float, type(None))
+        parameters = model.get_params(deep=False).items()
+        texts = {name: repr(value) for name, value in parameters if isinstance(value, simple)}
+        path.with_suffix(".json").write_text(json.dumps(expected | {"parameters": texts}) + "\n")
+    if resumable and not (plain := path.with_suffix(".plain.randnet")).exists():
+        randnet.save(model, plain)
 
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    folder.mkdir()
+    (folder / "pickles").mkdir(parents=True, exist_ok=True)
     for name, (model, target) in cases().items():
-        (folder / f"{name}.pickle").write_bytes(pickle.dumps(model))
-        joblib.dump(model, folder / f"{name}.joblib")
-        expected = expectations(model, target) | {"unsolved": name.startswith("stream")}
-        (folder / f"{name}.json").write_text(json.dumps(expected) + "\n")
+        expected = expectations(model, target)
+        write_pickles(model, expected, folder / "pickles" / f"{name}.pickle")
+        if not name.startswith(("pipeline", "unfitted", "unsaved")):
+            write_files(model, expected, folder / f"{name}.randnet")

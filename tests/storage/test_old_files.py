@@ -1,6 +1,6 @@
-"""The files in format1/, format2/ and format3/ were written by randnet 0.1.0, 0.2.0 and 0.3.0, and
-those in their pickles/ by make_pickles.py. Never write them again: every release must open them,
-and give the results in the JSON beside each.
+"""The files in format1/, format2/ and format3/ were written by randnet 0.1.0, 0.2.0 and 0.3.0, most
+of them by make_pickles.py. Never write them again: every release must open them, and give the
+results in the JSON beside each. NAME.plain.randnet is the model of NAME.randnet, but not resumable.
 """
 
 import json
@@ -18,7 +18,7 @@ from sklearn.pipeline import Pipeline
 
 import randnet
 from randnet import _runtime, load
-from storage.helpers import outputs
+from storage.released_results import details, outputs
 
 FILES = sorted(Path(__file__).parent.glob("format*/*.randnet"))
 PICKLES = sorted(Path(__file__).parent.glob("format*/pickles/*.pickle"))
@@ -30,7 +30,10 @@ SOLVED_AGAIN = 1e-4
 
 def table(model, rows):
     names = getattr(model, "feature_names_in_", None)
-    return np.array(rows) if names is None else pd.DataFrame(rows, columns=names)
+    if names is None:
+        return np.array(rows)
+    frame = pd.DataFrame(rows, columns=names)
+    return frame.astype({"day": "datetime64[us]"}) if "day" in frame else frame
 
 
 def assert_results(found, expected, tolerance):
@@ -43,7 +46,10 @@ def assert_results(found, expected, tolerance):
 
 
 def expectations(path):
-    return json.loads(path.with_suffix(".json").read_text())
+    expected = json.loads(path.with_name(path.name.split(".")[0] + ".json").read_text())
+    if ".plain" in path.suffixes:
+        del expected["resumed"]
+    return expected
 
 
 def steps_of(model):
@@ -57,10 +63,16 @@ def tolerance_of(model, expected):
 
 def assert_predicts_and_resumes(model, expected):
     X = table(model, expected["X"])
-    assert_results(outputs(model, X), expected["results"], tolerance_of(model, expected))
-    if "resumed" in expected:  # forgetting also shows that rows still hash as they did
-        resumed = expected["resumed"]
+    tolerance = tolerance_of(model, expected)
+    assert_results(outputs(model, X), expected["results"], tolerance)
+    if "details" in expected:
+        found = {name: np.asarray(value) for name, value in details(model, X).items()}
+        assert_results(found, expected["details"], tolerance)
+    if resumed := expected.get("resumed", {}):
         model.partial_fit(X, resumed["y"])
+    if "grown" in resumed:
+        assert_results(outputs(model, X), resumed["grown"], SOLVED_AGAIN)
+    if "forget_X" in resumed:  # forgetting also shows that rows still hash as they did
         model.forget(table(model, resumed["forget_X"]), resumed["forget_y"])
         assert_results(outputs(model, X), resumed["results"], SOLVED_AGAIN)
 
