@@ -16,7 +16,7 @@ from randnet._graph.primitives import PRIMITIVES
 _NUMPY = SimpleNamespace(**vars(np))
 _NUMPY.concat, _NUMPY.astype = np.concatenate, np.ndarray.astype
 _NUMPY.argmax, _NUMPY.clip = np.ndarray.argmax, np.ndarray.clip
-_NUMPY.max, _NUMPY.sum = np.ndarray.max, np.ndarray.sum
+_NUMPY.max, _NUMPY.sum, _NUMPY.squeeze = np.ndarray.max, np.ndarray.sum, np.ndarray.squeeze
 
 
 class _Instruction(NamedTuple):

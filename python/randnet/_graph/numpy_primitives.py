@@ -1,4 +1,4 @@
-"""The operations of the table, series and image layers, which only NumPy's arrays go through."""
+"""The operations that only NumPy runs: lookups, rules and convolutions."""
 
 from collections.abc import Callable
 
@@ -8,21 +8,10 @@ from randnet._graph.operations import LARGEST_KEY, Array
 from randnet._runtime import core
 
 
-def _interpolate(
-    x: Array, knots: Array, spacings: Array, rises: Array, start: Array, missing: Array
-) -> Array:
-    return np.where(np.isnan(x), missing, ((x - knots) / spacings).clip(0, 1) @ rises + start)
-
-
 def _look_up(x: Array, keys: Array, values: Array) -> Array:
     wanted = x[:, 0].clip(-LARGEST_KEY, LARGEST_KEY)
     places = np.maximum(np.searchsorted(keys, wanted, "right") - 1, 0)
     return values[np.where(np.isnan(wanted), -1, np.where(keys[places] == wanted, places, -2))]
-
-
-def _kernel(rows: Array, centres: Array, cusp: Array) -> Array:
-    squares = np.square(rows).sum(1, keepdims=True) - 2 * rows @ centres + np.square(centres).sum(0)
-    return np.asarray(2 * np.exp(-np.sqrt(np.maximum(squares, 0) + cusp)) - 1)
 
 
 def _rules(rows: Array, entries: Array, thresholds: Array, sides: Array) -> Array:
@@ -66,12 +55,8 @@ def _patches(
 
 
 PRIMITIVES: dict[str, Callable[..., Array]] = {
-    "wrap": lambda rows, period: rows - period * np.floor(rows / period),
-    "interpolate": _interpolate,
     "lookup": _look_up,
-    "kernel": _kernel,
     "rules": _rules,
-    "mix": lambda rows, groups, weights: (rows[:, groups] * weights).sum(axis=2),
     "runs": _runs,
     "patches": _patches,
 }

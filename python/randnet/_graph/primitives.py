@@ -1,4 +1,7 @@
-"""What each operation computes. `xp` is the library of the arrays, in the array API's terms."""
+"""What each operation computes.
+
+`xp` is the library of the arrays, in the terms of the array API, or else an ONNX graph.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +13,22 @@ from randnet._runtime import core
 
 def _rescale(xp: Any, rows: Any, offset: Any, scale: Any, rest: Any = None) -> Any:
     return (rows - offset if rest is None else rows - offset - rest) * scale
+
+
+def _interpolate(
+    xp: Any, x: Any, knots: Any, spacings: Any, rises: Any, start: Any, missing: Any
+) -> Any:
+    return xp.where(xp.isnan(x), missing, xp.clip((x - knots) / spacings, 0, 1) @ rises + start)
+
+
+def _kernel(xp: Any, rows: Any, centres: Any, cusp: Any) -> Any:
+    lengths = xp.sum(rows * rows, axis=1, keepdims=True)
+    squares = rows @ (-2 * centres) + (centres * centres).sum(0) + lengths
+    return 2 * xp.exp(-xp.sqrt(xp.clip(squares, 0, None) + cusp)) - 1
+
+
+def _mix(xp: Any, rows: Any, groups: Any, weights: Any) -> Any:
+    return xp.sum(xp.take(rows, groups, axis=1) * weights, axis=2)
 
 
 def _readout(xp: Any, rows: Any, left: Any, intercept: Any, right: Any = None) -> Any:
@@ -28,6 +47,7 @@ def _softmax(xp: Any, rows: Any, slopes: Any) -> Any:
 
 
 def _logistic(xp: Any, rows: Any) -> Any:
+    """Written out, since onnxruntime approximates its Sigmoid in float32, down to exactly 0."""
     bound = largest_log_odds(rows.dtype == xp.float64)
     return 1 / (1 + xp.exp(-xp.clip(rows, -bound, bound)))
 
@@ -41,6 +61,10 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "project": lambda xp, rows, weights, bias: rows @ weights + bias,
     "join": lambda xp, *parts: xp.concat(parts, axis=1),
     "select": lambda xp, rows, entries: xp.take(rows, entries, axis=1),
+    "wrap": lambda xp, rows, period: rows - xp.floor(rows / period) * period,
+    "interpolate": _interpolate,
+    "kernel": _kernel,
+    "mix": _mix,
     "tanh": lambda xp, z: xp.tanh(z),
     "sigmoid": lambda xp, z: (1 + xp.tanh(z / 2)) / 2,  # which cannot overflow
     "relu": lambda xp, z: xp.clip(z, 0, None),
@@ -53,7 +77,7 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "curve": _curve,
     "softmax": _softmax,
     "logistic": _logistic,
-    "flatten": lambda xp, column: column[:, 0],
+    "flatten": lambda xp, column: xp.squeeze(column, axis=1),
     "argmax": lambda xp, rows: xp.argmax(rows, axis=1),
     "positive": lambda xp, rows: xp.astype(rows > 0, xp.int64),
     **{name: _numpy_only(function) for name, function in numpy_primitives.PRIMITIVES.items()},

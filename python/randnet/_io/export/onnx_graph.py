@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 from randnet._data.targets import Classes, Labels
 from randnet._graph.operations import Operation, steps_to
 from randnet._io.export.network import Network, class_texts
-from randnet._io.export.onnx_nodes import Graph
+from randnet._io.export.onnx_nodes import Graph, Value
 from randnet._io.export.onnx_primitives import PRIMITIVES
 from randnet._runtime.config import __version__
 
@@ -29,7 +29,7 @@ _OUTPUT_NAMES = {
 
 def build(network: Network) -> onnx.ModelProto:
     graph = Graph(network.dtype)
-    results: dict[Operation, str] = {}
+    results: dict[Operation, Value] = {}
     for step in steps_to(*network.outputs.values()):
         if step.sources:
             sources = (results[source] for source in step.sources)
@@ -74,7 +74,7 @@ def require_size(size: int) -> None:
         raise ValueError(f"The weights take {size / 2**30:.1f} GiB, but an ONNX file holds 2 GiB.")
 
 
-def _inputs(graph: Graph, network: Network) -> str:
+def _inputs(graph: Graph, network: Network) -> Value:
     text = network.text
     if network.case_shape:
         *sides, last = network.case_shape
@@ -92,15 +92,15 @@ def _inputs(graph: Graph, network: Network) -> str:
         values_int64s=range(len(text.texts)),
         default_int64=-1,
     )
-    both = graph.apply("Concat", *parts, graph.as_reals(codes), axis=1)
-    return graph.apply("Gather", both, np.argsort([*others, *text.columns]), axis=1)
+    both = graph.concat([*parts, graph.astype(codes, graph.dtype)], axis=1)
+    return graph.take(both, np.argsort([*others, *text.columns]), axis=1)
 
 
-def _class_label(graph: Graph, targets: Classes, position: str) -> None:
+def _class_label(graph: Graph, targets: Classes, position: Value) -> None:
     classes = targets.names
     if classes.dtype.kind in "biuf" and classes.itemsize <= 8:
         classes = classes.astype(classes.dtype.newbyteorder("="))
     else:
         classes = np.array(class_texts(classes), dtype=object)
-    label = graph.apply("Gather", graph.constant(classes), position)
+    label = graph.take(graph.constant(classes), position)
     graph.output("label", label, dtype=classes.dtype)
