@@ -159,7 +159,7 @@ def _apply(model: Model, method: str, X: Any) -> Any:
     # One row finds a wrong column now, and gives the shape and dtype of the result.
     is_array = isinstance(X, da.Array)
     row = np.zeros((1, *X.shape[1:])) if is_array else X._meta_nonempty.iloc[:1]
-    if form is CELLS:  # made-up cells may be of the wrong kind, and gaps never are
+    if form is CELLS:  # made-up cells may be of the wrong kind, but missing ones never are
         row = row * np.nan if is_array else X._meta.reset_index(drop=True).reindex([0])
     empty = getattr(light, method)(row)[:0]
     shared = delayed(light, traverse=False)
@@ -234,6 +234,6 @@ def _add_sums(a: _Summed, b: _Summed) -> _Summed:
         return a[0].add(b[0]), core.add(context, a[1], b[1])
 
 
-# Dask places and spills results by their size, and cannot see into these.
+# Dask places and spills results by their size, and cannot measure these types itself.
 sizeof.register(core.Moments, lambda sums: 8 * sums.width * (sums.held_rows or sums.width))
 sizeof.register(Sample, lambda sample: sizeof((sample.X, sample.y)))

@@ -32,8 +32,8 @@ __all__ = [
     "width_calibration",
 ]
 
-# A logarithmic axis has no place for a gap of zero, and rounding hides any below this.
-_LEAST_GAP = 1e-16
+# A logarithmic axis has no place for a duality gap of zero, and rounding hides any below this.
+_LEAST_DUALITY_GAP = 1e-16
 # Values that span more than this factor get a logarithmic axis.
 _WIDE_SPAN = 10
 # A norm below this share of the path's largest is a rounded zero, and would stretch its axis.
@@ -255,9 +255,11 @@ def convergence(
     >>> plot.convergence(model, ax=Figure().subplots(), label="Newton").get_yscale()
     'log'
     """
-    gaps, ax = _checked(model, "convergence")._solution.duality_gaps, _axes(ax)
-    steps, marker = np.arange(1, len(gaps) + 1), "." if len(gaps) <= 50 else None
-    ax.semilogy(steps, np.maximum(np.abs(gaps), _LEAST_GAP), marker=marker, label=label)
+    duality_gaps, ax = _checked(model, "convergence")._solution.duality_gaps, _axes(ax)
+    steps, marker = np.arange(1, len(duality_gaps) + 1), "." if len(duality_gaps) <= 50 else None
+    ax.semilogy(
+        steps, np.maximum(np.abs(duality_gaps), _LEAST_DUALITY_GAP), marker=marker, label=label
+    )
     ax.set(xlabel="iteration", ylabel="relative duality gap")
     if ax.get_xscale() == "linear":
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)

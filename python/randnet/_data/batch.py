@@ -40,12 +40,12 @@ _HELD_OUT_AT_RANDOM = (
 )
 
 
-# Of a row's weight. Less would not count in any sum, and would slow the arithmetic down.
+# The least factor that a weight fades by. Less would count in no sum, and slow the arithmetic down.
 FADED_OUT = 2.0**-70
 
 
 def _faded(weights: FloatArray, half_life: float) -> tuple[FloatArray, float]:
-    """With the factor for the rows before these. The last row keeps its weight."""
+    """The faded weights, and the factor for all earlier rows. The last row keeps its weight."""
     passed = np.cumsum(weights > 0)
     factors = np.exp2(
         np.maximum((np.append(0, passed) - passed[-1]) / half_life, math.log2(FADED_OUT))
@@ -74,7 +74,7 @@ class Batch(Source):
         return data if self.kept is None else data.select(self.kept)
 
     def positions(self, rows: IndexArray) -> IndexArray:
-        """In X, of rows of `dataset()`."""
+        """Where these rows of `dataset()` stand in X."""
         return rows if self.kept is None else self.kept[rows]
 
     def sample(
@@ -97,10 +97,10 @@ class Batch(Source):
 
     @cached_property
     def is_incomplete(self) -> NDArray[np.bool_] | None:
-        """For each row of `dataset()`; None if no row has one."""
-        if (gaps := missing_mask(self.y)) is None:
+        """Whether each row of `dataset()` has a missing target; None if no row has one."""
+        if (missing := missing_mask(self.y)) is None:
             return None
-        found = np.asarray(gaps.any(axis=1))[self.positions(np.arange(self.summary.rows))]
+        found = np.asarray(missing.any(axis=1))[self.positions(np.arange(self.summary.rows))]
         return found if found.any() else None
 
     def complete_rows(self) -> core.Dataset:
@@ -138,7 +138,7 @@ class Batch(Source):
         return given_splits(cv, self.X, self.summary.targets, self.y, self.groups, self.kept)
 
     def recoded(self, targets: Targets) -> "Batch":
-        """Under targets that have the class of every kept row."""
+        """The same rows, encoded for other targets, which must have every kept row's class."""
         old = self.summary.targets
         totals = targets.rearranged(old, self.summary.totals)
         summary = replace(self.summary, targets=targets, totals=totals)
@@ -172,7 +172,9 @@ class Reader:
         targets, y = self.encode(y) if self.encode else encode_values(np.zeros(X.shape[0], bool))
         check_consistent_length(X, y)
         weights = inputs.check_weights(weights, X.shape[0])
-        if (gaps := missing_mask(y)) is not None and not (is_known := ~gaps.all(axis=1)).all():
+        if (missing := missing_mask(y)) is not None and not (
+            is_known := ~missing.all(axis=1)
+        ).all():
             if self.is_whole and not is_known.any():
                 raise ValueError("Input y contains NaN or missing values, and nothing else.")
             weights = is_known * (1.0 if weights is None else weights)

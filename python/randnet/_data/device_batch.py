@@ -94,7 +94,10 @@ class DeviceBatch(Source):
         return self.device.xp.astype(is_class, dtype)
 
     def _centred(self, values: Any, part: slice) -> tuple[FloatArray, Any]:
-        """With the weighted mean. Going by way of the first row keeps the digits of a large one."""
+        """The weighted mean, and the values less it.
+
+        The first row is subtracted first, which keeps the digits of values far from zero.
+        """
         xp, weights = self.device.xp, self._weights[part, None]
         shifted = values - values[:1, :]
         mean = xp.sum(self.device.put(weights / weights.sum(), values.dtype) * shifted, axis=0)
@@ -115,7 +118,7 @@ class DeviceBatch(Source):
 
     @cached_property
     def _keys(self) -> NDArray[np.uint64]:
-        """The core's own, so that the sample is the same and rows can be forgotten."""
+        """The core's row hashes, so that the sample is the same and rows can be forgotten."""
         keys, device = np.full(len(self._rows), device_math.GOLDEN_GAMMA), self.device
         host = Device(np, "cpu")
         for part, block in self._blocks(self.summary.targets.outputs):

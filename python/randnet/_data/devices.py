@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
 
-MOST_BLOCK_ROWS = 16_384  # whose sums float32 still holds well
+MOST_BLOCK_ROWS = 16_384  # float32 still sums this many rows accurately
 
 
 def _is_tensor(array: Any) -> bool:
@@ -92,13 +92,13 @@ class Device:
         return self.xp.asarray(np.array(values), dtype=dtype, device=self.place)
 
     def beside(self, array: Any, name: str) -> Any:
-        """On the host, from a list, a NumPy array or an array on this device."""
+        """An argument that goes with X, moved to the host. It must not be on another device."""
         if is_foreign(array) and str(array.device) != str(self.place):
             raise ValueError(f"X is on the device {self.place}, but {name} on {array.device}.")
         return to_host(array)
 
     def blocks(self, X: Any, width: int, rows: Any = None) -> Iterator[tuple[slice, Any]]:
-        """Of X or some of its rows, as floats. At `width` columns a block has up to 256 MB."""
+        """Blocks of X, or of its `rows`, as floats. At `width` columns a block has up to 256 MB."""
         X, count = X.detach() if _is_tensor(X) else X, len(rows) if rows is not None else X.shape[0]
         step = min(max(2**25 // max(width, X.shape[1]), 1), MOST_BLOCK_ROWS)
         for first in range(0, count, step):

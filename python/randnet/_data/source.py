@@ -20,7 +20,7 @@ class Summary:
     targets: Targets
     totals: FloatArray  # the weight of each class
     rows: int
-    lightest: float  # of the rows' weights
+    lightest: float  # the least weight of a row
     heaviest: float
     statistics: core.ColumnStatistics
 
@@ -69,7 +69,7 @@ class Source:
     fading: float | None = field(default=None, kw_only=True)
 
     def limits(self, like: Sample | None) -> core.SampleIndex:
-        """Within which its sample lies."""
+        """The limits on the keys of the rows that its sample may hold."""
         targets = self.summary.targets
         index = like.index_for(targets) if like else core.SampleIndex(targets.strata)
         return index if self.fading is None else index.faded(1, 0)
@@ -82,15 +82,15 @@ class Source:
     def moments(
         self, context: core.Context, features: core.Features, onto: core.Moments | None = None
     ) -> core.Moments:
-        """Of the rows that have all of their targets."""
+        """The moments of the complete rows: those that have all of their targets."""
         raise NotImplementedError
 
     def incomplete_rows(self, context: core.Context) -> Sample | None:
-        """All the other rows, if there are any."""
+        """All the rows with a missing target, if there are any."""
         return None
 
     def precisions(self, planned: list[str], is_chosen: bool) -> list[str]:
-        """Those to try, of which `planned` suit the core. The user may have chosen the one."""
+        """The precisions to try. `planned` suit the core, and `is_chosen` if the user set one."""
         return planned
 
     def dataset(self) -> core.Dataset | None:
@@ -103,5 +103,5 @@ class Source:
         return False
 
     def splits(self, cv: Any) -> list[Split]:
-        """Of `dataset()`. Without any, the plan holds out rows of the sample."""
+        """The splits of `dataset()`. Without any, the plan holds out rows of the sample."""
         return []

@@ -41,7 +41,7 @@ class Targets:
 
     @property
     def strata(self) -> int:
-        """Of a sample of the rows."""
+        """How many strata a sample of the rows has: one for each class, or else one."""
         return self.outputs if isinstance(self, Classes) else 1
 
     def __str__(self) -> str:
@@ -88,8 +88,8 @@ class Values(Targets):
     """Regression targets. Beside others, one may be missing: it is then NaN, and is viewed as 0."""
 
     def view(self, y: Table) -> core.Rows:
-        gaps = missing_mask(y)
-        return super().view(y if gaps is None else np.where(gaps, 0, y))
+        missing = missing_mask(y)
+        return super().view(y if missing is None else np.where(missing, 0, y))
 
     def decode(self, choices: FloatArray) -> FloatArray:
         return choices.reshape(-1) if self.is_flat else choices
@@ -99,7 +99,7 @@ class Values(Targets):
 class Labels(Targets):
     """A 0/1 matrix of independent labels."""
 
-    dtype: str  # which predictions repeat
+    dtype: str  # that of y, which the predictions also get
 
     def decode(self, choices: NDArray[Any]) -> NDArray[Any]:
         return choices.astype(self.dtype, copy=False)
@@ -175,8 +175,8 @@ class Classes(Targets):
 
 def missing_mask(y: Table) -> NDArray[np.bool_] | None:
     """Where encoded targets are missing, if any are."""
-    has_gaps = isinstance(y, np.ndarray) and y.dtype.kind == "f" and np.isnan(y.min(initial=0))
-    return np.isnan(y) if has_gaps else None
+    has_nan = isinstance(y, np.ndarray) and y.dtype.kind == "f" and np.isnan(y.min(initial=0))
+    return np.isnan(y) if has_nan else None
 
 
 def dataset_of(X: Table, targets: Targets, y: Table, weights: FloatArray | None) -> core.Dataset:
@@ -198,7 +198,7 @@ def add_totals(
 
 
 def _as_array(y: Any, dtype: str | None) -> tuple[Table, tuple[str, ...] | None]:
-    """With the names of its columns."""
+    """y as a checked array, and the names of its columns."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):

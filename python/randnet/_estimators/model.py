@@ -152,7 +152,7 @@ class Model(ReadoutParameters, Estimator):
         return self
 
     def _reader(self, settings: Settings, layer: Layer, is_whole: bool = True) -> Reader:
-        """For Dask and the studies, whose rows have no order and no gaps."""
+        """For Dask and the studies, whose rows have no order and no missing targets."""
         if settings.half_life is not None:
             raise ValueError(
                 "half_life needs the rows in order, so only fit and partial_fit take it."

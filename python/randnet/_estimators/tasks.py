@@ -110,9 +110,9 @@ class Regressor(
         On average over rows like the training rows, they hold the share `coverage` of the targets.
         They are wider where the held-out errors were larger.
         """
-        reach = self._solution.required_residual_scale().conformal_quantile(coverage)
+        quantile = self._solution.required_residual_scale().conformal_quantile(coverage)
         values, units = self._with_error_units(X)
-        return values - reach * units, values + reach * units
+        return values - quantile * units, values + quantile * units
 
     def transform(self, X: Table) -> Any:
         """The `rank_` latent signals that the targets share: the features times `factors_[0]`.
@@ -143,12 +143,16 @@ class Regressor(
         """The coefficient of determination, R²: the mean of each target's, over its known rows."""
         y, found, weights = map(to_host, (y, self.predict(X), sample_weight))
         values = encode_incomplete_values(y)[1] if found.ndim == 2 else None
-        if values is None or values.shape != found.shape or (gaps := missing_mask(values)) is None:
+        if (
+            values is None
+            or values.shape != found.shape
+            or (missing := missing_mask(values)) is None
+        ):
             return float(r2_score(y, found, sample_weight=weights))
         weights = np.ones(len(found)) if weights is None else np.asarray(weights)
         each = [
             r2_score(values[known, j], found[known, j], sample_weight=weights[known])
-            for j, known in enumerate(~gaps.T)
+            for j, known in enumerate(~missing.T)
             if known.any()
         ]
         return float(np.mean(each))

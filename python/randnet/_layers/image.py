@@ -17,7 +17,7 @@ from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import seed_from, takes_parameters
 
-# In deviations of the training pixels. Bytes and shares of 1, if mixed up, fall outside.
+# Limits in deviations of the training pixels, which catch a mix-up of 0..255 with 0..1.
 _USUAL_RANGE = 0.05, 200
 _IMAGES_CHECKED = 256
 

@@ -44,7 +44,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _draw(
         self, context: core.Context, summary: Summary, sample: Sample | None
     ) -> core.FeatureMap:
-        """Here and above there is a sample at least if `_needs_sample`."""
+        """The map for these rows. If `_needs_sample`, this and `_planned_width` get one."""
         raise NotImplementedError
 
     def _operations(self, inputs: Operation) -> Operation:
@@ -63,7 +63,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _exported_weights(self) -> float:
         return self._map.multiply_adds
 
-    def _column_spread(self) -> FloatArray:
+    def _input_statistics(self) -> FloatArray:
         """The means and deviations of the inputs, for a map that needs them to rank the columns."""
         return np.zeros((0, 0))
 
@@ -152,7 +152,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             24 * fitted.multiply_adds, "Ranking the columns", "Use fewer hidden units (n_hidden)."
         )
         with computing(n_jobs) as context:
-            sizes = fitted.sensitivities(context, readout, self._column_spread())
+            sizes = fitted.sensitivities(context, readout, self._input_statistics())
         if not sizes.size:
             raise AttributeError(f"A {type(self).__name__} gives no feature_importances_.")
         return sizes / (sizes.sum() or 1)

@@ -33,7 +33,7 @@ _SHAPE = Kind(
     "a (height, width) pair",
     lambda value: np.shape(value) == (2,) and all(COUNT.accepts(side) for side in value),
 )
-_SPREAD = Kind(
+_MEANS_AND_DEVIATIONS = Kind(
     "two rows of finite numbers",
     lambda value: (
         isinstance(value, np.ndarray)
@@ -124,9 +124,10 @@ class RandomLayer(RandomParameters, Layer):
         ("weight_scale_", NON_NEGATIVE),
         ("input_scaling_", *_SCALINGS),
         ("_row_length", NON_NEGATIVE),
-        ("_spread", None, _SPREAD),
+        ("_spread", None, _MEANS_AND_DEVIATIONS),
     )
-    _spread: FloatArray | None = None  # a layer from before 0.3 has none
+    # The inputs' means and deviations, under their stored name. A layer from before 0.3 has none.
+    _spread: FloatArray | None = None
 
     bias_: FloatArray = map_part("bias")
     input_offset_: FloatArray = map_part("offset")
@@ -159,7 +160,7 @@ class RandomLayer(RandomParameters, Layer):
         units = scaled.projected(self.weights_, self.bias_).activated(parts["activation"])
         return units.joined(scaled) if parts["direct_link"] else units
 
-    def _column_spread(self) -> FloatArray:
+    def _input_statistics(self) -> FloatArray:
         if self._spread is not None:
             return self._spread
         scale = self.input_scale_
@@ -183,7 +184,7 @@ class RandomLayer(RandomParameters, Layer):
             )
 
     def _needs_sample(self, summary: Summary) -> bool:
-        """For pairs, to tell outliers from heavy tails, and to count the distinct rows."""
+        """A sample gives the pairs, counts distinct rows, and tells outliers from heavy tails."""
         least, most = (core.automatic_units(rows, summary.inputs) for rows in (1, summary.rows))
         return (
             self._uses_targets

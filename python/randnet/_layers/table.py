@@ -33,13 +33,13 @@ _TEXTS = Kind(
 )
 # Whole numbers with more values than this are counts, prices or ages far more often than classes.
 _MOST_NUMBERED_CLASSES = 32
-# A layer from fewer rows than the first is a poor one for so many times as many.
+# A layer that was drawn from few rows is a poor one for a stream that grows many times longer.
 _FEW_ROWS, _OUTGROWN = 2000, 10
 
 
 @takes_parameters
 class TableLayer(Layer):
-    """A hidden layer that takes a table as it is: numbers, text, categories, dates and gaps.
+    """A hidden layer for a table as it is: numbers, text, categories, dates and missing cells.
 
     Each column becomes a few coordinates. Two thirds of the units are kernels around sampled rows,
     under a learned metric, and the rest are rules from small randomised trees. It is drawn from at

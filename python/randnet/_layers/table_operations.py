@@ -13,7 +13,7 @@ from randnet._runtime import core
 
 Parts = dict[str, Any]
 
-_LINE, _CROSSED = 0, 2
+_LINE, _OUT_OF_FOLD = 0, 2
 _MISSING_TEXTS = ("", "NaN", "nan")
 
 
@@ -33,10 +33,10 @@ def _curves(parts: Parts) -> Iterator[_Curve]:
         yield _Curve(
             int(column), kind == _LINE, period, knots[:count], values[:size].reshape(-1, width)
         )
-        # A crossed lookup's further tables serve only training.
+        # An out-of-fold lookup's further tables serve only training.
         knots, values = (
             knots[count:],
-            values[size * (core.TABLE_PARTS if kind == _CROSSED else 1) :],
+            values[size * (core.TABLE_PARTS if kind == _OUT_OF_FOLD else 1) :],
         )
 
 

@@ -112,14 +112,14 @@ class _Draw:
         settings: Settings,
     ) -> None:
         self.features = core.Features(layer._map_for(context, batch.summary, sample), "float64")
-        self.linked = self.features.width - layer.n_hidden_
+        self.direct_columns = self.features.width - layer.n_hidden_
         hidden = replace(batch, X=self.transform(context, batch.X))
         self.fits = core.study.NestedWidths(context, hidden.dataset(), settings.request)
 
     def transform(self, context: core.Context, X: Table) -> FloatArray:
         """A direct link goes first, since every width has it."""
         hidden = self.features.transform(context, core.Rows(X))
-        return np.roll(hidden, self.linked, axis=1) if self.linked else hidden
+        return np.roll(hidden, self.direct_columns, axis=1) if self.direct_columns else hidden
 
 
 def calibrate(
@@ -212,7 +212,9 @@ def calibrate(
             return [error_of(metric, held.y, decode(targets, part)) for part in parts]
 
         def by_width(draw: _Draw, alpha: float) -> list[float]:
-            return errors(draw, draw.fits.by_width, (width_grid + draw.linked).tolist(), alpha)
+            return errors(
+                draw, draw.fits.by_width, (width_grid + draw.direct_columns).tolist(), alpha
+            )
 
         draws, plain = [], []
         for _ in progress(range(n_draws), "widths", verbose):
@@ -221,7 +223,7 @@ def calibrate(
             plain.append(by_width(draws[-1], 0.0))
         n_hidden = int(width_grid[np.mean(plain, axis=0).argmin()])
 
-        width = n_hidden + draws[0].linked
+        width = n_hidden + draws[0].direct_columns
         if alpha_grid is None:
             top = np.ceil(np.log10(draws[0].fits.strong_alpha(context, width) or 1))
             alpha_grid = np.logspace(top - 10, top, 21)

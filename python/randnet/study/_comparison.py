@@ -75,19 +75,21 @@ class Comparison:
         if self.n_splits > 1:
             differences = (a - b).reshape(self.n_splits, -1).mean(axis=1)
             # Splits share most of their rows, which Nadeau and Bengio's second term allows for.
-            spread = np.var(differences - differences[0], ddof=1)
+            split_variance = np.var(differences - differences[0], ddof=1)
             variance, freedom = (
-                spread * (1 / self.n_splits + self._test_to_train),
+                split_variance * (1 / self.n_splits + self._test_to_train),
                 self.n_splits - 1,
             )
         else:
             deviations, freedom = self.deviations, len(a) + len(b) - 2
             squares = (len(a) - 1) * deviations[first] ** 2 + (len(b) - 1) * deviations[second] ** 2
             variance = squares / freedom * (1 / len(a) + 1 / len(b))
-        gap = float(a[0] - b[0] + np.mean(a - a[0]) - np.mean(b - b[0]))  # exactly 0 if equal
+        difference = float(
+            a[0] - b[0] + np.mean(a - a[0]) - np.mean(b - b[0])
+        )  # exactly 0 if equal
         if variance == 0:  # neither model is random
-            return (0.0, 1.0) if gap == 0 else (math.copysign(math.inf, gap), 0.0)
-        t = gap / math.sqrt(variance)
+            return (0.0, 1.0) if difference == 0 else (math.copysign(math.inf, difference), 0.0)
+        t = difference / math.sqrt(variance)
         return t, float(2 * stdtr(freedom, -abs(t)))
 
     def to_frame(self) -> Any:

@@ -119,22 +119,22 @@ def leave_one_out(estimator: Any, X: Table, y: Any, *, verbose: bool = False) ->
     with computing(settings.n_jobs, verbose) as context:
         cells = float(batch.summary.rows) * features.width
         require_memory(48 * cells, "Leave-one-out", "Use fewer rows or hidden units.")
-        scores, gaps = core.study.leave_each_out(
+        scores, duality_gaps = core.study.leave_each_out(
             context, features, batch.dataset(), settings.request, model.alpha_
         )
-    if gaps.max() > settings.tol:
+    if unconverged := np.sum(duality_gaps > settings.tol):
         warnings.warn(
-            f"{np.sum(gaps > settings.tol)} of the fits stopped above tol={settings.tol:g}, at a "
-            f"relative duality gap of up to {gaps.max():.1e}. Raise max_iter or tol.",
+            f"{unconverged} of the fits stopped above tol={settings.tol:g}, at a relative "
+            f"duality gap of up to {duality_gaps.max():.1e}. Raise max_iter or tol.",
             ConvergenceWarning,
             stacklevel=2,
         )
 
     eligible = scores.copy()
-    if isinstance(targets, Classes):  # a class goes out with its only row
+    if isinstance(targets, Classes):  # without its only row, a class cannot be predicted
         alone = np.flatnonzero(np.bincount(batch.y)[batch.y] == 1)
         eligible[alone, batch.y[alone]] = -np.inf
     predictions = decode(targets, eligible)
     truth, metric = np.array(dense(y)).reshape(predictions.shape), metric_of(model)
     error = error_of(metric, truth, predictions)
-    return LeaveOneOut(truth, predictions, scores, gaps, error, metric, model)
+    return LeaveOneOut(truth, predictions, scores, duality_gaps, error, metric, model)

@@ -80,7 +80,7 @@ class LocalSearch:
 def _with_rows_swapped(layer: RandomLayer, first: int, second: int) -> RandomLayer:
     weights = np.array(layer.weights_)
     weights[[first, second]] = weights[[second, first]]
-    # As given weights, so that the parameters describe the layer and a clone rebuilds its weights.
+    # The weights also become a parameter, so that a clone of the layer has the same ones.
     swapped: RandomLayer = copy.copy(layer).set_params(
         weights=weights, weight_scale="auto", n_hidden=layer.n_hidden_, image_shape=None
     )
@@ -124,7 +124,7 @@ def local_search(
     y : array of shape (n_samples,) or (n_samples, n_outputs)
         The targets.
     validation : float or (X, y), default=0.25
-        The share of the rows outside the test set that judges the moves, or further rows.
+        The share of the rows outside the test set that scores the moves, or further rows.
     test : float or (X, y), default=0.25
         The share of the rows on which the gain is measured, or further rows.
     max_moves : int, default=100

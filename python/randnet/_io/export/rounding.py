@@ -1,4 +1,4 @@
-"""Whether float32 is enough for an export, judged by what its user gets."""
+"""Whether float32 is enough for an export, measured on what its user gets."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
