@@ -2,35 +2,42 @@ site_name: randnet
 theme:
   name: readthedocs
 nav:
-  - index.md
-  - Getting started:
+  - Recipes: index.md
+  - Guides:
       - installing.md
       - tutorial.md
-      - migrating.md
-  - Using it:
       - choosing.md
       - tables.md
       - series.md
-      - outputs.md
-      - forecasting.md
       - images.md
-      - threads-and-precision.md
+      - forecasting.md
+      - outputs.md
       - scaling.md
       - devices.md
-      - rivals.md
+      - deployment.md
       - study.md
       - plots.md
-      - file-format.md
-      - deployment.md
+      - migrating.md
+  - Reference:
       - api.md
+      - terms.md
+      - auto.md
+      - layers.md
+      - threads-and-precision.md
+      - file-format.md
+      - exports.md
+      - rivals.md
       - changelog.md
-  - Evidence:
+  - Figures:
       - performance.md
       - accuracy.md
       - papers.md
   - Inside:
       - maths.md
       - architecture.md
+validation:
+  anchors: warn
+  omitted_files: warn
 markdown_extensions:
   - tables
 plugins:

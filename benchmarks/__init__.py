@@ -1,1 +1,1 @@
-"""Benchmarks. Run each from the project's root, as `python -m benchmarks.<name>`."""
+"""Benchmarks, run from the project's root. `python -m benchmarks` renews the manual's figures."""

@@ -14,9 +14,7 @@ Arrays = tuple[NDArray[Any], NDArray[Any]]
 
 
 def add_data_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--data", type=Path, default=DEFAULT_FOLDER, help="holds uci/, images/ and multioutput/"
-    )
+    parser.add_argument("--data", type=Path, default=DEFAULT_FOLDER, help="see docs/performance.md")
 
 
 def uci_names(folder: Path) -> list[str]:

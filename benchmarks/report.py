@@ -1,8 +1,9 @@
 """What every benchmark prints: the machine, and Markdown tables."""
 
 import platform
+import sys
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 import randnet
@@ -25,3 +26,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
+
+
+def print_details(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A table for whoever runs the benchmark. The manual takes only those on standard output."""
+    with redirect_stdout(sys.stderr):
+        print_table(header, rows)

@@ -19,7 +19,7 @@ from randnet import ELMClassifier
 
 COLUMNS = 20
 CLASSES = 4
-# The in-memory rate is taken in this many slices, spread through the stream, so that a machine
+# The in-memory rate is taken in this many slices, spaced through the stream, so that a machine
 # whose speed drifts treats both alike.
 SLICES = 5
 

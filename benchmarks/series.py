@@ -57,34 +57,28 @@ def archive(folder: Path) -> None:
         found.append(np.mean([[(t.result, t.median) for t in run] for run in runs], axis=0))
     scores, seconds = np.transpose(found)[0], np.transpose(found)[1]
     ratios = seconds[1] / seconds[0]
-    published = (100 * index.multirocket).map("{:.1f}".format, na_action="ignore").fillna("")
-    print_table(
-        [
-            "Accuracy, %",
-            "randnet",
-            "MiniRocket",
-            "MultiRocket, published",
-            "Seconds",
-            "Times as fast",
-        ],
-        [
-            [
-                name,
-                *(f"{v:.1f}" for v in scores[:, k]),
-                published[name],
-                f"{seconds[0, k]:.2f}",
-                f"{ratios[k]:.1f}",
-            ]
-            for k, name in enumerate(index.index)
-        ],
-    )
     known = index.multirocket.notna().to_numpy()
-    print(f"Means: {scores.mean(axis=1).round(2)}. Where MultiRocket has a figure: ", end="")
-    print(
-        f"{scores[:, known].mean(axis=1).round(2)}, against {100 * index.multirocket.mean():.2f}."
+
+    def row(label: str, sets: Any) -> list[str]:
+        """The published figure is left out unless each of the sets has one."""
+        published = 100 * index.multirocket.to_numpy()[sets].mean()
+        return [
+            label,
+            *(f"{score:.1f}" for score in scores[:, sets].mean(axis=1)),
+            "" if np.isnan(published) else f"{published:.1f}",
+            f"{seconds[0, sets].mean():.2f}",
+            f"{gmean(ratios[sets]):.1f}",
+        ]
+
+    header = ["randnet", "MiniRocket", "MultiRocket, published", "Seconds", "Times as fast"]
+    print_table(
+        ["Accuracy, %", *header],
+        [
+            *(row(name, [k]) for k, name in enumerate(index.index)),
+            row("**mean**", slice(None)),
+            row("mean where MultiRocket has a figure", known),
+        ],
     )
-    total = seconds[1].sum() / seconds[0].sum()
-    print(f"Times as fast: {total:.1f} in all, and {gmean(ratios):.1f} in geometric mean.")
 
 
 def one_series(folder: Path) -> None:
@@ -122,11 +116,13 @@ def many_series(folder: Path) -> None:
 def main() -> None:
     parts = {"archive": archive, "one": one_series, "many": many_series}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=parts, help="by default all")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     add_data_option(parser)
     options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"unknown parts: {sorted(unknown)}")
     print_machine()
-    for name in [options.part] if options.part else parts:
+    for name in options.parts or parts:
         parts[name](options.data)
 
 

@@ -18,8 +18,9 @@ def assert_same_output(printed, shown):
         assert float(found) == pytest.approx(float(expected), abs=1.5 * last_place), printed
 
 
-def test_the_tutorial_prints_and_draws_what_it_shows(capsys, monkeypatch, tmp_path):
-    page = (DOCS / "tutorial.md").read_text("utf-8")
+@pytest.mark.parametrize("name", ["tutorial.md", "index.md"])
+def test_a_page_prints_and_draws_what_it_shows(name, capsys, monkeypatch, tmp_path):
+    page = (DOCS / name).read_text("utf-8")
     figures = []
 
     def show():

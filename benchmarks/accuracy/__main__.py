@@ -1,33 +1,35 @@
 """Measure the accuracy of randnet's defaults."""
 
 import argparse
+from collections.abc import Callable
+from pathlib import Path
 
 from benchmarks.accuracy import forecasts, images, outputs, real_tables, tables
 from benchmarks.data import add_data_option
 from benchmarks.report import print_machine
 
+PARTS: dict[str, Callable[[Path], None]] = {
+    "tables": tables.run,
+    "real": real_tables.run,
+    "catboost": real_tables.run_catboost,
+    "million": lambda _: real_tables.run_million(),
+    "digits": images.run,
+    "outputs": outputs.run,
+    "missing": outputs.run_with_missing_targets,
+    "intervals": forecasts.coverage,
+    "forecasts": forecasts.forecasts,
+    "windows": forecasts.plain_windows,
+}
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["tables", "real", "million", "images", "outputs", "forecasts"]
-    parser.add_argument("part", nargs="?", choices=parts, help="by default all")
-    parser.add_argument("--without", nargs="+", default=[], help="models to skip in the real part")
-    parser.add_argument("--width", type=int, default=1000, help="of the layer in the outputs part")
+    parser.add_argument("part", nargs="?", choices=PARTS, help="by default all")
     add_data_option(parser)
     options = parser.parse_args()
     print_machine()
-    if options.part in (None, "tables"):
-        tables.run(options.data)
-    if options.part in (None, "real"):
-        real_tables.run(options.data, options.without)
-    if options.part in (None, "million"):
-        real_tables.run_million()
-    if options.part in (None, "images"):
-        images.run(options.data)
-    if options.part in (None, "outputs"):
-        outputs.run(options.data, options.width)
-    if options.part in (None, "forecasts"):
-        forecasts.run(options.data)
+    for name in [options.part] if options.part else PARTS:
+        PARTS[name](options.data)
 
 
 if __name__ == "__main__":

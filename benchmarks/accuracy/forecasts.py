@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.linear_model import RidgeCV
 
 from benchmarks.accuracy import real_tables
-from benchmarks.report import print_table
+from benchmarks.report import print_details, print_table
 from benchmarks.speed.measure import interleave
 from randnet import ELMRegressor, Forecaster, ReadoutRegressor
 
@@ -30,16 +30,16 @@ def windows(series: Any, window: int) -> list[Any]:
     """The pasts and the futures of training, and then of the test, as (cases, time, channels)."""
     parts = series[:TRAINING], series[TEST[0] - window : TEST[1]]
     both = (sliding_window_view(part, window + HORIZON, axis=0).swapaxes(1, 2) for part in parts)
-    return [side for cases in both for side in np.split(cases, [window], axis=1)]
+    return [half for cases in both for half in np.split(cases, [window], axis=1)]
 
 
 def flat(cases: Any) -> Any:
     return cases.reshape(len(cases), -1)
 
 
-def plain_windows(series: Any) -> None:
+def plain_windows(folder: Path) -> None:
     """The best alpha in hindsight is a yardstick, and chooses nothing."""
-    X, Y, test_X, test_Y = windows(series, 96)
+    X, Y, test_X, test_Y = windows(load(folder), 96)
     rows = []
     for name, channels in (("oil temperature", [-1]), ("all seven", slice(None))):
         T, test_T = flat(Y[:, :, channels]), flat(test_Y[:, :, channels])
@@ -56,8 +56,8 @@ def plain_windows(series: Any) -> None:
     print_table(["ELMRegressor's targets", "Penalty", "Test error", "Above the best"], rows)
 
 
-def forecasts(series: Any) -> None:
-    rows = []
+def forecasts(folder: Path) -> None:
+    series, rows = load(folder), []
     for window in (96, 336):
         X, Y, test_X, test_Y = windows(series, window)
         fits = {
@@ -88,18 +88,12 @@ def coverage(folder: Path) -> None:
         X, test_X, y, test_y = real_tables.split_of(*real_tables.load(folder, name), True, 0)
         model = ELMRegressor(layer="table", random_state=0).fit(X, y)
         low, high = model.predict_interval(test_X)
-        misses, widths = np.abs((low + high) / 2 - test_y), high - low
+        errors, widths = np.abs((low + high) / 2 - test_y), high - low
         narrow, *_, wide = np.array_split(np.argsort(widths), 3)
-        shares = (100 * np.mean(2 * misses[k] <= widths[k]) for k in (slice(None), narrow, wide))
-        found[name] = [*shares, *(v[wide].mean() / v[narrow].mean() for v in (widths, misses))]
-    found["**mean**"] = np.mean(list(found.values()), axis=0).tolist()
-    print_table(
-        ["Table", "Covered, %", "In the narrow third", "In the wide third", "Widths", "Errors"],
-        [[name, *(f"{value:.1f}" for value in row)] for name, row in found.items()],
-    )
-
-
-def run(folder: Path) -> None:
-    plain_windows(series := load(folder))
-    forecasts(series)
-    coverage(folder)
+        shares = (100 * np.mean(2 * errors[k] <= widths[k]) for k in (slice(None), narrow, wide))
+        found[name] = [*shares, *(v[wide].mean() / v[narrow].mean() for v in (widths, errors))]
+    header = ["", "Covered, %", "In the narrow third", "In the wide third", "Widths", "Errors"]
+    summaries = {"mean": np.mean, "least": np.min, "greatest": np.max}
+    summary = {name: take(list(found.values()), axis=0) for name, take in summaries.items()}
+    for show, rows in ((print_details, found), (print_table, summary)):
+        show(header, [[name, *(f"{value:.1f}" for value in row)] for name, row in rows.items()])

@@ -14,7 +14,7 @@ from randnet import ELMClassifier
 
 
 def _row(name: str, probabilities: NDArray[Any], y: NDArray[Any]) -> list[str]:
-    """The calibration error is the mean gap between confidence and accuracy over 15 bins."""
+    """The calibration error is the mean distance between confidence and accuracy over 15 bins."""
     confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == y
     error = np.abs(np.bincount((15 * confidence).astype(int), confidence - right)).sum() / len(y)
     return [name, f"{100 * right.mean():.2f}", f"{error:.3f}"]

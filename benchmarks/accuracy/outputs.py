@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from benchmarks.report import print_table
 from randnet import ELMRegressor, ReadoutRegressor
 
+WIDTH = 1000
+
 Array = NDArray[Any]
 # A name, X, Y, and how many leading rows are for training.
 Task = tuple[str, Array, Array, int]
@@ -41,41 +43,40 @@ def _best_on_path(model: ELMRegressor, H: Array, Y: Array, train: int) -> float:
     return float(-oracle.path_.scores.max())
 
 
-def _with_gaps(folder: Path, width: int) -> None:
+def run_with_missing_targets(folder: Path) -> None:
     rows = []
     for name, X, Y, train in _tasks(folder / "multioutput"):
         if len(Y) > 3000:
             continue
-        gaps = np.random.default_rng(0).random(Y[:train].shape) < 0.3
-        known = np.where(gaps, np.nan, Y[:train])
+        missing_mask = np.random.default_rng(0).random(Y[:train].shape) < 0.3
+        known = np.where(missing_mask, np.nan, Y[:train])
         row = [name]
         for penalty, targets in (
-            ("ridge", np.where(gaps, np.nanmean(known, axis=0), known)),
+            ("ridge", np.where(missing_mask, np.nanmean(known, axis=0), known)),
             ("ridge", known),
             ("nuclear", known),
         ):
             start = time.process_time()
-            model = ELMRegressor(width, penalty=penalty, random_state=0).fit(X[:train], targets)
+            model = ELMRegressor(WIDTH, penalty=penalty, random_state=0).fit(X[:train], targets)
             seconds = time.process_time() - start
             error = np.mean((model.predict(X[train:]) - Y[train:]) ** 2)
             row.append(f"{error:.4g} ({seconds:.1f} s)")
         rows.append(row)
-    print("The same with 30% of the training targets missing")
-    print_table(["", "Ridge, with means filled in", "Ridge", "Nuclear"], rows)
+    print_table(["Test error (CPU time)", "Ridge, with means filled in", "Ridge", "Nuclear"], rows)
 
 
-def run(folder: Path, width: int) -> None:
+def run(folder: Path) -> None:
     rows = []
     for name, X, Y, train in _tasks(folder / "multioutput"):
         row = [name, str(Y.shape[1])]
         for penalty in ("ridge", "nuclear", "rank"):
             start = time.process_time()
-            model = ELMRegressor(width, penalty=penalty, random_state=0).fit(X[:train], Y[:train])
+            model = ELMRegressor(WIDTH, penalty=penalty, random_state=0).fit(X[:train], Y[:train])
             seconds = time.process_time() - start
             error = np.mean((model.predict(X[train:]) - Y[train:]) ** 2)
             excess = error / _best_on_path(model, model.layer_.transform(X), Y, train) - 1
             row.append(f"{error:.4g} ({model.rank_}, {max(excess, 0):+.1%}, {seconds:.1f} s)")
         rows.append(row)
-    print("\nTest mean squared error (rank, excess over the best test error on the path, CPU time)")
-    print_table(["", "Outputs", "Ridge", "Nuclear", "Rank"], rows)
-    _with_gaps(folder, width)
+    print_table(
+        ["Test error (rank, excess, CPU time)", "Outputs", "Ridge", "Nuclear", "Rank"], rows
+    )

@@ -17,7 +17,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
-from benchmarks.report import print_table
+from benchmarks.report import print_details, print_table
 from benchmarks.speed.measure import interleave
 from randnet import ELMClassifier, ELMRegressor
 
@@ -104,7 +104,8 @@ def split_of(table: pd.DataFrame, y: Any, is_regression: bool, seed: int) -> lis
     return list(train_test_split(table, y, test_size=0.25, random_state=seed, stratify=strata))
 
 
-def run(folder: Path, leave_out: list[str]) -> None:
+def _compare(folder: Path, labels: tuple[str, ...]) -> list[pd.DataFrame]:
+    """The mean errors, log losses and seconds of LightGBM and these models, by table."""
     index = pd.read_csv(folder / "tables" / "index.csv", index_col="name").sort_index()
     records = []
     for name, task in index.task.items():
@@ -114,47 +115,61 @@ def run(folder: Path, leave_out: list[str]) -> None:
             records += [
                 (name, label, *measure(model, split, is_regression))
                 for label, model in models(is_regression, seed, table).items()
-                if label not in leave_out
+                if label in ("LightGBM", *labels)
             ]
     found = pd.DataFrame(records, columns=["table", "model", "error", "loss", "seconds"])
     means = found.groupby(["table", "model"]).mean().unstack()
-    errors, losses, seconds = (means[key][found.model.unique()] for key in found.columns[2:])
-    ratios = errors.div(errors.LightGBM, axis=0).drop(columns="LightGBM")
-    loss_ratios = losses.div(losses.LightGBM, axis=0).drop(columns="LightGBM").dropna()
+    return [means[key][found.model.unique()] for key in found.columns[2:]]
 
-    def row(label: str, values: Any, cell: str = "{:.3f}") -> list[str]:
-        return [label, *map(cell.format, values)]
 
+def _ratios(figures: pd.DataFrame) -> pd.DataFrame:
+    return figures.div(figures.LightGBM, axis=0).drop(columns="LightGBM")
+
+
+def _row(label: str, values: Any, cell: str = "{:.3f}") -> list[str]:
+    return [label, *("" if np.isnan(value) else cell.format(value) for value in values)]
+
+
+def _print_summary(errors: pd.DataFrame, losses: pd.DataFrame, seconds: pd.DataFrame) -> None:
+    ratios, total = _ratios(errors), seconds.sum()
+    untuned = ratios.loc[list(UNTUNED)]
     print_table(
         ["Against LightGBM", *ratios],
         [
-            row("error, geometric mean", gmean(ratios)),
-            row(f"the same on the {len(UNTUNED)} untuned tables", gmean(ratios.loc[list(UNTUNED)])),
-            row(f"tables won, of {len(ratios)}", (ratios < 1).sum(), "{}"),
-            row("worst table", ratios.max()),
-            row("log loss, geometric mean", gmean(loss_ratios)),
-            row("total fit time", seconds[ratios.columns].sum() / seconds.LightGBM.sum(), "{:.2f}"),
+            _row("error, geometric mean", gmean(ratios)),
+            _row(f"the same on the {len(untuned)} untuned tables", gmean(untuned)),
+            _row(f"tables won, of {len(ratios)}", (ratios < 1).sum(), "{}"),
+            _row("worst table", ratios.max()),
+            _row("log loss, geometric mean", gmean(_ratios(losses).dropna())),
+            _row(
+                f"total fit time, where LightGBM's is {total.LightGBM:.1f} s",
+                total[ratios.columns] / total.LightGBM,
+                "{:.2f}",
+            ),
         ],
     )
-    print(f"LightGBM fits all the tables in {seconds.LightGBM.sum():.1f} s.")
-    ours = pd.DataFrame(
-        {"loss": loss_ratios["Table layer"], "time": seconds["Table layer"] / seconds.LightGBM}
-    )
-    print_table(
-        ["Table", "LightGBM's error", *ratios, "Our log loss", "Our time"],
+
+
+def run_catboost(folder: Path) -> None:
+    _print_summary(*_compare(folder, ("CatBoost",)))
+
+
+def run(folder: Path) -> None:
+    errors, losses, seconds = _compare(folder, ("Table layer", "ExtraTrees", "Plain layer"))
+    _print_summary(errors, losses, seconds)
+    ours = {"Our log loss": losses, "Our time": seconds}
+    ratios = _ratios(errors).assign(**{k: _ratios(v)["Table layer"] for k, v in ours.items()})
+    print_details(
+        ["Table", "LightGBM's error", *ratios],
         [
-            [
-                name + "*" * (name in UNTUNED),
-                *row(f"{errors.LightGBM[name]:.4g}", ratios.loc[name], "{:.2f}"),
-                *("" if np.isnan(value) else f"{value:.2f}" for value in ours.loc[name]),
-            ]
-            for name in ratios.index
+            [name + "*" * (name in UNTUNED), *_row(f"{errors.LightGBM[name]:.4g}", row, "{:.2f}")]
+            for name, row in ratios.iterrows()
         ],
     )
 
 
 def mixed_rows(rows: int, seed: int) -> tuple[pd.DataFrame, Any]:
-    """Made up: 18 columns of floats, 4 of counts and 8 of levels, with gaps and two classes."""
+    """Made up: 18 columns of floats, 4 of counts, 8 of levels, some cells missing, two classes."""
     rng, effects = np.random.default_rng(seed), np.random.default_rng(0)
     x = rng.standard_normal((18, rows))
     counts = rng.poisson(3, (4, rows))

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
 from benchmarks.data import REGRESSION_SETS, load_uci, uci_names
-from benchmarks.report import print_table
+from benchmarks.report import print_details, print_table
 from randnet import ELMClassifier, ELMRegressor
 
 _ALPHAS = np.logspace(-6, 3, 19)
@@ -40,8 +40,8 @@ def _models(regression: bool) -> dict[str, Any]:
         else (ELMClassifier, SVC, HistGradientBoostingClassifier, MLPClassifier, RidgeClassifierCV)
     )
     return {
-        "randnet": elm(random_state=0),
-        "randnet, table": elm(layer="table", random_state=0),
+        "Plain layer": elm(random_state=0),
+        "Table layer": elm(layer="table", random_state=0),
         "SVM": scaled(svm()),
         "Boosting": boosting(random_state=0),
         "MLP": scaled(mlp(random_state=0)),
@@ -60,7 +60,7 @@ def run(folder: Path) -> None:
             for column, (label, model) in enumerate(models.items()):
                 with warnings.catch_warnings():
                     warnings.filterwarnings("ignore", "The least populated class")
-                    if not label.startswith("randnet"):
+                    if not label.endswith("layer"):
                         warnings.simplefilter("ignore")
                     start = time.process_time()
                     scores[row, column] = cross_val_score(
@@ -68,11 +68,15 @@ def run(folder: Path) -> None:
                     ).mean()
                     seconds[row, column] = time.process_time() - start
         cell = "{:.3f}".format if regression else lambda score: f"{100 * score:.1f}"
+        header = [f"{'R²' if regression else 'Accuracy, %'} on {len(names)} sets", *models]
+        by_set = zip(names, scores, strict=True)
+        print_details(header, [[name, *map(cell, row)] for name, row in by_set])
+        shortfalls = scores.max(axis=1, keepdims=True) - scores
         print_table(
-            ["R2" if regression else "Accuracy, %", *models],
+            header,
             [
-                *([name, *map(cell, row)] for name, row in zip(names, scores, strict=True)),
-                ["**mean**", *map(cell, scores.mean(axis=0))],
+                ["mean", *map(cell, scores.mean(axis=0))],
+                ["furthest behind the best model", *map(cell, shortfalls.max(axis=0))],
                 ["CPU seconds in all", *(f"{total:.0f}" for total in seconds.sum(axis=0))],
             ],
         )

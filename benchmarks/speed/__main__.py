@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.data import add_data_option
@@ -12,17 +11,18 @@ from benchmarks.speed.jobs import Job, load_job
 from benchmarks.speed.measure import Timing
 
 
-def draw(results: dict[str, dict[str, Timing]], path: Path) -> None:
+def draw(results: dict[str, dict[str, Timing]], titles: list[str], path: Path) -> None:
     import matplotlib.pyplot as plt
 
     figure, axes = plt.subplots(
         1, len(results), figsize=(10.5, 2.1), sharey=True, squeeze=False, layout="constrained"
     )
-    for ax, (title, timings) in zip(axes[0], results.items(), strict=True):
-        labels = ["randnet, nuclear norm", "with its own alpha and probabilities"]
-        labels += [f"{name}, ridge" for name in fits.PEERS]
-        seconds = [timings[name].median for name in (fits.OURS, fits.AUTOMATIC, *fits.PEERS)]
-        colours = ["tab:blue", "lightsteelblue"] + ["0.7"] * len(fits.PEERS)
+    for ax, title, timings in zip(axes[0], titles, results.values(), strict=True):
+        labels = ["randnet, nuclear norm, alpha given", "choosing alpha, with probabilities"]
+        peers = [name for name in fits.PEERS if name in timings]
+        labels += [f"{name}, ridge" for name in peers]
+        seconds = [timings[name].median for name in (fits.OURS, fits.AUTOMATIC, *peers)]
+        colours = ["tab:blue", "lightsteelblue"] + ["0.7"] * len(peers)
         bars = ax.barh(labels[::-1], seconds[::-1], color=colours[::-1])
         ax.bar_label(bars, fmt="%.1f s", padding=3)
         ax.set(title=title, xticks=[], xlim=(0, 1.4 * max(seconds)))
@@ -33,10 +33,11 @@ def draw(results: dict[str, dict[str, Timing]], path: Path) -> None:
 
 def main() -> None:
     results: dict[str, dict[str, Timing]] = {}
+    titles: list[str] = []
 
     def against_peers(job: Job) -> None:
-        title = f"{len(job.X):,} x {job.X.shape[1]}\n{job.width:,} units"
-        results[title] = fits.against_peers(job, options.rounds, extras=not options.brief)
+        titles.append(f"{len(job.X):,} x {job.X.shape[1]}\n{job.width:,} units")
+        results[job.name] = fits.against_peers(job, options.rounds, options.brief)
 
     def job(name: str) -> Job:
         return load_job(name, options.data)
@@ -55,7 +56,6 @@ def main() -> None:
         "corel5k": lambda: fits.many_outputs(job("corel5k"), options.rounds),
         "each": lambda: outputs.an_alpha_each(options.rounds),
         "lowrank": lambda: outputs.low_rank(options.rounds),
-        "windows": lambda: outputs.windows(options.data, options.rounds),
         "classes": lambda: outputs.many_classes(options.rounds),
         "stream": outputs.small_batches,
         "recipe": lambda: fits.papers_recipe(job("wide")),
@@ -67,18 +67,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--brief", action="store_true", help="leave out our other settings")
+    parser.add_argument("--brief", action="store_true", help="compare with NumPy alone")
     parser.add_argument("--picture", type=Path, help="where to draw the comparison with the peers")
     add_data_option(parser)
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"unknown parts: {sorted(unknown)}")
     print_machine()
-    print(f"{'hpelm':>15}: {version('hpelm')}")
-    for name in options.parts or parts:
+    for name in dict.fromkeys(options.parts or parts):
         parts[name]()
+    if results:
+        fits.print_comparison(results)
     if options.picture and results:
-        draw(results, options.picture)
+        draw(results, titles, options.picture)
 
 
 if __name__ == "__main__":

@@ -18,23 +18,20 @@ from randnet import ELMClassifier, RandomLayer, ReadoutClassifier, ReadoutRegres
 from randnet._runtime import core, usable_isas
 
 OURS = "randnet, nuclear"
-AUTOMATIC = "randnet, automatic alpha and probabilities"
-PEERS = ("NumPy float32", "scikit-learn float32", "hpelm single")
+AUTOMATIC = "randnet, automatic"
+NUMPY = "NumPy float32"
+PEERS = (NUMPY, "scikit-learn float32", "hpelm single")
 Runs = dict[str, Callable[[], Any]]
 
 
 def _accuracy(job: Job, fitted: Any) -> str:
-    if job.y.ndim == 2:
-        return ""
     is_ours = isinstance(fitted, ELMClassifier)
     predicted = fitted.predict(job.X_test) if is_ours else fitted(job.X_test).argmax(axis=1)
     return f"{100 * np.mean(predicted == job.y_test):.2f}"
 
 
-def _notes(fitted: Any) -> str:
-    if not isinstance(fitted, ELMClassifier):
-        return "ridge"
-    solve = f"{fitted.n_iter_} iterations, gap {fitted.dual_gap_:.0e}"
+def _notes(fitted: ELMClassifier) -> str:
+    solve = f"{fitted.n_iter_} iterations, duality gap {fitted.dual_gap_:.0e}"
     return f"{fitted.precision_}, rank {fitted.rank_}, {solve}"
 
 
@@ -45,7 +42,6 @@ def _print_fits(job: Job, timings: dict[str, Timing]) -> None:
             "Seconds",
             "Time / ours",
             "Peak MB",
-            "Accuracy",
             "",
         ],
         [
@@ -54,7 +50,6 @@ def _print_fits(job: Job, timings: dict[str, Timing]) -> None:
                 f"{timing.median:.2f}",
                 f"{timings[OURS].speedup_over(timing):.2f}",
                 f"{timing.megabytes:.0f}",
-                _accuracy(job, timing.result),
                 _notes(timing.result),
             ]
             for name, timing in timings.items()
@@ -62,39 +57,63 @@ def _print_fits(job: Job, timings: dict[str, Timing]) -> None:
     )
 
 
-def against_peers(job: Job, rounds: int, extras: bool) -> dict[str, Timing]:
+def against_peers(job: Job, rounds: int, brief: bool) -> dict[str, Timing]:
     """The nuclear norm at 1e-3 alpha_max, against everyone's ridge and our own other settings."""
     top, network = job.alpha_max(), job.network()
     nuclear = partial(job.fit, alpha=1e-3 * top)
     data = (network, job.X, job.T)
     runs: Runs = {
-        "NumPy float32": partial(peers.by_numpy, *data, np.float32),
         OURS: nuclear,
         AUTOMATIC: partial(job.fit, probability=True),
-        "hpelm single": partial(peers.by_hpelm, *data),
-        "scikit-learn float32": partial(peers.by_scikit_learn, *data),
+        NUMPY: partial(peers.by_numpy, *data, np.float32),
     }
-    if extras:
-        runs["randnet, ridge"] = partial(job.fit, penalty="ridge", alpha=network.ridge)
-        runs["randnet, int16"] = partial(nuclear, precision="int16")
-    if extras and job.name == "long":
-        runs["randnet, a tenth of the rows"] = partial(job.fit, len(job.X) // 10, alpha=1e-4 * top)
-    if extras and job.name == "tall":
-        runs["randnet, Hadamard"] = partial(
+    if not brief:
+        runs["scikit-learn float32"] = partial(peers.by_scikit_learn, *data)
+        runs["hpelm single"] = partial(peers.by_hpelm, *data)
+        runs["with int16"] = partial(nuclear, precision="int16")
+        runs["with the others' ridge"] = partial(job.fit, penalty="ridge", alpha=network.ridge)
+    if not brief and job.name == "long":
+        runs["on a tenth of the rows"] = partial(job.fit, len(job.X) // 10, alpha=1e-4 * top)
+    if not brief and job.name == "tall":
+        runs["with Hadamard weights"] = partial(
             job.fit, alpha=1e-3 * job.alpha_max("hadamard"), weights="hadamard"
         )
-        runs["randnet, one thread"] = partial(nuclear, n_jobs=1)
+        runs["on one thread"] = partial(nuclear, n_jobs=1)
     timings = interleave(runs, rounds)
-    _print_fits(job, timings)
-    fastest = min(PEERS, key=lambda name: timings[name].median)
-    print_table(
-        [f"{job.name}, against {fastest}", "Speed-up"],
-        [
-            [name, f"{timings[name].speedup_over(timings[fastest]):.2f}"]
-            for name in (OURS, AUTOMATIC)
-        ],
-    )
+    # Only the accuracy is kept, so that the models do not take memory from the next job.
+    for timing in timings.values():
+        timing.result = _accuracy(job, timing.result)
     return timings
+
+
+def print_comparison(results: dict[str, dict[str, Timing]]) -> None:
+    """The timings of `against_peers`, with a column for each job."""
+
+    def table(title: str, names: list[str], cell: Callable[[Timing, Any], str]) -> None:
+        rows = [
+            [name, *(cell(job[name], job) if name in job else "" for job in results.values())]
+            for name in names
+        ]
+        if rows:
+            print_table([title, *results], rows)
+
+    names = dict.fromkeys(name for job in results.values() for name in job)
+    programs = [name for name in names if name in (OURS, AUTOMATIC, *PEERS)]
+    table(
+        "Speed as a multiple of NumPy's",
+        [OURS, AUTOMATIC],
+        lambda timing, job: f"{timing.speedup_over(job[NUMPY]):.1f}",
+    )
+    table(
+        "Seconds, peak memory, test accuracy",
+        programs,
+        lambda timing, _: f"{timing.median:.2f}, {timing.megabytes:,.0f} MB, {timing.result}%",
+    )
+    table(
+        "randnet's time with other settings, as a multiple",
+        [name for name in names if name not in programs],
+        lambda timing, job: f"{job[OURS].speedup_over(timing):.2f}",
+    )
 
 
 def instruction_sets(jobs: Iterable[Job], rounds: int) -> None:
@@ -194,7 +213,7 @@ def small_nuclear(rounds: int) -> None:
     }
     timings = interleave(runs, rounds)
     print_table(
-        ["300 x 40 features, 10 outputs", "Seconds", "Time / ours", "Gap"],
+        ["300 x 40 features, 10 outputs", "Seconds", "Time / ours", "Duality gap"],
         [
             [
                 name,

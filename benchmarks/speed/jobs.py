@@ -42,20 +42,20 @@ class Job:
         return model.set_params(**parameters).fit(self.X[:rows], self.y[:rows])
 
 
-def _gaussian_job(name: str, rows: int, inputs: int, width: int, spread: float) -> Job:
+def _gaussian_job(name: str, rows: int, inputs: int, width: int, scale: float) -> Job:
     """Ten classes from a small random network, with 20,000 more rows to test on."""
     rng = np.random.default_rng(0)
     X = rng.standard_normal((rows + 20_000, inputs), dtype=np.float32)
     teacher = [rng.standard_normal(shape, dtype=np.float32) for shape in ((inputs, 16), (16, 10))]
-    y = np.argmax(np.tanh(X @ teacher[0] / spread) @ teacher[1], axis=1)
+    y = np.argmax(np.tanh(X @ teacher[0] / scale) @ teacher[1], axis=1)
     return Job(name, X[:rows], y[:rows], X[rows:], y[rows:], width)
 
 
 def load_job(name: str, folder: Path) -> Job:
     if name == "long":
-        return _gaussian_job(name, 1_000_000, 20, 1000, spread=4)
+        return _gaussian_job(name, 1_000_000, 20, 1000, scale=4)
     if name == "dense":
-        return _gaussian_job(name, 60_000, 768, 2000, spread=25)
+        return _gaussian_job(name, 60_000, 768, 2000, scale=25)
     if name in ("tall", "wide"):
         pixels, y = load_mnist(folder)
         X = pixels / np.float32(255)

@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import RidgeCV
 
-from benchmarks.accuracy import forecasts
 from benchmarks.report import print_table
 from benchmarks.speed.measure import Timing, interleave
 from randnet import ELMClassifier, ELMRegressor, ReadoutRegressor, save
@@ -39,7 +37,7 @@ def _with_an_alpha_each() -> dict[str, Any]:
     from himalaya.ridge import RidgeCV as HimalayaRidgeCV
 
     return {
-        "ours": ReadoutRegressor(penalty="ridge", alpha=ALPHAS, alpha_per_target=True),
+        "randnet": ReadoutRegressor(penalty="ridge", alpha=ALPHAS, alpha_per_target=True),
         "RidgeCV": RidgeCV(ALPHAS, alpha_per_target=True),
         "himalaya": HimalayaRidgeCV(
             ALPHAS, fit_intercept=True, solver_params={"n_targets_batch": 5000, "n_alphas_batch": 5}
@@ -85,11 +83,8 @@ def an_alpha_each(rounds: int) -> None:
 def low_rank(rounds: int) -> None:
     X, Y, *test = recordings(20)
     models = {name: ReadoutRegressor(penalty=name) for name in ("ridge", "rank", "nuclear")}
-    models |= {name: peer for name, peer in _with_an_alpha_each().items() if name != "ours"}
 
     def describe(model: Any) -> list[str]:
-        if not isinstance(model, ReadoutRegressor):
-            return [_error(model, *test), "", ""]
         with tempfile.TemporaryDirectory() as folder:
             save(model, path := Path(folder) / "model.randnet")
             share = path.stat().st_size / (8 * FEATURES * TARGETS)
@@ -100,16 +95,6 @@ def low_rank(rounds: int) -> None:
     larger = nuclear.path_.alphas[nuclear.path_.alphas > nuclear.alpha_].min()
     refit = {"nuclear, given the next larger alpha": ReadoutRegressor(alpha=larger)}
     _print_fits(timings | _fit_all(refit, X, Y, rounds), ["Test error", "Rank", "File"], describe)
-
-
-def windows(folder: Path, rounds: int) -> None:
-    X, Y, *test = map(forecasts.flat, forecasts.windows(forecasts.load(folder), 96))
-    models = {
-        p: ELMRegressor(1000, penalty=p, random_state=0) for p in ("ridge", "nuclear", "rank")
-    }
-    with warnings.catch_warnings(action="ignore"):
-        timings = _fit_all(models, X, Y, rounds)
-    _print_fits(timings, ["Test error", "Rank"], lambda m: [_error(m, *test), str(m.rank_)])
 
 
 def clusters(rows: int, classes: int) -> tuple[Any, Any]:

@@ -48,7 +48,6 @@ def _cases(folder: Path) -> Iterator[Case]:
         data = (job.X, job.X_test, job.y, job.y_test)
         fixed = {"alpha": 1e-3 * job.alpha_max(), "probability": False}
         yield Case(name, ELMClassifier(job.width, random_state=0, **fixed), *data)
-        yield Case(f"{name}, automatic", ELMClassifier(job.width, random_state=0), *data)
 
     features = RandomLayer(10_000, random_state=0).fit(job.X[:5000]).transform
     data = (features(job.X[:5000]), features(job.X_test), job.y[:5000], job.y_test)
