@@ -7,7 +7,17 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PACKAGE = ["_core", "_runtime", "_graph", "_data", "_layers", "_training", "_estimators", "_io"]
+PACKAGE = [
+    "_core",
+    "_runtime",
+    "_state",
+    "_graph",
+    "_data",
+    "_layers",
+    "_training",
+    "_estimators",
+    "_io",
+]
 ON_TOP = ["dask", "study", "plot"]
 CORE = ["kernels", "support", "data", "features", "moments", "solver", "readout", "selection"]
 BESIDE = ["rivals", "study", "bindings"]

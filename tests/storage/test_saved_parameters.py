@@ -1,3 +1,7 @@
+import pickle
+from dataclasses import field
+from typing import Any, ClassVar
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,8 +9,11 @@ from sklearn import model_selection as selection
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from randnet import ELMClassifier, ELMRegressor, RandomLayer, ReadoutClassifier, save
-from storage.helpers import assert_same, outputs, problem, reloaded, split
+from randnet import ELMClassifier, ELMRegressor, RandomLayer, ReadoutClassifier, _layers, load, save
+from randnet._layers.layer import Layer
+from randnet._runtime.parameters import takes_parameters
+from randnet._state.kinds import array, estimator, list_of
+from storage.helpers import assert_same, join, outputs, problem, reloaded, split
 
 X, y = problem()
 WEIGHTS = np.random.default_rng(0).normal(size=(4, 6))
@@ -128,6 +135,51 @@ def test_a_given_layer_that_has_changed_since_the_fit(tmp_path):
     assert_same(model, reloaded(model, tmp_path, resumable=True))
     model.set_params(layer=RandomLayer(3))
     assert_same(model, reloaded(model, tmp_path, resumable=True))
+
+
+@takes_parameters
+class Holder(RandomLayer):
+    layers: Any = field(default=None, kw_only=True)
+
+    _stored: ClassVar = {"layers_": list_of(estimator(Layer)), "shares_": array("inputs")}
+
+
+@pytest.fixture
+def holder(monkeypatch):
+    monkeypatch.setattr(_layers, "Holder", Holder, raising=False)
+    monkeypatch.setattr(_layers, "__all__", [*_layers.__all__, "Holder"])
+    fitted = [RandomLayer(width, random_state=0).fit(X) for width in (2, 3)]
+    given = [fitted[0], (FrozenEstimator(fitted[1]), RandomLayer(4)), "table"]
+    layer = Holder(5, layers=given, random_state=0).fit(X)
+    layer.layers_, layer.shares_ = fitted, np.arange(4.0)
+    return layer
+
+
+def test_layers_nest_through_lists(holder, tmp_path):
+    model = ELMRegressor(layer=holder).fit(X, y)
+    assert_same(model, reloaded(model, tmp_path, resumable=True))
+    assert_same(model, pickle.loads(pickle.dumps(model)))
+    arrays = split((tmp_path / "model.randnet").read_bytes())[1]
+    weights = [name for name, array in arrays.items() if array.shape == (4, 3)]
+    assert weights == ["layer/layers/1/units/weights"]
+
+
+def test_declared_attributes_are_checked(holder, tmp_path):
+    save(holder, tmp_path / "good")
+    description, arrays = split((tmp_path / "good").read_bytes())
+    deep = unfitted = {"estimator": "RandomLayer", "parameters": {}}
+    for _ in range(100):
+        given = {"type": "layer", "frozen": False, "value": deep}
+        deep = {"estimator": "Holder", "parameters": {"layers": given}}
+    for change, cause in [
+        ({"shares": "units/bias"}, r"'shares' has shape \(5,\), not \(4,\)"),
+        ({"layers": [unfitted]}, "'layers/0/inputs' is missing"),
+        ({"layers": [{"estimator": "ELMRegressor"}]}, "'layers/0/estimator' is 'ELMRegressor'"),
+        ({"parameters": deep["parameters"]}, "'parameters/layers' is not valid"),
+    ]:
+        (tmp_path / "bad").write_bytes(join(description | change, arrays))
+        with pytest.raises(ValueError, match=f"inconsistent: {cause}"):
+            load(tmp_path / "bad")
 
 
 def test_a_fit_keeps_the_settings_that_it_had(tmp_path):

@@ -6,14 +6,31 @@ The core decides which rows it holds; see cpp/data/sample_index.hpp. They keep t
 import sys
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from randnet._data.cells import cells_of_texts
 from randnet._data.inputs import IndexArray, Table
-from randnet._data.targets import Targets, dataset_of, missing_mask, renumbered
+from randnet._data.stored import (
+    CLASS_NUMBERS,
+    TABLE,
+    read_table,
+)
+from randnet._data.targets import Classes, Targets, Values, dataset_of, missing_mask, renumbered
 from randnet._runtime import core
+from randnet._state.fields import (
+    Field,
+    read_fields,
+    write_fields,
+)
+from randnet._state.kinds import (
+    SIZE,
+    array,
+    integer,
+)
+from randnet._state.sections import Section, Writer
 
 
 def capacity(columns: int) -> int:
@@ -35,13 +52,64 @@ def _stack(a: Table, b: Table) -> Table:
     return sparse.vstack(widened, format="csr")
 
 
+def restored_index(
+    targets: Targets,
+    y: Table,
+    keys: Any,
+    weights: Any,
+    limit: int,
+    own_limits: Any,
+    sure_weight: float | None = None,
+) -> core.SampleIndex:
+    """Format 1 sampled all rows alike, and has no `own_limits`."""
+    own = [limit] * targets.strata if own_limits is None else own_limits
+    return core.SampleIndex(keys, core.strata_of(targets.view(y)), weights, limit, own, sure_weight)
+
+
+_INDEX = {
+    "keys": array("rows", dtype=np.uint64),
+    "weights": array("rows"),
+    "limit": integer(0, 2**64 - 1),
+    "own_limits": array("strata", dtype=np.uint64).optional(),
+    "sure_weight": SIZE.optional(),
+}
+
+
+def _write_sample(out: Writer, sample: "Sample") -> dict[str, Any]:
+    tables = write_fields(out, sample, {"X": TABLE, "y": TABLE})
+    return write_fields(out, sample.index, _INDEX) | tables | {"columns": sample.X.shape[1]}
+
+
+def _read_sample(owner: Section, key: str) -> "Sample":
+    section = owner.section(key).with_scope()
+    targets, feature_map = section.scope["targets"], section.scope["features"].map
+    index = read_fields(section, _INDEX)
+    section.require(np.all(index["weights"] > 0), "weights", "should be positive")
+    if isinstance(targets, Classes):
+        y = CLASS_NUMBERS.read(section, "y")
+    else:
+        y = read_table(section, "y", "outputs", finite=not isinstance(targets, Values))
+        section.require(sparse.issparse(y) or not np.isinf(y).any(), "y", "holds infinity")
+    columns = integer(1, 2**31 - 1).or_else(feature_map.inputs).read(section, "columns")
+    section.require(feature_map.takes(columns), "columns", "do not suit the layer")
+    X = read_table(section, "X", columns)
+    try:
+        return Sample(restored_index(targets, y, **index), targets, X, y)
+    except ValueError:
+        section.refuse("keys", "should ascend, up to the limit")
+
+
+# Its parts are read together, because the index is rebuilt from y.
+SAMPLE = Field(_read_sample, _write_sample)
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     index: core.SampleIndex
     targets: Targets
     X: Table
     y: Table  # encoded
-    is_large: bool = False  # to draw a layer from; a model keeps it only `thinned`
+    is_large: bool = False  # a large sample is for drawing a layer; a model keeps it `thinned`
     texts: frozenset[str] = frozenset()  # how a large sample's cells were spelled
 
     def thinned(self) -> "Sample":
@@ -52,7 +120,7 @@ class Sample:
         return Sample(index, self.targets, self.X, self.y).taken(index.rows)
 
     def taken(self, rows: IndexArray) -> "Sample":
-        """From all the rows that the index was made of, to those that it chose."""
+        """Keeps the rows that the index chose, out of all those that it was made from."""
         X, y = (
             table[rows].tocsr() if sparse.issparse(table) else np.asarray(table[rows])
             for table in (self.X, self.y)
@@ -63,14 +131,14 @@ class Sample:
         return dataset_of(self.X, self.targets, self.y, self.index.weights)
 
     def filled(self) -> "Sample":
-        """With each target's mean in its gaps, which is near enough to draw a layer from."""
-        if (gaps := missing_mask(self.y)) is None:
+        """With the mean in place of each missing target, which is good enough to draw a layer."""
+        if (missing := missing_mask(self.y)) is None:
             return self
-        means = np.ma.average(np.ma.array(self.y, mask=gaps), 0, self.index.weights)
-        return replace(self, y=np.where(gaps, np.ma.filled(means, 0), self.y))
+        means = np.ma.average(np.ma.array(self.y, mask=missing), 0, self.index.weights)
+        return replace(self, y=np.where(missing, np.ma.filled(means, 0), self.y))
 
     def reindexed(self, index: core.SampleIndex) -> "Sample":
-        """To an index that was made from this one's."""
+        """With an index that was made from this one's, and only the rows that it keeps."""
         return replace(self, index=index).taken(index.rows)
 
     def index_for(self, targets: Targets) -> core.SampleIndex:
@@ -86,7 +154,7 @@ class Sample:
         a, b = self.recoded(targets), other.recoded(targets)
         most = capacity_for(a.X, a.y, a.is_large) if is_bounded else sys.maxsize
         y = _stack(a.y, b.y)
-        if sparse.issparse(y) and np.isnan(y.data).any():  # only dense targets have gaps
+        if sparse.issparse(y) and np.isnan(y.data).any():  # only a dense y can have missing targets
             y = y.toarray()
         both = replace(a, X=_stack(a.X, b.X), y=y).reindexed(
             core.add_samples(a.index, b.index, most)

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -24,11 +24,24 @@ from randnet._runtime.parameters import (
     parameter,
     takes_parameters,
 )
+from randnet._state.fields import (
+    Field,
+)
+from randnet._state.kinds import (
+    array,
+    estimator,
+)
+from randnet._state.sections import Section
 
 _FEWEST_WINDOWS = 10
-_ENOUGH_SEPARATE_WINDOWS = 20  # in the last fifth, for it alone to be held out
-# Of the windows that are held at once. The latest so many choose alpha.
+_ENOUGH_SEPARATE_WINDOWS = 20  # with so many in the last fifth, only it is held out
+# The most values in the windows that are held at once. Alpha is chosen on the latest such batch.
 _MOST_CELLS = 2**25
+# The last steps are training rows, and only `partial_fit` needs them.
+_TAIL = Field(
+    array(None, "inputs").read,
+    lambda out, tail: out.array(tail if out.resumable else np.zeros_like(tail)),
+)
 
 
 @takes_parameters
@@ -82,6 +95,12 @@ class Forecaster(Estimator):
     penalty: str = parameter("nuclear", "rank", default="ridge")
     n_jobs: int | None = parameter(JOBS, default=None)
     random_state: RandomSource = parameter(SEED, default=None)
+
+    _stored: ClassVar = {
+        "model_": estimator(ELMRegressor),
+        "scale_": array("inputs"),
+        "_tail": _TAIL,
+    }
 
     def fit(self, X: Table, y: None = None) -> Self:
         """Learn a series of the shape (time, channels) or (time,), in evenly spaced steps."""
@@ -154,6 +173,16 @@ class Forecaster(Estimator):
         low, high = self.model_.predict_interval(past, coverage)
         return self._unscaled(low, levels, np.ndim(X)), self._unscaled(high, levels, np.ndim(X))
 
+    def _restored(self, section: Section) -> None:
+        section.require(np.all(self.scale_ > 0), "scale", "should be positive")
+        section.require(len(self._tail) == self._span - 1, "tail", "has the wrong number of steps")
+        self._time_columns: list[int] = []
+
+    @property
+    def _span(self) -> int:
+        """The window and the horizon together, as they were in the fit."""
+        return int(self.model_.n_features_in_ + self.model_._training.latest.targets.outputs)
+
     def _read(self, X: Table, reset: bool) -> FloatArray:
         if np.ndim(X) == 1:
             X = np.asanyarray(frames.read_targets(X)[0])[:, None]
@@ -176,8 +205,7 @@ class Forecaster(Estimator):
         return rows[:, :window], rows[:, window:]
 
     def _learn(self, series: FloatArray) -> None:
-        window = self.model_.n_features_in_
-        span = window + self.model_._training.latest.targets.outputs
+        window, span = self.model_.n_features_in_, self._span
         step = self._windows_at_once(span)
         for first in range(0, len(series) - span + 1, step):
             self.model_.partial_fit(

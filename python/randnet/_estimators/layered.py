@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
@@ -15,6 +15,9 @@ from randnet._layers.layer import Layer
 from randnet._layers.random import RandomLayer, RandomParameters
 from randnet._runtime import warn
 from randnet._runtime.parameters import check_parameters, parameters_of, takes_parameters
+from randnet._state.kinds import (
+    estimator,
+)
 
 
 def _of_layer(name: str) -> Any:
@@ -40,6 +43,8 @@ class Layered(RandomParameters):
     """
 
     layer: Any = field(default=None, kw_only=True)
+
+    _stored: ClassVar = {"layer_": estimator(Layer)}
 
     n_hidden_ = _of_layer("n_hidden_")
     weight_scale_ = _of_layer("weight_scale_")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,12 +20,14 @@ from randnet._layers.layer import IdentityLayer, Layer
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.parameters import parameters_of
 from randnet._runtime.threads import computing
+from randnet._state.kinds import DERIVED
+from randnet._state.sections import Section
 from randnet._training.device_model import predict_on
 from randnet._training.head import head_of
 from randnet._training.settings import ReadoutParameters, Settings
 from randnet._training.solution import Solution
 from randnet._training.train import train
-from randnet._training.training import Training
+from randnet._training.training import TRAINING, Training
 
 
 def solved(read: Callable[[Solution], Any]) -> Any:
@@ -59,6 +61,7 @@ class Model(ReadoutParameters, Estimator):
         Their names, if X had any.
     """
 
+    _stored: ClassVar = {"_training": TRAINING, "classes_": DERIVED}
     _training: Training
     alpha_: Any = solved(lambda solution: solution.alpha)
     rank_: int = solved(lambda solution: len(solution.singular_values))
@@ -187,6 +190,12 @@ class Model(ReadoutParameters, Estimator):
         self._training = training
         if isinstance(self, ClassifierMixin):
             self.classes_ = training.latest.targets.names
+
+    def _restored(self, section: Section) -> None:
+        self._keep(self._training)
+
+    def _fitted_with(self) -> dict[str, Any]:
+        return parameters_of(self._training.settings, Settings)
 
     def _outputs(self, X: Table, method: str) -> Any:
         solution = self._solution

@@ -1,6 +1,6 @@
 """Sparse ELM: a hinge-loss machine without a bias, on a random layer."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 from randnet._data.batch import Batch
 from randnet._data.inputs import NUMBERS, FloatArray, Table, check_inputs
 from randnet._data.sample import Sample
+from randnet._data.stored import (
+    CLASS_NAMES,
+)
 from randnet._estimators.layered import Layered
 from randnet._estimators.rival import Rival
 from randnet._runtime import core, warn
@@ -25,6 +28,14 @@ from randnet._runtime.parameters import (
     takes_parameters,
 )
 from randnet._runtime.threads import computing
+from randnet._state.fields import OMITTED
+from randnet._state.kinds import (
+    SIZE,
+    array,
+    choice,
+    integer,
+)
+from randnet._state.sections import Section
 
 # Operations below which the kernel matrix takes only a few seconds in float64.
 _LARGE_KERNEL = 5e10
@@ -106,6 +117,17 @@ class SparseELMClassifier(Layered, Rival):
     precision: str = parameter("float64", "float32", default="auto")
     n_jobs: int | None = parameter(JOBS, default=None)
 
+    _stored: ClassVar = {
+        "precision_": choice("float64", "float32"),
+        "classes_": CLASS_NAMES.at("targets"),
+        "support_": array("rows", dtype=np.int64).at("support/positions"),
+        "support_vectors_": array("rows", "inputs", dtype=None).at("support/vectors"),
+        "dual_coef_": array("scores", "rows").at("support/dual_coef"),
+        "coef_": array("scores", "width").optional(OMITTED).at("support/coef"),
+        "gamma_": SIZE.at("support/gamma"),
+        "n_iter_": integer(1).at("support/iterations"),
+    }
+
     def fit(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model. A row's weight multiplies its C, so a weight of 2 is a repeated row."""
         check_parameters(self, SparseELMClassifier)
@@ -158,6 +180,10 @@ class SparseELMClassifier(Layered, Rival):
                     context, features, vectors, self.dual_coef_, self.gamma_, rows
                 )
         return scores[:, 0] if outputs == 1 else scores
+
+    def _restored(self, section: Section) -> None:
+        fits = section.length("width") in (None, self.layer_._map.width)
+        section.require(fits, "support/coef", "does not match the width of the layer")
 
     def _solve(
         self, context: core.Context, batch: Batch, sample: Sample | None, width: int

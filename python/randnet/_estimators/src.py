@@ -1,6 +1,6 @@
 """Sparse-representation classification."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +10,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.inputs import FloatArray, Table, check_inputs
+from randnet._data.stored import (
+    CLASS_NAMES,
+    CLASS_NUMBERS,
+    TABLE,
+)
 from randnet._estimators.rival import Rival
 from randnet._runtime import core, warn
 from randnet._runtime.estimator import unchanged_on_failure
@@ -24,6 +29,10 @@ from randnet._runtime.parameters import (
     takes_parameters,
 )
 from randnet._runtime.threads import computing
+from randnet._state.kinds import (
+    DERIVED,
+)
+from randnet._state.sections import Section
 
 _FRACTION = Kind("a number above 0 and below 1", lambda value: is_number(value) and 0 < value < 1)
 # Entries of a dictionary, beyond which sparse rows stay sparse.
@@ -83,6 +92,13 @@ class SRCClassifier(Rival):
     max_iter: int = parameter(COUNT, default=10_000)
     n_jobs: int | None = parameter(JOBS, default=None)
 
+    _stored: ClassVar = {
+        "classes_": CLASS_NAMES.at("targets"),
+        "dictionary_classes_": CLASS_NUMBERS.at("dictionary/classes"),
+        "dictionary_": TABLE.at("dictionary/rows"),
+        "n_iter_": DERIVED,
+    }
+
     def fit(self, X: Table, y: Any) -> Self:
         """Store the training rows."""
         check_parameters(self, SRCClassifier)
@@ -127,6 +143,11 @@ class SRCClassifier(Rival):
                 ConvergenceWarning,
             )
         return residuals[:, 0] - residuals[:, 1] if len(self.classes_) == 2 else -residuals
+
+    def _restored(self, section: Section) -> None:
+        rows, self.n_iter_ = self.dictionary_, 1
+        is_sound = rows.shape[0] > 0 and rows.dtype == np.float64 and abs(rows).max() <= 1 + 1e-9
+        section.require(is_sound, "dictionary/rows", "should be one or more rows of unit length")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -7,11 +7,13 @@ as they are.
 import json
 from typing import Any
 
+from randnet._data.inputs import COLUMN_ATTRIBUTES
 from randnet._io import released
 from randnet._io.storage import container
-from randnet._io.storage.estimators import fitted_attributes, read_fitted, write_fitted
-from randnet._io.storage.sections import Section, Writer, explained
+from randnet._io.storage.estimators import own_fields, read_fitted, write_fitted
 from randnet._runtime.estimator import Estimator
+from randnet._state.kinds import DERIVED
+from randnet._state.sections import Section, Writer, explained
 
 _KEY = "_randnet"
 
@@ -27,10 +29,10 @@ def install(*public: Any) -> None:
 
 def _pack(model: Estimator, state: dict[str, Any]) -> dict[str, Any]:
     stored: dict[str, Any] = {"format": str(container.FORMAT)}
-    described = fitted_attributes(model)
-    if described[0] in state:
-        out = Writer(holds_objects=True)
-        stored |= {"model": json.dumps(write_fitted(out, model, None)), "arrays": out.arrays}
+    fields = own_fields(model)
+    if any(name in state for name, field in fields.items() if field is not DERIVED):
+        out, described = Writer(is_pickle=True), {*fields, *COLUMN_ATTRIBUTES}
+        stored |= {"model": json.dumps(write_fitted(out, model)), "arrays": out.arrays}
         state = {name: value for name, value in state.items() if name not in described}
     return state | {_KEY: stored}
 

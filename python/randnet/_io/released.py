@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from randnet._data.sample import Sample
+from randnet._data.sample import Sample, restored_index
 from randnet._data.targets import Calibration, Classes, Labels, Targets, Values
 from randnet._estimators.elm import ELMClassifier, ELMRegressor
 from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
 from randnet._estimators.sparse_elm import SparseELMClassifier
 from randnet._estimators.src import SRCClassifier
 from randnet._io.storage.parameters import UnsavedSplitter
-from randnet._io.storage.stages import sample_from
 from randnet._layers.layer import identity_map
 from randnet._layers.random import RandomLayer
 from randnet._runtime import core
@@ -121,7 +120,8 @@ def _sample(old: Any, targets: Targets) -> Sample:
     limit, own = (
         (old.limits.common, old.limits.own) if hasattr(old, "limits") else (old.limit, None)
     )
-    return sample_from(targets, old.X, old.y, old.keys, old.weights, limit, own)
+    index = restored_index(targets, old.y, old.keys, old.weights, limit, own)
+    return Sample(index, targets, old.X, old.y)
 
 
 def _learned(old: Any) -> Learned:

@@ -23,8 +23,33 @@ from randnet._layers.text_inputs import TextInputs
 from randnet._runtime import core
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.memory import require_memory
-from randnet._runtime.parameters import Allowed, check_parameters
+from randnet._runtime.parameters import check_parameters
 from randnet._runtime.threads import computing
+from randnet._state.fields import Field
+from randnet._state.sections import Section, Writer
+
+UNITS = "units/{name}"
+
+
+def _write_map(out: Writer, feature_map: core.FeatureMap) -> dict[str, Any]:
+    parts = feature_map.parts
+    arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
+    return {"map": feature_map.kind} | parts | out.named(**arrays)
+
+
+def _read_map(section: Section, key: str) -> core.FeatureMap:
+    units = section.section(key)
+    # Formats 1 and 2 had only these two maps, and did not name them.
+    units.fields.setdefault("map", "hadamard" if "signs" in units else "dense")
+    kind = units.choice("map", *section.scope["model"]._maps)
+    parts = {
+        name: units.arrays.get(value, value) if isinstance(value, str) else value
+        for name, value in units.fields.items()
+    }
+    with section.checking(key):
+        feature_map = core.FeatureMap(kind, parts)
+    section.require(feature_map.inputs == section.length("inputs"), key, "take other columns")
+    return feature_map
 
 
 class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -33,8 +58,8 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     _maps: ClassVar[tuple[str, ...]]  # the kinds of feature map that it makes
     _form: ClassVar[Form] = NUMBERS
     _learns_from_sample: ClassVar[bool] = False  # and so wants a large one
-    # Fitted values that the map does not need, each with what it may be.
-    _stored_attributes: ClassVar[tuple[tuple[str, *tuple[Allowed, ...]], ...]] = ()
+    # A kind of layer lists, at UNITS, any fitted values that its map does not hold.
+    _stored: ClassVar = {"_map": Field(_read_map, _write_map, "units")}
     _map: core.FeatureMap
 
     def _planned_width(self, summary: Summary, sample: Sample | None) -> int:

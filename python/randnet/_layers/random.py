@@ -1,7 +1,7 @@
 """The plain layer: a random projection and an activation."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +11,12 @@ from randnet._data.inputs import FloatArray
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._graph.operations import Operation
-from randnet._layers.layer import Layer, map_part
+from randnet._layers.layer import UNITS, Layer, map_part
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import (
     BOOLEAN,
     COUNT,
-    NON_NEGATIVE,
     POSITIVE,
     SEED,
     Kind,
@@ -26,21 +25,13 @@ from randnet._runtime.parameters import (
     seed_from,
     takes_parameters,
 )
+from randnet._state.kinds import SIZE, array, choice
 
 _INDEPENDENT = ("gaussian", "uniform", "sparse")
 _MATRIX = Kind("a 2-D array", lambda value: np.ndim(value) == 2)
 _SHAPE = Kind(
     "a (height, width) pair",
     lambda value: np.shape(value) == (2,) and all(COUNT.accepts(side) for side in value),
-)
-_MEANS_AND_DEVIATIONS = Kind(
-    "two rows of finite numbers",
-    lambda value: (
-        isinstance(value, np.ndarray)
-        and value.dtype == np.float64
-        and value.shape[:-1] == (2,)
-        and bool(np.isfinite(value).all())
-    ),
 )
 _DRAWS = (*_INDEPENDENT, "orthogonal", "hadamard", "pairs")
 _SCALINGS = ("standard", "global", "mixed", "minmax", None)
@@ -120,12 +111,12 @@ class RandomLayer(RandomParameters, Layer):
     """
 
     _maps = ("dense", "hadamard")
-    _stored_attributes = (
-        ("weight_scale_", NON_NEGATIVE),
-        ("input_scaling_", *_SCALINGS),
-        ("_row_length", NON_NEGATIVE),
-        ("_spread", None, _MEANS_AND_DEVIATIONS),
-    )
+    _stored: ClassVar = {
+        "weight_scale_": SIZE.at(UNITS),
+        "input_scaling_": choice(*_SCALINGS).at(UNITS),
+        "_row_length": SIZE.at(UNITS),
+        "_spread": array(2, None).optional().at(UNITS),
+    }
     # The inputs' means and deviations, under their stored name. A layer from before 0.3 has none.
     _spread: FloatArray | None = None
 

@@ -1,6 +1,7 @@
 """The series layer: dilated random convolutions, pooled over time."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 from randnet._data import cases
 from randnet._data.inputs import SERIES, FloatArray, Table
@@ -8,9 +9,11 @@ from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._graph.operations import Operation
 from randnet._layers.convolution import ConvolutionLayer
+from randnet._layers.layer import UNITS
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
-from randnet._runtime.parameters import COUNT, seed_from, takes_parameters
+from randnet._runtime.parameters import seed_from, takes_parameters
+from randnet._state.kinds import integer
 
 
 @takes_parameters
@@ -45,7 +48,7 @@ class SeriesLayer(ConvolutionLayer):
 
     _maps = ("series",)
     _form = SERIES
-    _stored_attributes = (("_shortest", COUNT),)
+    _stored: ClassVar = {"_shortest": integer(1, 2**31 - 1).at(UNITS)}
 
     def _automatic_width(self, summary: Summary) -> int:
         return core.series_units(summary.rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import compress
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,24 +13,20 @@ from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._graph.operations import Operation
 from randnet._layers import table_operations
-from randnet._layers.layer import Layer, blocks_to_export
+from randnet._layers.layer import UNITS, Layer, blocks_to_export
 from randnet._layers.text_inputs import TextInputs
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import (
     COUNT,
     SEED,
-    Kind,
     RandomSource,
     parameter,
     seed_from,
     takes_parameters,
 )
+from randnet._state.kinds import TEXTS, integer
 
-_TEXTS = Kind(
-    "a list of strings",
-    lambda value: isinstance(value, list) and all(isinstance(text, str) for text in value),
-)
 # Whole numbers with more values than this are counts, prices or ages far more often than classes.
 _MOST_NUMBERED_CLASSES = 32
 # A layer that was drawn from few rows is a poor one for a stream that grows many times longer.
@@ -75,7 +71,7 @@ class TableLayer(Layer):
     _maps = ("table",)
     _form = CELLS
     _learns_from_sample = True
-    _stored_attributes = (("_texts", _TEXTS), ("_rows", COUNT))
+    _stored: ClassVar = {"_texts": TEXTS.at(UNITS), "_rows": integer(1, 2**31 - 1).at(UNITS)}
 
     @property
     def n_hidden_(self) -> int:

@@ -14,6 +14,7 @@ from randnet._runtime.locks import lock_of
 
 
 class Estimator(BaseEstimator):
+    _stored: ClassVar[dict[str, Any]] = {}  # fitted attributes; see randnet._state.fields
     # Pickling needs the file format, which needs the estimators, so randnet._io sets these.
     _pack: ClassVar[Callable[["Estimator", dict[str, Any]], dict[str, Any]]]
     _unpack: ClassVar[Callable[["Estimator", dict[str, Any]], None]]
@@ -28,6 +29,13 @@ class Estimator(BaseEstimator):
 
         if cls.__doc__:
             cls.__doc__ = re.sub(rf"(?m)^( *)\{{({'|'.join(texts)})\}}$", shared, cls.__doc__)
+
+    def _fitted_with(self) -> dict[str, Any]:
+        """The values of the parameters that the fitted state depends on, as they were then."""
+        return {}
+
+    def _restored(self, section: Any) -> None:
+        """Check the stored attributes against each other, and set those that follow from them."""
 
     def __getstate__(self) -> dict[str, Any]:
         return self._pack(dict(super().__getstate__()))

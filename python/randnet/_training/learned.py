@@ -1,34 +1,95 @@
 """All that a model has learned from its rows. These values add and subtract, and never change."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
 from randnet._data.batch import FADED_OUT, Batch
 from randnet._data.inputs import FloatArray
-from randnet._data.sample import Sample
+from randnet._data.sample import SAMPLE, Sample
 from randnet._data.source import Source
-from randnet._data.targets import Classes, Targets, Values
+from randnet._data.stored import (
+    CLASSES,
+)
+from randnet._data.targets import Classes, Targets, Values, missing_mask
 from randnet._runtime import core, warn
+from randnet._state.fields import (
+    Field,
+    fitted_state,
+    read_fields,
+    stored,
+    write_fields,
+)
+from randnet._state.kinds import (
+    FLAG,
+    SIZE,
+    array,
+    integer,
+    nested,
+)
+from randnet._state.sections import Section, Writer
 from randnet._training.choice import Choice
 
+_MEANS = {
+    "weight": SIZE,
+    "rounding": SIZE,
+    "residue": SIZE,
+    "feature_mean": array("width"),
+    "target_mean": array("outputs"),
+    "target_squares": array("outputs"),
+}
+_SUMS = _MEANS | {"gram": array("triangle"), "cross": array("width", "outputs")}
+_HELD_ROWS = _MEANS | {
+    "features": array("held", "width"),
+    "targets": array("held", "outputs"),
+    "weights": array("held"),
+    "keys": array("held", dtype=np.uint64),
+}
 
-@dataclass(frozen=True, eq=False)
+
+def _write_moments(out: Writer, moments: core.Moments) -> dict[str, Any]:
+    parts = moments.to_arrays()
+    return write_fields(out, SimpleNamespace(**parts), _SUMS if "gram" in parts else _HELD_ROWS)
+
+
+def _read_moments(owner: Section, key: str) -> core.Moments:
+    width = owner.length("width")
+    section = owner.section(key).with_scope(triangle=width * (width + 1) // 2)
+    return core.Moments(read_fields(section, _SUMS if "gram" in section else _HELD_ROWS))
+
+
+@fitted_state
 class Learned:
     features: core.Features
     targets: Targets
-    moments: core.Moments
-    rows: int
-    totals: FloatArray  # the weight of each class
-    sample: Sample | None
-    declared: Targets | None = None  # classes that stay even while they have no rows
-    # Of a fit on groups or windows. The sample knows neither, so later solves keep it.
-    choice: Choice | None = None
-    rescales: bool = False  # as in Settings; a model from before that goes on as it began
-    incomplete_rows: Sample | None = (
-        None  # every row that lacks a target; the moments have the others
-    )
-    has_faded: bool = False
+    moments: core.Moments = stored(Field(_read_moments, _write_moments))
+    rows: int = stored(integer())
+    totals: FloatArray = stored(array("classes").at("class_weights"))  # the weight of each class
+    sample: Sample | None = stored(SAMPLE.optional())
+    # Classes that stay even while they have no rows.
+    declared: Targets | None = stored(CLASSES.at("declared_classes"), default=None)
+    # What a fit on groups or windows chose. The sample records neither, so later solves keep it.
+    choice: Choice | None = stored(nested(Choice), default=None)
+    # As in Settings. A model that was saved before there was rescaling goes on without it.
+    rescales: bool = stored(FLAG, default=False)
+    # Every row that lacks a target. The moments have only the complete rows.
+    incomplete_rows: Sample | None = stored(SAMPLE.at("gaps"), default=None)
+    has_faded: bool = stored(FLAG, default=False)
+
+    def _restored(self, section: Section) -> None:
+        section.require(np.all(self.totals >= 0), "class_weights", "are negative")
+        if self.declared is not None:
+            classes = self.targets.names.tolist() if isinstance(self.targets, Classes) else []
+            are_known = {*self.declared.names.tolist()} <= {*classes}
+            section.require(are_known, "declared_classes", "are not among the classes")
+        if (rows := self.incomplete_rows) is not None:
+            is_sound = rows.index.is_complete and missing_mask(rows.y) is not None
+            problem = "should be all the rows that lack a regression target"
+            section.require(is_sound and isinstance(self.targets, Values), "gaps", problem)
+        elif self.sample and missing_mask(self.sample.y) is not None:
+            section.refuse("sample", "holds NaN, but 'gaps' is missing")
 
     @classmethod
     def of(

@@ -1,26 +1,48 @@
-"""How far a regression misses new rows; see cpp/selection/spread.hpp."""
+"""How large a regression's residuals are on new rows; see cpp/selection/spread.hpp."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from randnet._data.inputs import FloatArray
+from randnet._data.targets import Values
 from randnet._runtime.parameters import Kind, check_parameter, is_number
+from randnet._state.fields import (
+    fitted_state,
+    stored,
+)
+from randnet._state.kinds import (
+    NUMBER,
+    SIZE,
+    array,
+)
+from randnet._state.sections import Section
 
 _SHARE = Kind("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1)
 
 
-@dataclass(frozen=True, eq=False)
+@fitted_state
 class ResidualScale:
-    scales: FloatArray
-    weights: FloatArray
-    quantiles: FloatArray
-    intercept: float
-    least: float
-    most: float
-    deviation: float
-    rows: float
+    scales: FloatArray = stored(array("outputs"))
+    weights: FloatArray = stored(array("width"))
+    quantiles: FloatArray = stored(array(None))
+    intercept: float = stored(NUMBER)
+    least: float = stored(NUMBER)
+    most: float = stored(NUMBER)
+    deviation: float = stored(SIZE)
+    rows: float = stored(SIZE)  # the effective number of held-out rows
+
+    def _restored(self, section: Section) -> None:
+        is_sound = (
+            -700 < self.least <= self.most < 700
+            and np.isfinite(self.intercept)
+            and self.rows >= 0.99
+            and len(self.quantiles) > 0
+            and np.all(np.hstack([self.scales, self.quantiles]) >= 0)
+        )
+        section.require(
+            is_sound and isinstance(section.scope["targets"], Values), "", "is out of range"
+        )
 
     def units(self, scores: FloatArray) -> FloatArray:
         """For each row and output, from the column of scores that `weights` give."""

@@ -1,35 +1,78 @@
 """A solved readout, and how it predicts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray, Table
+from randnet._data.stored import CALIBRATION
 from randnet._data.targets import Calibration, Targets, Values
 from randnet._runtime import core
 from randnet._runtime.threads import computing
+from randnet._state.fields import (
+    INLINE,
+    Field,
+    fitted_state,
+    stored,
+)
+from randnet._state.kinds import (
+    NUMBER,
+    array,
+    nested,
+)
+from randnet._state.sections import Section, Writer
+from randnet._training.choice import ALPHA, PATH
 from randnet._training.residual_scale import ResidualScale
 
 NO_FACTOR = np.zeros((0, 0))
 
 
-@dataclass(frozen=True, eq=False)
+def _write_weights(out: Writer, left: FloatArray) -> dict[str, Any]:
+    if (right := out.owner.right).size:
+        return {"factors": (out / "factors").named(left=left, right=right)}
+    return out.named(weights=left)
+
+
+def _read_weights(section: Section, key: str) -> FloatArray:
+    """Returns `left`, and leaves `right` in the scope."""
+    if "weights" in section or "factors" not in section:  # formats 1 and 2 have both
+        left, right = section.array("weights", "width", "scores"), NO_FACTOR
+    if "factors" in section:
+        factors = section.section("factors")
+        left, right = (
+            factors.array("left", "width", "rank"),
+            factors.array("right", "rank", "scores"),
+        )
+        section.require(len(right) > 0, "factors", "are empty")
+    # In the core's order, or every prediction would copy them.
+    section.scope["right"] = np.asfortranarray(right)
+    return np.asfortranarray(left)
+
+
+@fitted_state
 class Solution:
     features: core.Features
     targets: Targets
-    intercept: FloatArray
-    left: FloatArray  # the weights are left @ right, or else this alone if `right` is empty
+    intercept: FloatArray = stored(array("scores"))
+    # The weights are left @ right, or `left` alone if `right` is empty.
+    left: FloatArray = stored(Field(_read_weights, _write_weights, INLINE))
     right: FloatArray
-    singular_values: FloatArray
-    calibration: Calibration | None
-    alpha: float | FloatArray
-    alpha_max: float
-    duality_gap: float
-    duality_gaps: FloatArray
-    path: Bunch | None
-    residual_scale: ResidualScale | None = None
+    singular_values: FloatArray = stored(array("rank"))
+    calibration: Calibration | None = stored(CALIBRATION.optional())
+    alpha: float | FloatArray = stored(ALPHA)
+    alpha_max: float = stored(NUMBER)
+    duality_gap: float = stored(NUMBER.at("dual_gap"))
+    duality_gaps: FloatArray = stored(array(None, finite=False).at("dual_gaps"))
+    path: Bunch | None = stored(PATH.optional())
+    residual_scale: ResidualScale | None = stored(nested(ResidualScale).at("spread"), default=None)
+
+    def _restored(self, section: Section) -> None:
+        section.require(section.length("classes") != 1, "weights", "need two classes")
+        most = min(self.features.width, len(self.intercept))
+        section.require(len(self.singular_values) <= most, "singular_values", "are too many")
 
     @property
     def weights(self) -> FloatArray:
@@ -53,7 +96,7 @@ class Solution:
 
     @property
     def latent(self) -> "Solution":
-        """The one whose outputs are the features times the first factor."""
+        """The solution whose outputs are the features times the first factor."""
         left = self.factors[0]
         zeros, targets = np.zeros(left.shape[1]), Values(np.arange(left.shape[1]))
         return replace(self, targets=targets, left=left, right=NO_FACTOR, intercept=zeros)
@@ -79,7 +122,7 @@ class Solution:
         return self.residual_scale
 
     def error_units(self, X: Table, n_jobs: int | None) -> FloatArray:
-        """In the shape of the predictions."""
-        spread = self.required_residual_scale()
-        logs = self._product(X, n_jobs, spread.weights[:, None], np.array([spread.intercept]))
-        return self.targets.decode(spread.units(logs))
+        """The typical size of each residual, in the shape of the predictions."""
+        model = self.required_residual_scale()
+        logs = self._product(X, n_jobs, model.weights[:, None], np.array([model.intercept]))
+        return self.targets.decode(model.units(logs))

@@ -1,23 +1,52 @@
 """A model's fitted state: its settings, what it has learned, and the solution of that."""
 
 from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from randnet._data.inputs import FloatArray
 from randnet._data.source import Source
+from randnet._data.stored import (
+    read_targets,
+    write_targets,
+)
 from randnet._data.targets import Targets
+from randnet._layers.layer import identity_map
 from randnet._runtime import core
 from randnet._runtime.locks import lock_of
 from randnet._runtime.threads import computing
+from randnet._state.fields import (
+    INLINE,
+    OMITTED,
+    Field,
+    read_state,
+    write_fields,
+)
+from randnet._state.kinds import (
+    FLAG,
+    nested,
+)
+from randnet._state.sections import Section, Writer
 from randnet._training.choice import Choice
 from randnet._training.learned import Learned
 from randnet._training.settings import Settings
 from randnet._training.solution import Solution
 from randnet._training.solve import Outcome, solve
 
-# A choice lasts until the rows have grown by this share, where the Gram matrix has such a side.
-_GROWTH, _COSTLY_SIDE = 0.2, 256
+# Where the Gram matrix is at least this large, a choice lasts until the rows grow by this share.
+_COSTLY_GRAM_SIZE, _GROWTH = 256, 0.2
+
+# A copy in memory must solve as its original will. A file should keep no forgotten row's trace.
+_START = Field(
+    lambda section, key: (section.scope["targets"], section.array(key, "width", "outputs")),
+    lambda out, start: out.array(out.owner.first_weights()) if out.is_pickle else OMITTED,
+)
+_IS_STREAM = Field(
+    lambda section, key: FLAG.or_else("readout" not in section).read(section, key),
+    lambda out, is_stream: is_stream if out.owner.learned else OMITTED,
+)
 
 
 @dataclass(eq=False)
@@ -29,7 +58,18 @@ class Training:
     solution: Solution | None = None
     start: tuple[Targets, FloatArray] | None = None  # earlier weights, a column for each output
     is_stream: bool = False  # whether rows last came or went in another way than by fit
-    recent: Choice | None = None  # of the last solve, or of one a few rows before it
+    recent: Choice | None = None  # what the last solve chose, or one a few rows before it
+
+    _stored: ClassVar = {
+        "solution": nested(Solution).optional().at("readout"),
+        "learned": nested(Learned).optional().at("training"),
+        "start": _START.optional(),
+        "is_stream": _IS_STREAM,
+        "recent": nested(Choice).optional(),
+    }
+
+    def _restored(self, section: Section) -> None:
+        section.require(self.learned or self.solution, "readout", "is missing")
 
     @property
     def latest(self) -> Learned | Solution:
@@ -57,7 +97,7 @@ class Training:
     def accept(self, outcome: Outcome) -> Solution:
         solution, learned = outcome.accept(), self.learned
         assert learned is not None
-        is_costly = min(learned.rows, learned.features.width) >= _COSTLY_SIDE
+        is_costly = min(learned.rows, learned.features.width) >= _COSTLY_GRAM_SIZE
         if is_costly and self.settings.request.validates and not (learned.choice or self.recent):
             self.recent = replace(outcome.choice, lasts=_GROWTH * learned.weight)
         self.solution, self.start = solution, None
@@ -128,3 +168,36 @@ class Training:
             # They are held unrounded, so they can go on as a stream would have begun.
             return replace(learned, features=core.Features(features.map, "float64"))
         return learned
+
+
+def _write_training(out: Writer, training: Training) -> dict[str, Any]:
+    if out.resumable and training.learned is None and not out.is_pickle:
+        raise ValueError(
+            "resumable=True needs the model's moments, which it lacks: it was loaded from a file "
+            "without them, or is the readout_ of another model."
+        )
+    # A checkpoint does not pay for a solve, and may have too few classes for one.
+    kept = training if out.resumable else Training(training.settings, None, training.solved())
+    return {
+        "precision": training.latest.features.precision,
+        "targets": write_targets(out / "targets", training.latest.targets),
+        **write_fields(out, kept),
+    }
+
+
+def _read_training(section: Section, key: str) -> Any:
+    model = section.scope["model"]
+    with section.checking("parameters"):
+        settings = Settings.of(model, **section.scope["fitted_with"])
+    feature_map = (
+        model.layer_._map if hasattr(model, "layer_") else identity_map(model.n_features_in_)
+    )
+    features = core.Features(feature_map, section.choice("precision", *core.PRECISIONS))
+    section = section.with_scope(settings=settings, features=features, width=features.width)
+    kinds = ("classes", "labels") if is_classifier(model) else ("value", "values")
+    read_targets(section.section("targets"), *kinds)
+    return read_state(section, Training)
+
+
+# The features and the targets are stored once, for all the parts that share them.
+TRAINING = Field(_read_training, _write_training, INLINE)

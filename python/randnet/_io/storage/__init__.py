@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 from randnet._io.atomic import PathLike, checked_path, replacing
 from randnet._io.storage import container
 from randnet._io.storage.estimators import check_type, read_estimator, write_estimator
-from randnet._io.storage.sections import Section, Writer, explained
 from randnet._runtime.config import __version__
 from randnet._runtime.parameters import BOOLEAN, check_parameter
+from randnet._state.sections import Section, Writer, explained
 
 __all__ = ["load", "save"]
 
@@ -54,8 +54,8 @@ def save(model: BaseEstimator, path: PathLike, *, resumable: bool = False) -> No
     check_is_fitted(model)
     check_parameter("resumable", resumable, BOOLEAN)
     with replacing(path) as file:
-        out = Writer()
-        description = {"written_by": __version__, **write_estimator(out, model, resumable)}
+        out = Writer(resumable=bool(resumable))
+        description = {"written_by": __version__, **write_estimator(out, model)}
         with explained("Cannot save the model, because load would refuse its file"):
             read_estimator(Section(json.loads(json.dumps(description)), out.arrays))
         container.write(file, description, out.arrays)

@@ -9,16 +9,15 @@ import hashlib
 import json
 import math
 import os
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from randnet._runtime.memory import require_memory
+from randnet._state.sections import Arrays
 
 FORMAT = 3
-
-Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 _DTYPES = {
     "BOOL": np.dtype("?"),
@@ -31,10 +30,6 @@ _CHECKSUM = "sha256"
 _CHECKSUM_BYTES = 32
 _LONGEST_HEADER = 100_000_000  # as in safetensors
 _LONGEST_AXIS = 2**31  # of an empty array, which the length of the file does not bound
-
-
-def can_hold(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "biuf" and dtype.itemsize <= 8
 
 
 def _bytes_of(array: NDArray[Any]) -> memoryview:

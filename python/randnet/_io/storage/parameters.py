@@ -6,17 +6,22 @@ A file chooses among the classes that are listed here, and can never name one to
 import datetime
 import inspect
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, NoReturn
 
 import numpy as np
 from sklearn import model_selection
+from sklearn.frozen import FrozenEstimator
 
-from randnet._io.storage.container import can_hold
-from randnet._io.storage.sections import Section, Writer, write_number
-from randnet._io.storage.tables import read_labels, write_labels
+from randnet._layers import layer_kinds
+from randnet._layers.layer import Layer
+from randnet._runtime import warn
+from randnet._state.kinds import estimator
+from randnet._state.labels import read_labels, write_labels
+from randnet._state.sections import Section, Writer, can_hold, write_number
+from randnet._training.scoring import UNSAVED
 
 _SPLITTERS: dict[str, type] = {
     name: getattr(model_selection, name)
@@ -41,6 +46,7 @@ _SPLITTERS: dict[str, type] = {
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 _MICROSECOND = datetime.timedelta(microseconds=1)
 _DEEPEST = 8
+_LAYER = estimator(Layer, may_be_unfitted=True)
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,28 @@ class UnsavedSplitter:
     get_n_splits = split
 
 
-def write_value(out: Writer, value: Any) -> Any:
+def write_parameters(out: Writer, parameters: dict[str, Any]) -> dict[str, Any]:
+    return {name: _write_parameter(out / name, name, value) for name, value in parameters.items()}
+
+
+def _write_parameter(out: Writer, name: str, value: Any) -> Any:
+    if out.is_pickle:
+        return {"type": "array", "value": out.object(value)}
+    try:
+        return _write_value(out, value)
+    except TypeError as error:
+        if name not in ("cv", "scoring"):
+            raise TypeError(
+                f"Cannot save the parameter {name}: {str(error).rstrip('.')}."
+            ) from None
+        warn(
+            f"{name} is not saved: {error}. The loaded model will predict as this one does, but "
+            f"will need set_params({name}=...) before it is fitted again."
+        )
+        return _write_value(out, UnsavedSplitter(type(value).__name__) if name == "cv" else UNSAVED)
+
+
+def _write_value(out: Writer, value: Any) -> Any:
     """Raises a TypeError for a value that the format cannot hold."""
     if value is None or isinstance(value, bool | str):
         return value
@@ -72,15 +99,17 @@ def write_value(out: Writer, value: Any) -> Any:
         finite = math.isfinite(value)
         return float(value) if finite else {"type": "float", "value": write_number(float(value))}
     if isinstance(value, list | tuple | range):
-        items = [write_value(out / position, item) for position, item in enumerate(value)]
+        items = [_write_value(out / position, item) for position, item in enumerate(value)]
         return {"type": "tuple", "value": items} if isinstance(value, tuple) else items
     if isinstance(value, Mapping):
-        return {"type": "dict", "value": write_value(out, [list(pair) for pair in value.items()])}
+        return {"type": "dict", "value": _write_value(out, [list(pair) for pair in value.items()])}
     return _write_object(out, value)
 
 
 def _write_object(out: Writer, value: Any) -> dict[str, Any]:
-    name = type(value).__name__
+    name, is_frozen = type(value).__name__, isinstance(value, FrozenEstimator)
+    if type(layer := value.estimator if is_frozen else value) in layer_kinds().values():
+        return {"type": "layer", "frozen": is_frozen, "value": _LAYER.write(out, layer)}
     if hasattr(value, "__array__"):
         array = np.asarray(value)
         if can_hold(array.dtype) and array.ndim <= 2:
@@ -94,22 +123,23 @@ def _write_object(out: Writer, value: Any) -> dict[str, Any]:
     elif type(value) in (np.random.RandomState, np.random.Generator):
         state = value.bit_generator.state if name == "Generator" else value.get_state(legacy=False)
         if state["bit_generator"] in _BIT_GENERATORS:
-            return {"type": name, "value": write_value(out, state)}
+            return {"type": name, "value": _write_value(out, state)}
     elif type(value) is _SPLITTERS.get(name):
         held = {**vars(value), **getattr(value, "cvargs", {})}  # where the Repeated ones keep some
         arguments = {key: held[key] for key in inspect.signature(type(value)).parameters}
-        return {"type": "splitter", "name": name, "value": write_value(out, arguments)}
+        return {"type": "splitter", "name": name, "value": _write_value(out, arguments)}
     elif isinstance(value, UnsavedSplitter):
         return {"type": "unsaved", "value": value.name}
     raise TypeError(f"a file cannot hold this {name}")
 
 
-def read_value(section: Section, key: str) -> Any:
-    try:
-        return _read(section.fields[key], section, 0)
-    except (TypeError, ValueError, LookupError, OverflowError) as error:
-        # NumPy and scikit-learn check their own arguments, with errors of all these types.
-        section.refuse(key, f"is not a valid value ({str(error).rstrip('.'):.200})")
+def read_parameters(section: Section, known: Container[str]) -> dict[str, Any]:
+    parameters = {}
+    for name, stored in section.fields.items():
+        section.require(name in known, name, "is not a parameter in this release of randnet")
+        with section.checking(name):  # NumPy and scikit-learn check their own arguments
+            parameters[name] = _read(stored, section, 0)
+    return parameters
 
 
 def _read(stored: Any, parent: Section, depth: int) -> Any:
@@ -119,7 +149,7 @@ def _read(stored: Any, parent: Section, depth: int) -> Any:
         return [_read(item, parent, depth + 1) for item in stored]
     if not isinstance(stored, dict):
         return stored
-    section = Section(stored, parent.arrays)
+    section = replace(parent, fields=stored, place="")
     match section.get("type", str):
         case "float":
             return section.number("value")
@@ -140,6 +170,9 @@ def _read(stored: Any, parent: Section, depth: int) -> Any:
         case "splitter":
             splitter = _SPLITTERS[section.choice("name", *_SPLITTERS)]
             return splitter(**_read(section.get("value", dict), parent, depth + 1))
+        case "layer":
+            layer = _LAYER.read(section, "value")
+            return FrozenEstimator(layer) if section.get("frozen", bool) else layer
         case "unsaved":
             return UnsavedSplitter(section.get("value", str))
         case unknown:

@@ -7,27 +7,34 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from randnet._data.inputs import FloatArray
-from randnet._io.storage.container import Arrays
 from randnet._runtime.memory import InsufficientMemoryError
 
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+# A length, or None for any, or a name: the first array that has a named axis sets its length.
+Axis: TypeAlias = int | str | None
 _Value = TypeVar("_Value")
+
+
+def can_hold(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biuf" and dtype.itemsize <= 8
 
 
 @dataclass(frozen=True)
 class Writer:
-    holds_objects: bool = False  # as a pickle can, among the arrays
+    is_pickle: bool = False  # a pickle can hold any object among its arrays
+    resumable: bool = True  # whether to store what only further training needs
+    owner: Any = None  # the object whose fields are being written
     place: str = ""
     arrays: Arrays = field(default_factory=dict)
     _names: dict[Any, str] = field(default_factory=dict)
 
     def __truediv__(self, key: str | int) -> "Writer":
-        return replace(self, place=f"{self.place}/{key}".lstrip("/"))
+        return replace(self, place=f"{self.place}/{key}".strip("/"))
 
     def array(self, array: NDArray[Any]) -> str:
         """Store `array` under the name of this place, unless it is stored already."""
@@ -55,6 +62,8 @@ class Section:
     fields: dict[str, Any]
     arrays: Arrays
     place: str = ""
+    # The lengths of the named axes, and what the sections around this one have already read.
+    scope: dict[str, Any] = field(default_factory=dict)
 
     def __contains__(self, key: str) -> bool:
         return self.fields.get(key) is not None
@@ -73,7 +82,19 @@ class Section:
         return value
 
     def section(self, key: str) -> "Section":
-        return Section(self.get(key, dict), self.arrays, self._place_of(key))
+        return replace(self, fields=self.get(key, dict), place=self._place_of(key))
+
+    def items(self, key: str) -> "Section":
+        """A list, as a section whose keys are the positions."""
+        fields = {str(position): item for position, item in enumerate(self.get(key, list))}
+        return replace(self, fields=fields, place=self._place_of(key))
+
+    def with_scope(self, **entries: Any) -> "Section":
+        """With a copy of the scope, which it may add to."""
+        return replace(self, scope=self.scope | entries)
+
+    def length(self, axis: Axis) -> Any:
+        return self.scope.get(axis) if isinstance(axis, str) else axis
 
     def choice(self, key: str, *options: str | None) -> Any:
         value = self.fields.get(key)
@@ -103,25 +124,34 @@ class Section:
         return self.arrays[name]
 
     def array(
-        self, key: str, dtype: type | None, *shape: int | None, finite: bool = True
+        self, key: str, *shape: Axis, dtype: type | None = np.float64, finite: bool = True
     ) -> NDArray[Any]:
-        """None stands for any type, or for any length of an axis."""
+        """A `dtype` of None allows any."""
         array = self.any_array(key)
         if dtype is not None and array.dtype != dtype:
             self.refuse(key, f"holds {array.dtype}, not {np.dtype(dtype)}")
+        wanted = tuple(map(self.length, shape))
         if array.ndim != len(shape) or any(
-            wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
+            length not in (None, found) for length, found in zip(wanted, array.shape, strict=True)
         ):
-            self.refuse(key, f"has shape {array.shape}, not {shape}".replace("None", "any"))
+            self.refuse(key, f"has shape {array.shape}, not {wanted}".replace("None", "any"))
+        for axis, found in zip(shape, array.shape, strict=True):
+            if isinstance(axis, str):
+                self.scope[axis] = found
         is_finite = not finite or array.dtype.kind != "f" or np.isfinite(array).all()
         self.require(is_finite, key, "holds NaN or infinity")
         return array
 
-    def floats(self, key: str, *shape: int | None, finite: bool = True) -> FloatArray:
-        return self.array(key, np.float64, *shape, finite=finite)
+    @contextmanager
+    def checking(self, key: str) -> Iterator[None]:
+        """For values that a constructor checks: its error becomes a refusal of `key`."""
+        try:
+            yield
+        except (TypeError, ValueError, LookupError, OverflowError) as error:
+            self.refuse(key, f"is not valid ({str(error).rstrip('.'):.300})")
 
     def _place_of(self, key: str) -> str:
-        return f"{self.place}/{key}".lstrip("/")
+        return f"{self.place}/{key}".strip("/")
 
 
 @contextmanager

@@ -1,22 +1,19 @@
-"""Arrays that are not plain numbers: labels, column names and sparse rows."""
+"""Arrays that are not plain numbers: labels and column names."""
 
 import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from randnet._data.inputs import Table, readable
-from randnet._io.storage.container import can_hold
-from randnet._io.storage.sections import Section, Writer
 from randnet._runtime.memory import require_memory
+from randnet._state.sections import Section, Writer, can_hold
 
 _TIME_TYPE = re.compile(r"(datetime|timedelta)64\[([1-9][0-9]{0,5})?([YMWDhms]|[munpfa]s)\]")
 
 
 def write_labels(out: Writer, labels: NDArray[Any]) -> dict[str, Any]:
-    if can_hold(labels.dtype) or out.holds_objects:
+    if can_hold(labels.dtype) or out.is_pickle:
         return {"type": "numbers", **out.named(values=labels)}
     if _TIME_TYPE.fullmatch(labels.dtype.name):
         ticks = labels.astype(np.int64)
@@ -33,11 +30,11 @@ def write_labels(out: Writer, labels: NDArray[Any]) -> dict[str, Any]:
 def read_labels(section: Section) -> NDArray[Any]:
     kind = section.choice("type", "numbers", "times", "unicode", "strings")
     if kind == "numbers":
-        return section.array("values", None, None)
+        return section.array("values", None, dtype=None)
     if kind == "times":
         dtype = section.get("dtype", str)
         section.require(_TIME_TYPE.fullmatch(dtype), "dtype", "is not a type of date or duration")
-        return section.array("values", np.int64, None).view(dtype)
+        return section.array("values", None, dtype=np.int64).view(dtype)
     values = read_strings(section, "values")
     if kind == "strings":
         return values
@@ -50,28 +47,3 @@ def read_strings(section: Section, key: str) -> NDArray[np.object_]:
     values = section.get(key, list)
     section.require(all(isinstance(value, str) for value in values), key, "should hold strings")
     return np.array(values, dtype=object)
-
-
-def write_table(out: Writer, table: Table) -> str | dict[str, Any]:
-    if not sparse.issparse(table):
-        return out.array(table)
-    rows = table.tocsr()
-    return out.named(data=rows.data, indices=rows.indices, indptr=rows.indptr)
-
-
-def read_table(section: Section, key: str, rows: int, columns: int, finite: bool = True) -> Table:
-    if not isinstance(section.fields.get(key), dict):
-        return section.array(key, None, rows, columns, finite=finite)
-    parts = section.section(key)
-    data = parts.array("data", None, None)
-    indices, starts = parts.array("indices", None, len(data)), parts.array("indptr", None, rows + 1)
-    # SciPy trusts these, and would read outside its arrays.
-    is_sound = (
-        indices.dtype.kind == starts.dtype.kind == "i"
-        and data.dtype != np.float16
-        and (starts[0], starts[-1]) == (0, len(data))
-        and np.all(starts[:-1] <= starts[1:])
-        and np.all((indices >= 0) & (indices.astype(np.int64) < columns))
-    )
-    section.require(is_sound, key, f"is not a CSR matrix of {rows} x {columns}")
-    return readable(sparse.csr_array((data, indices, starts), shape=(rows, columns)))
