@@ -110,7 +110,7 @@ class Sample:
     X: Table
     y: Table  # encoded
     is_large: bool = False  # a large sample is for drawing a layer; a model keeps it `thinned`
-    texts: frozenset[str] = frozenset()  # how a large sample's cells were spelled
+    texts: frozenset[str] = frozenset()  # the texts behind a large sample's cells
 
     def thinned(self) -> "Sample":
         if not self.is_large:

@@ -198,7 +198,7 @@ class Forecaster(Estimator):
         return int(max(_MOST_CELLS // (span * self.n_features_in_), 10 * span))
 
     def _rows(self, series: FloatArray, window: int, span: int) -> tuple[FloatArray, FloatArray]:
-        """Each channel of the first window, then of the second, and so on."""
+        """Pasts and futures, with a row for each channel of each window, window by window."""
         windows = sliding_window_view((series - series[0]) / self.scale_, span, axis=0)
         centred = np.subtract(windows, windows[..., :window].mean(axis=2, keepdims=True), order="C")
         rows = centred.reshape(-1, span)

@@ -37,7 +37,7 @@ from randnet._state.kinds import (
 )
 from randnet._state.sections import Section
 
-# Operations below which the kernel matrix takes only a few seconds in float64.
+# With fewer operations than this, the kernel matrix takes only a few seconds in float64.
 _LARGE_KERNEL = 5e10
 # The core's estimate of rounding is typically several times too high.
 _ROUNDING_OVER_TOL = 10

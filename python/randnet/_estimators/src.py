@@ -35,12 +35,12 @@ from randnet._state.kinds import (
 from randnet._state.sections import Section
 
 _FRACTION = Kind("a number above 0 and below 1", lambda value: is_number(value) and 0 < value < 1)
-# Entries of a dictionary, beyond which sparse rows stay sparse.
+# A dictionary with more entries than this stays sparse, if its rows are.
 _LARGEST_DENSE = 3e7
 
 
 def _unit_rows(rows: Table) -> Table:
-    """By way of the largest entry, so that the squares neither overflow nor vanish."""
+    """Each row is first divided by its largest entry, so that no square overflows or vanishes."""
     peaks = abs(rows).max(axis=1).toarray().ravel()
     return normalize(sparse.diags_array(1 / np.maximum(peaks, np.finfo(float).tiny)) @ rows)
 

@@ -19,7 +19,7 @@ _KEY = "_randnet"
 
 
 def install(*public: Any) -> None:
-    """`public` is what the package exports, and pickles must find it there."""
+    """Makes pickles name the `public` classes as `randnet.Name`, which never moves."""
     for exported in public:
         if isinstance(exported, type):
             exported.__module__ = "randnet"

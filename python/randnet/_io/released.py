@@ -72,7 +72,7 @@ def install() -> None:
     for name, contents in _MODULES.items():
         module = sys.modules[f"randnet.{name}"] = ModuleType(f"randnet.{name}")
         vars(module).update(contents)
-    # It can be a parameter, so new pickles name it too, and this name is kept anyway.
+    # It can be a parameter, so new pickles name it too. They use the old name, which must stay.
     UnsavedSplitter.__module__ = "randnet._storage.parameters"
 
 

@@ -184,7 +184,7 @@ class Learned:
         return replace(rest, rows=rows, sample=sample, incomplete_rows=incomplete_rows)
 
     def _without(self, context: core.Context, data: core.Dataset, weights: FloatArray) -> "Learned":
-        """`weights` are those of each class in `data`, and last of all of it."""
+        """`weights` has the weight of each class in `data`, and then the total weight."""
         known, sample = self.targets, self.sample
         moments, rows, left, index, is_swamped = core.forget(
             context,

@@ -45,11 +45,11 @@ class ResidualScale:
         )
 
     def units(self, scores: FloatArray) -> FloatArray:
-        """For each row and output, from the column of scores that `weights` give."""
+        """The scale of each row's and output's residual. `scores` are the rows' log scales."""
         return np.asarray(np.exp(scores.clip(self.least, self.most)) * self.scales)
 
     def conformal_quantile(self, coverage: float) -> float:
-        """The conformal quantile, in those units. The new row counts as one more."""
+        """As a multiple of `units`. The new row counts as one more held-out row."""
         check_parameter("coverage", coverage, _SHARE)
         share = coverage * (self.rows + 1) / self.rows
         if share > 1 + 1e-9:

@@ -76,12 +76,15 @@ class Solution:
 
     @property
     def weights(self) -> FloatArray:
-        """m x outputs; for two classes one column, the second's less the first's."""
+        """m x outputs. Two classes have one column: the second's weights less the first's."""
         return self.left @ self.right if self.right.size else self.left
 
     @cached_property
     def factors(self) -> tuple[FloatArray, FloatArray]:
-        """Of the weights. The second has orthonormal rows, whose largest entries are positive."""
+        """Two matrices whose product is the weights.
+
+        The second has orthonormal rows, whose largest entries are positive.
+        """
         left, right = self.left, self.right
         if not right.size:
             with computing(work=left.size * min(left.shape)) as context:

@@ -51,7 +51,7 @@ _IS_STREAM = Field(
 
 @dataclass(eq=False)
 class Training:
-    """It has a solution, or makes one when it is first asked. Nothing else in it ever changes."""
+    """The solution is made when it is first asked for. Nothing else here ever changes."""
 
     settings: Settings
     learned: Learned | None  # None if the model cannot take more rows
@@ -73,7 +73,7 @@ class Training:
 
     @property
     def latest(self) -> Learned | Solution:
-        """Either has the features and the targets."""
+        """The source of the features and the targets, which both parts have."""
         return self.learned or self.solved()
 
     def solved(self) -> Solution:
@@ -115,7 +115,7 @@ class Training:
         return Training(settings, learned, start=start, is_stream=True)
 
     def grown(self, settings: Settings, learned: Learned, source: Source | None) -> "Training":
-        """`learned` has the rows of `source` too, or else more declared classes."""
+        """The state after `learned` took in the rows of `source`, or more declared classes."""
         after, recent = self.succeeded_by(settings, learned), self.recent
         if recent is None or self.learned is None or settings.differences(self.settings):
             return after

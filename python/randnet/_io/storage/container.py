@@ -29,7 +29,7 @@ _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _CHECKSUM = "sha256"
 _CHECKSUM_BYTES = 32
 _LONGEST_HEADER = 100_000_000  # as in safetensors
-_LONGEST_AXIS = 2**31  # of an empty array, which the length of the file does not bound
+_LONGEST_AXIS = 2**31  # the length of the file does not bound the shape of an empty array
 
 
 def _bytes_of(array: NDArray[Any]) -> memoryview:

@@ -49,7 +49,7 @@ def check_type(model: Any) -> None:
 
 
 def own_fields(model: Any) -> Fields:
-    """Those that hold no estimators. A pickle leaves the others to pickle themselves."""
+    """The fields that hold no estimators. A pickle leaves the others to pickle themselves."""
     return {name: field for name, field in declared(type(model)).items() if not field.holds}
 
 
@@ -153,7 +153,7 @@ def _read_inputs(section: Section, model: Any) -> None:
 
 
 def _is_same(a: Any, b: Any) -> bool:
-    """Settings hold copies of flat lists, arrays and dicts. A list in `cv` is not copied."""
+    """Compares by value, because Settings hold copies of flat lists, arrays and dicts."""
     if a is b or type(a) is not type(b):
         return a is b
     if isinstance(a, list | np.ndarray):
