@@ -7,9 +7,21 @@ PIP := $(BIN)/pip install --quiet
 BUILD := $(PIP) --no-build-isolation -Ccmake.define.RANDNET_WERROR=$(if $(CI),ON,OFF)
 CPP := $(shell find cpp benchmarks/micro tests -name '*.?pp')
 SOURCES := CMakeLists.txt $(wildcard cmake/*) $(filter cpp/%,$(CPP)) $(shell find python -name '*.py' -o -name '*.pyi')
-CORE_TESTS ?= tests/kernels/test_integer_product.py tests/layer tests/moments tests/solver tests/selection \
-	tests/outputs tests/streams/test_fading.py \
-	tests/convolutions tests/rivals tests/study tests/estimators/test_properties.py tests/estimators/test_refusals.py
+# Each list reaches every folder of the core. The quick one is for .ci/run.
+QUICK_CORE_TESTS := tests/kernels/test_integer_product.py tests/layer/test_features.py \
+	tests/convolutions/test_twins.py tests/table_layer/test_cells.py tests/table_layer/test_decimals.py \
+	tests/streams/test_forget.py tests/solver/test_dual.py tests/solver/test_nuclear.py \
+	tests/cases/test_selection.py tests/outputs/test_missing_targets.py \
+	tests/selection/test_wide_hold_out.py::test_the_held_out_rows_are_taken_back_in \
+	tests/time_order/test_windows.py::test_windows_are_noticed_in_any_layout \
+	tests/rivals/test_sparse_elm.py tests/rivals/test_src.py \
+	tests/study/test_calibration.py tests/study/test_leave_one_out.py \
+	tests/estimators/test_properties.py tests/estimators/test_agreement.py::test_a_stream_equals_one_fit
+CORE_TESTS ?= tests/kernels/test_integer_product.py tests/layer tests/convolutions tests/table_layer \
+	tests/moments tests/streams/test_fading.py tests/streams/test_forget.py tests/solver tests/selection \
+	tests/cases/test_selection.py tests/time_order tests/outputs tests/rivals tests/study \
+	tests/estimators/test_properties.py tests/estimators/test_agreement.py \
+	tests/estimators/test_refusals.py tests/storage/test_bad_files.py
 SANITIZED_EXAMPLES ?= 600
 TEST_GROUP := test$(if $(findstring t,$(shell $(PYTHON) -c 'import sys; print(sys.abiflags)')),-free-threaded)
 
