@@ -83,7 +83,7 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
     """
     _check_model(model)
     settings, layer = Settings.of(model), model._new_layer()
-    Settings.of(model, class_weight=None).refuse_for_stream("randnet.dask.fit")
+    settings.refuse_conflicts("randnet.dask.fit")
     if y is None or np.isscalar(y):
         raise ValueError(f"y must have one target for each row of X; got {y!r}.")
     cut = partial(aligned_partitions, X, y, sample_weight, layer._form.dimensions)

@@ -71,7 +71,7 @@ def test_a_half_life_works_and_missing_targets_are_refused():
     X, y = problem("values")
     model = elm("values", half_life=90)
     assert_same(clone(model).fit(put(X), y), clone(model).fit(X, y))
-    with pytest.raises(ValueError, match="missing targets need it as a NumPy array"):
+    with pytest.raises(ValueError, match=r"device cannot go with missing targets.*NumPy array"):
         model.fit(put(X), np.where(y > 2, np.nan, y))
 
 
@@ -167,7 +167,7 @@ def with_nan(X):
         (lambda m, X, y: m.partial_fit(put(X[:, :3]), y), "has 3 features"),
         (lambda m, X, y: m.fit(put(X * 1e200), y), "too large to square"),
         (lambda m, X, y: m.fit(put(X), y[:9]), "inconsistent numbers"),
-        (lambda m, X, y: m.fit(put(X), y, groups=y), "groups need"),
+        (lambda m, X, y: m.fit(put(X), y, groups=y), "device cannot go with groups"),
         (lambda m, X, y: m.fit(put(X.astype("f4"), xp.Device("no_x64")), y), "64-bit integers"),
         (lambda m, X, y: elm("value", cv=KFold()).fit(put(X), y), "splitter"),
         (lambda m, X, y: elm("value", precision="int8").fit(put(X), y), "precision must be"),

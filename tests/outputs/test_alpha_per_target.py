@@ -139,7 +139,7 @@ def test_on_a_hidden_layer(layer):
     [
         ({"penalty": "nuclear"}, "needs penalty='ridge'"),
         ({"alpha": "lcurve"}, "cannot go with"),
-        ({"solver": "cholesky"}, "cannot use solver"),
+        ({"solver": "cholesky"}, "cannot go with solver='cholesky'"),
         ({"alpha_per_target": "yes"}, "True or False"),
     ],
 )

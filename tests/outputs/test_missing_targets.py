@@ -191,7 +191,7 @@ def test_settings_that_cannot_fit_them_are_named(parameters):
     X, Y = regression()
     model = ReadoutRegressor(**parameters)
     for call in (model.fit, model.partial_fit):
-        with pytest.raises(ValueError, match=f"missing values, which {next(iter(parameters))}"):
+        with pytest.raises(ValueError, match=f"^{next(iter(parameters))}.* cannot go with missing"):
             call(X, with_gaps(Y))
 
 

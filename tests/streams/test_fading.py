@@ -120,5 +120,5 @@ def test_refusals(tmp_path):
         ReadoutRegressor(half_life=0).fit(X, Y)
     with pytest.raises(ValueError, match="half_life is set"):
         ELMRegressor(half_life=9, precision="int8").fit(X, Y)
-    with pytest.raises(ValueError, match="cannot use half_life"):
+    with pytest.raises(ValueError, match="calibrate cannot go with half_life"):
         study.calibrate(ELMRegressor(half_life=9), X, Y)

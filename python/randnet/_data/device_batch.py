@@ -22,6 +22,7 @@ from randnet._data.splits import Split
 from randnet._data.targets import Classes
 from randnet._graph.operations import Operation
 from randnet._runtime import core
+from randnet._runtime.compatibility import DEVICE, MISSING_TARGETS, SPLITTER, refuse_conflicts
 from randnet._runtime.parameters import is_integer
 
 _PANEL = 1024  # columns of G at once, of which only those below the diagonal are multiplied
@@ -45,16 +46,18 @@ def read_anywhere(
     if (device := Device.of(X)) is None:
         return reader.read(owner, X, y, weights, groups, reset=reset)
     device_math.require_device_path(device, reader.form)
-    if groups is not None or "int64" not in device.dtypes:
-        lack = "groups need" if groups is not None else "without 64-bit integers a fit needs"
-        raise ValueError(f"X is on the device {device.place}, and {lack} it as a NumPy array.")
+    if groups is not None:
+        refuse_conflicts(DEVICE, "groups")
+    if "int64" not in device.dtypes:
+        raise ValueError(
+            f"X is on the device {device.place}, and without 64-bit integers a fit needs it as a "
+            "NumPy array."
+        )
     column = inputs.check_inputs(owner, device.stand_in(X), reset=reset)[:, :1]
     y, weights = device.beside(y, "y"), device.beside(weights, "sample_weight")
     rest = reader.read(BaseEstimator(), column, y, weights)
     if rest.is_incomplete is not None:
-        raise ValueError(
-            f"X is on the device {device.place}, and missing targets need it as a NumPy array."
-        )
+        refuse_conflicts(DEVICE, MISSING_TARGETS)
     draft = DeviceBatch(
         rest.summary, rest.is_whole, device, X, rest, operations, fading=rest.fading
     )
@@ -157,7 +160,7 @@ class DeviceBatch(Source):
 
     def splits(self, cv: Any) -> list[Split]:
         if cv is not None and not is_integer(cv):
-            raise ValueError("A splitter needs X as a NumPy array. Set cv to None or an integer.")
+            refuse_conflicts(DEVICE, SPLITTER)
         return super().splits(cv)
 
     def precisions(self, planned: list[str], is_chosen: bool) -> list[str]:

@@ -17,6 +17,7 @@ from randnet._data.inputs import NUMBERS, FloatArray, Table, check_inputs, set_c
 from randnet._data.source import Source
 from randnet._data.targets import Targets, encode_classes, encode_incomplete_values, encode_values
 from randnet._layers.layer import IdentityLayer, Layer
+from randnet._runtime.compatibility import refuse_conflicts
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.parameters import parameters_of
 from randnet._runtime.threads import computing
@@ -106,11 +107,8 @@ class Model(ReadoutParameters, Estimator):
             check_is_fitted(self)
             settings = Settings.of(self)
             learned = self._training.resumed(settings, "forget")
-            if learned.has_faded or settings.half_life is not None:
-                raise ValueError(
-                    "forget cannot go with half_life: the model does not know how far these rows "
-                    "have faded."
-                )
+            if learned.has_faded:
+                refuse_conflicts("forget", "half_life")
             reader = self._own_reader(settings, self._own_layer, is_whole=False)
             batch = reader.read(self, to_host(X), to_host(y), to_host(sample_weight), reset=False)
             settings.check_weights(batch.summary)
@@ -129,7 +127,7 @@ class Model(ReadoutParameters, Estimator):
                 # They may be meant for fit, and else the next partial_fit names the fault.
                 with suppress(ValueError):
                     settings = Settings.of(self)
-                    learned = self._training.resumed(settings, "set_params")
+                    learned = self._training.resumed(settings, "partial_fit")
                     self._keep(self._training.succeeded_by(settings, learned))
         return self
 
@@ -139,7 +137,7 @@ class Model(ReadoutParameters, Estimator):
 
     def _partial_fit(self, X: Table, y: Any, weights: Any, declared: Targets | None) -> Self:
         settings = Settings.of(self)
-        settings.refuse_for_stream("partial_fit")
+        settings.refuse_conflicts("partial_fit")
         if declared is not None and settings.class_weight is not None:
             declared.class_factors(np.ones(declared.outputs), settings.class_weight, is_whole=True)
         with suppress(NoWeightError), unchanged_on_failure(self):
@@ -156,10 +154,6 @@ class Model(ReadoutParameters, Estimator):
 
     def _reader(self, settings: Settings, layer: Layer, is_whole: bool = True) -> Reader:
         """For Dask and the studies, whose rows have no order and no missing targets."""
-        if settings.half_life is not None:
-            raise ValueError(
-                "half_life needs the rows in order, so only fit and partial_fit take it."
-            )
         encode = encode_classes if isinstance(self, ClassifierMixin) else encode_values
         return Reader(encode, settings.n_jobs, settings.class_weight, is_whole, layer._form)
 

@@ -1,8 +1,9 @@
 """The readout's parameters, and a checked copy of them as they stood when rows were last given."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,12 @@ from sklearn.metrics import get_scorer_names
 
 from randnet._data.source import Summary
 from randnet._runtime import core
+from randnet._runtime.compatibility import (
+    NONZERO_ALPHA,
+    SPLITTER,
+    UNEQUAL_WEIGHTS,
+    refuse_conflicts,
+)
 from randnet._runtime.parameters import (
     BOOLEAN,
     COUNT,
@@ -158,7 +165,7 @@ class Settings(ClassParameters, ValueParameters, ReadoutParameters):
                 "scoring must be None, a callable or one of sklearn.metrics.get_scorer_names(); "
                 f"got {self.scoring!r}."
             )
-        self._refuse_contradictions()
+        self.refuse_conflicts()
         # A stream solves later, when the user may have changed these in place.
         self.alpha = copy.copy(self.alpha)
         if isinstance(self.class_weight, dict):
@@ -176,66 +183,29 @@ class Settings(ClassParameters, ValueParameters, ReadoutParameters):
             if name not in ("n_jobs", "verbose") and not np.array_equal(value, getattr(other, name))
         ]
 
-    @property
-    def _is_by_corner(self) -> bool:
-        return isinstance(self.alpha, str) and self.alpha == "lcurve"
-
-    def _refuse_contradictions(self) -> None:
-        nuclear = self.penalty == "nuclear"
-        if self.solver not in ("auto", *(("newton", "admm") if nuclear else ("cholesky", "svd"))):
-            raise ValueError(
-                f"solver={self.solver!r} cannot solve penalty={self.penalty!r}: 'newton' and "
-                "'admm' are for 'nuclear', and 'cholesky' and 'svd' for the others."
-            )
-        if self.mu != "auto" and self.solver != "admm":
-            raise ValueError(f"mu={self.mu!r} needs solver='admm'.")
-        if self.rank != "auto" and self.penalty != "rank":
-            raise ValueError(f"rank={self.rank!r} needs penalty='rank', not {self.penalty!r}.")
-        alpha_is_default = isinstance(self.alpha, str) and self.alpha == "auto"
-        if self.radius is not None and not alpha_is_default:
-            raise ValueError("radius takes the place of alpha; give only one of them.")
-        if self.radius is not None and (not nuclear or self.solver == "admm"):
-            raise ValueError("radius needs penalty='nuclear' and the Newton solver.")
-        alpha_is_zero = is_number(self.alpha) and self.alpha == 0
-        if self.penalty is None and not (alpha_is_default or alpha_is_zero):
-            raise ValueError(f"alpha={self.alpha!r} needs a penalty, but penalty is None.")
-        if self.alpha_per_target and self.penalty != "ridge":
-            raise ValueError(f"alpha_per_target needs penalty='ridge', not {self.penalty!r}.")
-        if self.alpha_per_target and self.solver == "cholesky":
-            raise ValueError("alpha_per_target cannot use solver='cholesky'.")
-        if self._is_by_corner and (self.alpha_per_target or self.scoring is not None):
-            raise ValueError("alpha='lcurve' cannot go with alpha_per_target or scoring.")
-
-    def refuse_for_missing_targets(self) -> None:
-        obstacles = {
-            f"penalty={self.penalty!r}": self.penalty not in ("ridge", "nuclear"),
-            f"solver={self.solver!r}": self.solver not in ("auto", "newton"),
-            f"alpha={self.alpha!r}": self._is_by_corner or bool(np.any(np.array(self.alpha) == 0)),
-            "radius": self.radius is not None,
-            "scoring": self.scoring is not None,
-        }
-        for name, is_set in obstacles.items():
-            if is_set:
-                raise ValueError(
-                    f"y contains NaN or missing values, which {name} cannot fit. Leave it at its "
-                    "default, or drop those rows."
-                )
-
-    def refuse_for_stream(self, action: str) -> None:
-        if self.cv is not None and not is_integer(self.cv):
-            raise ValueError(
-                f"{action} cannot use a splitter, which needs all rows at once. Set cv to None or "
-                "an integer."
-            )
-        if self.class_weight == "balanced":
-            raise ValueError(
-                f"{action} cannot use class_weight='balanced', which needs all rows at once. Pass "
-                "a dict, such as one from sklearn.utils.class_weight.compute_class_weight."
-            )
+    def refuse_conflicts(self, *situations: str) -> None:
+        """Among these settings, and between them and the situations."""
+        refuse_conflicts(*self._conditions(), *situations)
 
     def check_weights(self, summary: Summary) -> None:
-        if self.precision.startswith("int") and not summary.has_equal_weights:
-            raise ValueError(
-                f"precision={self.precision!r} needs equal weights, but sample_weight or "
-                "class_weight varies, or half_life is set. Use precision='float32' or 'auto'."
-            )
+        if not summary.has_equal_weights:
+            self.refuse_conflicts(UNEQUAL_WEIGHTS)
+
+    def _conditions(self) -> Iterator[str]:
+        """Each setting as the table of conflicts names it."""
+        for name in ("penalty", "solver", "precision", "alpha", "class_weight"):
+            if isinstance(value := getattr(self, name), str):
+                yield f"{name}='{value}'"
+        is_given = not isinstance(self.alpha, str) or self.alpha != "auto"
+        holds = {
+            "penalty=None": self.penalty is None,
+            "alpha": is_given,
+            "alpha=0": not isinstance(self.alpha, str) and not np.all(self.alpha),
+            NONZERO_ALPHA: is_given and not (is_number(self.alpha) and self.alpha == 0),
+            "alpha_per_target": self.alpha_per_target,
+            SPLITTER: self.cv is not None and not is_integer(self.cv),
+        }
+        yield from compress(holds, holds.values())
+        for name in ("mu", "rank", "radius", "scoring", "half_life"):
+            if getattr(self, name) != getattr(ReadoutParameters, name):
+                yield name

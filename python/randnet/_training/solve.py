@@ -11,6 +11,7 @@ from randnet._data.inputs import FloatArray
 from randnet._data.splits import Split
 from randnet._data.targets import Calibration, Values
 from randnet._runtime import core, warn
+from randnet._runtime.compatibility import MISSING_TARGETS
 from randnet._training.choice import Choice
 from randnet._training.learned import Learned
 from randnet._training.residual_scale import ResidualScale
@@ -53,7 +54,7 @@ def solve(
     request, scorer = replace(settings, rescales=learned.rescales).request, None
     request.has_gaps = learned.incomplete_rows is not None
     if request.has_gaps:
-        settings.refuse_for_missing_targets()
+        settings.refuse_conflicts(MISSING_TARGETS)
     if settings.scoring is not None:
         scorer = Scorer(settings.scoring, learned.targets, settings.alpha_per_target)
     request.measures_spread = isinstance(learned.targets, Values)

@@ -6,6 +6,7 @@ from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
 from randnet._layers.layer import Layer
 from randnet._runtime import core, warn
+from randnet._runtime.compatibility import MISSING_TARGETS
 from randnet._runtime.memory import require_memory
 from randnet._runtime.threads import computing
 from randnet._training.learned import Learned
@@ -22,7 +23,7 @@ def train(
     settings.check_weights(summary)
     with computing(settings.n_jobs, settings.verbose) as context:
         if (gaps := source.incomplete_rows(context)) is not None:
-            settings.refuse_for_missing_targets()
+            settings.refuse_conflicts(MISSING_TARGETS)
             request.has_gaps = True
         if earlier is not None:
             learned = earlier.resumed(settings, "partial_fit")

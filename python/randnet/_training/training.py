@@ -15,6 +15,7 @@ from randnet._data.stored import (
 from randnet._data.targets import Targets
 from randnet._layers.layer import identity_map
 from randnet._runtime import core
+from randnet._runtime.compatibility import MISSING_TARGETS
 from randnet._runtime.locks import lock_of
 from randnet._runtime.threads import computing
 from randnet._state.fields import (
@@ -132,7 +133,7 @@ class Training:
 
     def resumed(self, settings: Settings, action: str) -> Learned:
         """What was learned so far, if `action` can carry on from it with these settings."""
-        settings.refuse_for_stream(action)
+        settings.refuse_conflicts(action)
         learned = self.learned
         if learned is None:
             raise ValueError(
@@ -156,7 +157,7 @@ class Training:
                     "fit to start again."
                 )
         if learned.incomplete_rows is not None:
-            settings.refuse_for_missing_targets()
+            settings.refuse_conflicts(MISSING_TARGETS)
         features = learned.features
         if settings.precision not in ("auto", features.precision):
             raise ValueError(

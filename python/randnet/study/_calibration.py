@@ -12,6 +12,7 @@ from randnet._data.inputs import FloatArray, Table, check_inputs
 from randnet._data.sample import Sample
 from randnet._layers.random import RandomLayer
 from randnet._runtime import core
+from randnet._runtime.compatibility import GIVEN_LAYER, refuse_conflicts
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import COUNT, POSITIVE, Kind, RandomSource, check_parameter
 from randnet._runtime.threads import computing
@@ -180,12 +181,8 @@ def calibrate(
     require_elm(estimator, "calibrate")
     check_parameter("n_draws", n_draws, COUNT)
     model, settings, random = clone(estimator), Settings.of(estimator), generator(random_state)
-    if settings.penalty not in ("ridge", "nuclear") or settings.radius is not None:
-        raise ValueError("calibrate needs penalty='ridge' or 'nuclear', and no radius.")
     if model.layer is not None or not isinstance(model.weights, str):
-        raise ValueError(
-            "calibrate draws its own layers, so it cannot use a given layer or weights."
-        )
+        refuse_conflicts("study.calibrate", GIVEN_LAYER)
     alpha_grid = None if alphas is None else _grid("alphas", alphas, POSITIVE).astype(np.float64)
     train, held = hold_out(Part(X, y), "validation", validation, model, random)
     metric = metric_of(model)

@@ -22,6 +22,7 @@ from randnet._runtime.parameters import (
     seed_from,
 )
 from randnet._training.head import Head
+from randnet._training.settings import Settings
 
 Item = TypeVar("Item")
 HeldOut: TypeAlias = float | tuple[Table, Any]
@@ -99,9 +100,7 @@ def require_elm(estimator: Any, study: str) -> None:
         raise TypeError(
             f"{study} needs an ELMClassifier or an ELMRegressor; got {type(estimator).__name__}."
         )
-    for name in ("alpha_per_target", "half_life"):
-        if getattr(estimator, name, None):
-            raise ValueError(f"{study} cannot use {name}.")
+    Settings.of(estimator).refuse_conflicts(f"study.{study}")
 
 
 def progress(items: Iterable[Item], stage: str, verbose: bool) -> Iterable[Item]:

@@ -13,6 +13,7 @@ from randnet._data.inputs import FloatArray, Table
 from randnet._data.targets import Classes
 from randnet._estimators.model import Model
 from randnet._runtime import core
+from randnet._runtime.compatibility import SUPERVISED_LAYER, refuse_conflicts
 from randnet._runtime.memory import require_memory
 from randnet._runtime.threads import computing
 from randnet._training.settings import Settings
@@ -98,18 +99,10 @@ def leave_one_out(estimator: Any, X: Table, y: Any, *, verbose: bool = False) ->
     if is_classifier(model):
         model.set_params(probability=False)
     settings = Settings.of(model, rescales=False)
-    if settings.penalty == "rank" or settings.radius is not None:
-        raise ValueError(
-            "leave_one_out cannot use penalty='rank' or radius. For those, use "
-            "sklearn.model_selection.cross_val_predict."
-        )
+    settings.refuse_conflicts("study.leave_one_out")
     layer = model._new_layer()
     if layer._will_see_targets:
-        raise ValueError(
-            "weights='pairs' and the table layer are built from the targets, so a shared layer "
-            "would have seen each row that is left out. Fit the layer on other rows, and pass it "
-            "as layer=FrozenEstimator(layer)."
-        )
+        refuse_conflicts("study.leave_one_out", SUPERVISED_LAYER)
     batch = model._reader(settings, layer).read(model, X, y, None)
     if batch.kept is not None:
         raise ValueError("leave_one_out needs a positive class_weight for every class.")
