@@ -24,6 +24,7 @@ nav:
       - auto.md
       - layers.md
       - threads-and-precision.md
+      - compatibility.md
       - file-format.md
       - exports.md
       - rivals.md
