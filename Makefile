@@ -25,7 +25,7 @@ CORE_TESTS ?= tests/kernels/test_integer_product.py tests/layer tests/convolutio
 SANITIZED_EXAMPLES ?= 600
 TEST_GROUP := test$(if $(findstring t,$(shell $(PYTHON) -c 'import sys; print(sys.abiflags)')),-free-threaded)
 
-.PHONY: demo test lint format docs examples benchmarks microbench sanitize wheel platforms clean
+.PHONY: demo test lint format docs examples benchmarks figures microbench sanitize wheel platforms clean
 
 demo: .venv/randnet
 	$(BIN)/python examples/digits.py
@@ -60,6 +60,10 @@ build/aeon: | .venv/tools
 
 # Only installs; docs/performance.md has the commands.
 benchmarks: .venv/randnet .venv/group-benchmarks
+
+# Measures the manual's figures again, and rewrites their tables.
+figures: benchmarks build/aeon
+	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(PARTS)
 
 # Needs Google Benchmark and OpenBLAS (Debian: libbenchmark-dev, libopenblas-dev).
 microbench: .venv/tools

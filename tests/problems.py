@@ -5,6 +5,7 @@ import numpy as np
 from randnet import _runtime
 from randnet._layers.layer import identity_map
 from randnet._training.settings import Settings
+from randnet._training.solve import plan_stream
 
 SHAPES = ["tall", "wide", "deficient"]
 
@@ -58,18 +59,17 @@ def fit_core(
         max_iter=max_iter,
         probability=False,
     ).request
-    evidence = features, len(H), np.zeros(0), None, None, data, []
-    return core.fit_readout(context, request, moments, *evidence, start)
+    sizes = len(H), T.shape[1], moments.weight, moments.held_rows, np.zeros(0)
+    known = core.TrainingData(features.map, *sizes, None, None, data, [], None)
+    plan = core.Plan(context, request, known, [precision])
+    return core.fit_readout(context, plan, known, features, moments, start, None)
 
 
 def held_out_rows(model):
     """The positions in its sample that the plan holds out, for each split."""
-    settings, learned = model._training.settings, model._training.learned
-    shape = learned.rows, learned.features.width, learned.targets.outputs
-    plan = _runtime.core.Plan(settings.request, *shape)
-    return _runtime.core.held_out_rows(
-        plan, learned.features.map, learned.moments, *learned.sampled()
-    )
+    training, core = model._training, _runtime.core
+    planned = plan_stream(core.Context(1), training.settings, training.learned)
+    return core.held_out_rows(planned.plan)
 
 
 def dense_map(core, offset, scale, weights, bias, activation, direct_link=False):

@@ -19,7 +19,8 @@ PACKAGE = [
     "_io",
 ]
 ON_TOP = ["dask", "study", "plot"]
-CORE = ["kernels", "support", "data", "features", "moments", "solver", "readout", "selection"]
+CORE = ["kernels", "support", "data", "features", "moments", "system", "solver", "readout"]
+CORE += ["splits", "validation", "search", "calibration", "fit"]
 BESIDE = ["rivals", "study", "bindings"]
 
 

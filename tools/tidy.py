@@ -13,7 +13,20 @@ import pybind11
 ROOT = Path(__file__).resolve().parents[1]
 UNITS = {
     "bindings": ["cpp/bindings", "benchmarks/micro"],
-    "solvers": ["cpp/solver", "cpp/selection", "cpp/rivals", "cpp/study"],
+    "solvers": [
+        f"cpp/{folder}"
+        for folder in (
+            "system",
+            "solver",
+            "splits",
+            "validation",
+            "search",
+            "calibration",
+            "fit",
+            "rivals",
+            "study",
+        )
+    ],
     "row_stages": ["cpp/support", "cpp/data", "cpp/features", "cpp/moments", "cpp/readout"],
 }
 # These are read one by one, each with the instructions that any of its kind may use.

@@ -52,11 +52,11 @@ void newton_solve(benchmark::State& state) {
   spectrum.values = Vector::LinSpaced(kWidth, 1, kWidth).array().pow(-1.5);
   const Matrix targets = Matrix::Random(kWidth, outputs);
   spectrum.cross = spectrum.values.cwiseSqrt().asDiagonal() * targets;
-  spectrum.energy = 2 * targets.squaredNorm();
+  spectrum.total_squares = 2 * targets.squaredNorm();
   const double alpha = 2e-2 * spectral_norm(context, spectrum.cross);
   double steps = 0;
   for ([[maybe_unused]] auto _ : state) {
-    steps = static_cast<double>(newton(context, spectrum, alpha, {}).gaps.size());
+    steps = static_cast<double>(newton(context, spectrum, alpha, {}).duality_gaps.size());
   }
   state.counters["steps"] = steps;
   state.counters["step"] = {steps, benchmark::Counter::kIsIterationInvariantRate};

@@ -3,6 +3,7 @@
 #include "bindings/bindings.hpp"
 #include "data/column_statistics.hpp"
 #include "data/dataset.hpp"
+#include "data/fading.hpp"
 
 namespace randnet {
 namespace {
@@ -61,7 +62,7 @@ Rows view_rows(const py::object& matrix, const std::string& role) {
 Dataset make_dataset(const Rows& inputs, const Rows& targets, const std::optional<Rows>& weights,
                      const std::optional<Rows>& missing) {
   require(!missing || (missing->rows() == targets.rows() && missing->cols() == targets.cols()),
-          "The gaps do not match the targets.");
+          "The missing mask does not match the targets.");
   require(targets.rows() == inputs.rows() &&
               (!weights || (weights->rows() == inputs.rows() && weights->cols() == 1)),
           "X, y and sample_weight must have the same number of rows.");
@@ -113,6 +114,12 @@ void bind_data(py::module_& module) {
       .def("__reduce__", [](const ColumnStatistics& of) {
         return reduced<ColumnStatistics>(of.weight, of.mean, of.squares, of.minimum, of.maximum);
       });
+  module.attr("FADED_OUT") = kFadedOut;
+  module.def("fade", [](Vector weights, double half_life) {
+    FadedWeights faded = fade(std::move(weights), half_life);
+    return std::pair(std::move(faded.weights), faded.earlier_factor);
+  });
+
   module.attr("LARGEST_VALUE") = kLargestValue;
   module.def("checked_statistics", &checked_statistics, WithoutGil());
   module.def("column_statistics", &column_statistics, "context"_a, "rows"_a,

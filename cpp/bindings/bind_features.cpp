@@ -1,5 +1,6 @@
 #include "bindings/bindings.hpp"
 #include "features/features.hpp"
+#include "features/side_by_side.hpp"
 #include "support/buffer.hpp"
 
 namespace randnet {
@@ -60,6 +61,15 @@ void bind_features(py::module_& module) {
       .def_property_readonly("width", &FeatureMap::width)
       .def_property_readonly("multiply_adds", &FeatureMap::multiply_adds)
       .def_property_readonly("is_identity", &FeatureMap::is_identity)
+      .def_property_readonly(
+          "blocks",
+          [](const FeatureMap& map) {
+            py::list blocks;
+            for (const Block& block : map.blocks()) {
+              blocks.append(py::make_tuple(block.name, block.first, block.width));
+            }
+            return blocks;
+          })
       .def("takes", &FeatureMap::takes)
       .def(
           "sensitivities",
@@ -72,6 +82,22 @@ void bind_features(py::module_& module) {
       .def("__reduce__", [](const py::object& map) {
         return reduced<FeatureMap>(map.attr("kind"), parts_of(map));
       });
+
+  using Maps = std::vector<std::shared_ptr<FeatureMap>>;
+  py::class_<SideBySide, FeatureMap, std::shared_ptr<SideBySide>>(module, "SideBySide")
+      .def(py::init([](const Maps& maps) {
+        return std::make_shared<SideBySide>(SideBySide::Members(maps.begin(), maps.end()));
+      }))
+      .def_property_readonly("members",
+                             [](const SideBySide& map) {
+                               Maps maps;
+                               for (const auto& member : map.members()) {
+                                 maps.push_back(std::const_pointer_cast<FeatureMap>(member));
+                               }
+                               return maps;
+                             })
+      .def("__reduce__",
+           [](const py::object& map) { return reduced<SideBySide>(map.attr("members")); });
 
   py::class_<Features>(module, "Features")
       .def(py::init([](std::shared_ptr<FeatureMap> map, const std::string& precision) {

@@ -1,65 +1,119 @@
 #include "bindings/bindings.hpp"
-#include "selection/plan.hpp"
-#include "selection/windows.hpp"
+#include "fit/memory.hpp"
+#include "fit/plan.hpp"
+#include "fit/precisions.hpp"
+#include "splits/windows.hpp"
 
 namespace randnet {
+
 namespace {
 
 constexpr std::array kPenalties{"None", "ridge", "nuclear", "rank"};
 constexpr std::array kMethods{"auto", "newton", "admm", "cholesky", "svd"};
 
-void read_alpha(const py::object& settings, Request& request) {
+using SplitArrays = std::vector<std::pair<std::optional<IndexArray>, IndexArray>>;
+
+Search read_search(const py::object& settings, Penalty penalty) {
+  Search search{.rule = AlphaRule::candidates,
+                .rank = number_in<Index>(settings.attr("rank")),
+                .is_per_output = settings.attr("alpha_per_target").cast<bool>()};
   const py::object alpha = settings.attr("alpha");
   if (const auto radius = number_in<double>(settings.attr("radius"))) {
-    request.rule = AlphaRule::radius;
-    request.radius = *radius;
-  } else if (request.options.penalty == Penalty::none) {
-    request.rule = AlphaRule::candidates;
-    request.candidates = {0};
+    search.rule = AlphaRule::radius;
+    search.radius = *radius;
+  } else if (penalty == Penalty::none) {
+    search.candidates = {0};
   } else if (py::isinstance<py::str>(alpha)) {
-    request.rule = alpha.equal(py::str("auto")) ? AlphaRule::search : AlphaRule::lcurve;
+    search.rule = alpha.equal(py::str("auto")) ? AlphaRule::search : AlphaRule::lcurve;
   } else {
-    request.rule = AlphaRule::candidates;
-    request.candidates =
+    search.candidates =
         py::module_::import("numpy").attr("unique")(alpha).cast<std::vector<double>>();
   }
+  return search;
 }
 
 // `settings` has the estimators' parameters, already checked.
 Request read_request(const py::object& settings, const Thresholds& thresholds) {
   const auto word = [&](const char* name) { return text_of(settings.attr(name)); };
-  Request request;
-  request.options = {parse<Penalty>(kPenalties, word("penalty")),
-                     parse<Method>(kMethods, word("solver")),
-                     settings.attr("fit_intercept").cast<bool>(),
-                     number_in<double>(settings.attr("mu")),
-                     {settings.attr("tol").cast<double>(), settings.attr("max_iter").cast<int>()}};
-  read_alpha(settings, request);
-  request.is_per_output = settings.attr("alpha_per_target").cast<bool>();
-  request.rank = number_in<Index>(settings.attr("rank"));
+  Request request{
+      .penalty = parse<Penalty>(kPenalties, word("penalty")),
+      .method = parse<Method>(kMethods, word("solver")),
+      .fit_intercept = settings.attr("fit_intercept").cast<bool>(),
+      .mu = number_in<double>(settings.attr("mu")),
+      .stopping = {settings.attr("tol").cast<double>(), settings.attr("max_iter").cast<int>()},
+      .has_scorer = !settings.attr("scoring").is_none(),
+      .calibrates = settings.attr("probability").cast<bool>(),
+      .thresholds = thresholds};
+  request.search = read_search(settings, request.penalty);
   if (const auto folds = number_in<double>(settings.attr("cv"))) {
     request.folds = static_cast<Index>(std::min(*folds, 0x1p53));
   }
-  if (word("precision") != "auto") {
+  if (word("precision") != "auto")
     request.precision = parse<Precision>(kPrecisions, word("precision"));
-  }
-  request.calibrates = settings.attr("probability").cast<bool>();
-  request.rescales = request.rule == AlphaRule::search && settings.attr("rescales").cast<bool>();
-  request.thresholds = thresholds;
+  request.rescales =
+      request.search.rule == AlphaRule::search && settings.attr("rescales").cast<bool>();
   return request;
 }
 
 // With what an earlier fit chose, in place of whatever it would choose or calibrate.
-Request keeping(Request request, const RowVector& alphas, Index rank, double link_scale) {
-  if (request.rule != AlphaRule::radius && request.candidates.size() != 1) {
-    request.rule = AlphaRule::candidates;
-    request.candidates = {alphas.minCoeff()};
-    if (request.is_per_output) request.alpha_of_each = alphas;
+Request keeping(Request request, const RowVector& alphas, Index rank,
+                const RowVector& block_scales) {
+  Search& search = request.search;
+  if (search.rule != AlphaRule::radius && search.candidates.size() != 1) {
+    search.rule = AlphaRule::candidates;
+    search.candidates = {alphas.minCoeff()};
+    if (search.is_per_output) search.alpha_of_each = alphas;
   }
-  request.rank = request.rank.value_or(std::max(rank, Index{1}));
-  request.link_scale = link_scale;
-  request.calibrates = request.measures_spread = false;
+  search.rank = search.rank.value_or(std::max(rank, Index{1}));
+  request.block_scales = block_scales;
+  request.calibrates = request.fits_residual_scale = false;
   return request;
+}
+
+TrainingData make_training_data(std::shared_ptr<FeatureMap> map, Index rows, Index outputs,
+                                double weight, std::optional<Index> held_rows,
+                                const Vector& class_weights, const SampleIndex* sample,
+                                const Dataset* sampled_rows, const Dataset* all_rows,
+                                const SplitArrays& splits, const Dataset* incomplete_rows) {
+  const auto given = [](const Dataset* data) { return data ? std::optional(*data) : std::nullopt; };
+  TrainingData data{std::move(map),
+                    rows,
+                    outputs,
+                    weight,
+                    held_rows,
+                    class_weights,
+                    sample,
+                    given(sampled_rows),
+                    given(all_rows),
+                    {},
+                    given(incomplete_rows)};
+  for (const auto& [train, test] : splits) {
+    data.given_splits.push_back(
+        {to_indices(test), train ? std::optional(to_indices(*train)) : std::nullopt});
+  }
+  return data;
+}
+
+py::list precision_names(const Request& request, const Shape& shape, const FeatureMap& map,
+                         const ColumnStatistics& inputs, bool has_equal_weights, bool is_stream) {
+  require(map.takes(inputs.mean.size()), "X has the wrong number of features.");
+  py::list names;
+  for (const Precision precision :
+       is_stream ? std::vector{stream_precision(request, shape, map, inputs, has_equal_weights)}
+                 : precisions_to_try(request, shape, map, inputs, has_equal_weights)) {
+    names.append(name_of(kPrecisions, precision));
+  }
+  return names;
+}
+
+Plan plan_with(const Context& context, const Request& request, const TrainingData& data,
+               const std::vector<std::string>& names) {
+  std::vector<Precision> precisions(names.size());
+  std::ranges::transform(names, precisions.begin(), [](const std::string& name) {
+    return parse<Precision>(kPrecisions, name);
+  });
+  const GilReleased released;
+  return make_plan(context, request, data, std::move(precisions));
 }
 
 }  // namespace
@@ -70,32 +124,30 @@ void bind_plan(py::module_& module) {
       .def_readwrite("large_job", &Thresholds::large_job)
       .def_readwrite("cheap_to_diagonalise", &Thresholds::cheap_to_diagonalise)
       .def_readwrite("cheap_to_fold", &Thresholds::cheap_to_fold);
-  module.def("are_overlapping_windows", &are_overlapping_windows, WithoutGil());
+
   py::class_<Request>(module, "Request")
       .def(py::init(&read_request))
       .def("keeping", &keeping)
-      .def_readwrite("measures_spread", &Request::measures_spread)
-      .def_readwrite("has_gaps", &Request::has_gaps)
+      .def_readwrite("fits_residual_scale", &Request::fits_residual_scale)
       .def_property_readonly("validates", &Request::validates);
-  py::class_<Plan>(module, "Plan")
-      .def(py::init<Request, Index, Index, Index>())
-      .def_property_readonly("width", &Plan::width)
-      .def_property_readonly("dimension", &Plan::dimension)
-      .def("require_feasible", &Plan::require_feasible)
-      .def("bytes_to_fit", &Plan::bytes_to_fit)
-      .def("bytes_around_gaps", &Plan::bytes_around_gaps)
-      .def("bytes_to_add", &Plan::bytes_to_add)
-      .def("precisions", [](const Plan& plan, const FeatureMap& map, const ColumnStatistics& inputs,
-                            bool has_equal_weights, bool is_stream) {
-        require(map.takes(inputs.mean.size()), "X has the wrong number of features.");
-        py::list names;
-        for (const Precision precision :
-             is_stream ? std::vector{plan.stream_precision(map, inputs, has_equal_weights)}
-                       : plan.precisions(map, inputs, has_equal_weights)) {
-          names.append(name_of(kPrecisions, precision));
-        }
-        return names;
-      });
+
+  py::class_<Shape>(module, "Shape")
+      .def(py::init<Index, Index, Index, Index>())
+      .def_readonly("width", &Shape::width)
+      .def_readonly("incomplete_rows", &Shape::incomplete_rows)
+      .def_property_readonly("gram_size", &Shape::gram_size);
+  module.def("require_feasible", &require_feasible);
+  module.def("bytes_to_fit", &bytes_to_fit);
+  module.def("bytes_to_mask", &bytes_to_mask);
+  module.def("bytes_to_add", &bytes_to_add);
+  module.def("precisions_to_try", &precision_names);
+  module.def("are_overlapping_windows", &are_overlapping_windows, WithoutGil());
+
+  // It views the sample and the rows, and so keeps them alive.
+  py::class_<TrainingData>(module, "TrainingData")
+      .def(py::init(&make_training_data), py::keep_alive<1, 8>(), py::keep_alive<1, 9>(),
+           py::keep_alive<1, 10>(), py::keep_alive<1, 12>());
+  py::class_<Plan>(module, "Plan").def(py::init(&plan_with));
 }
 
 }  // namespace randnet

@@ -1,5 +1,5 @@
 #include "bindings/bindings.hpp"
-#include "selection/request.hpp"
+#include "fit/plan.hpp"
 #include "study/left_out.hpp"
 #include "study/nested_widths.hpp"
 
@@ -10,16 +10,15 @@ void bind_study(py::module_ module) {
       "leave_each_out",
       [](const Context& context, const Features& features, const Dataset& data,
          const Request& request, double alpha) {
-        LeftOut found = leave_each_out(context, features, data, request.options, alpha);
-        return std::pair(std::move(found.scores), std::move(found.gaps));
+        LeftOut found = leave_each_out(context, features, data, solver_options(request), alpha);
+        return std::pair(std::move(found.scores), std::move(found.duality_gaps));
       },
       WithoutGil());
   py::class_<NestedWidths>(module, "NestedWidths")
       .def(py::init([](const Context& context, const Dataset& data, const Request& request) {
         const GilReleased released;
-        const SolverOptions& options = request.options;
-        return NestedWidths(context, data, options.penalty, options.fit_intercept,
-                            options.stopping);
+        return NestedWidths(context, data, request.penalty, request.fit_intercept,
+                            request.stopping);
       }))
       .def(
           "by_width",

@@ -1,6 +1,6 @@
 // Inner routines that no estimator calls directly, exposed so that each can be tested alone.
 #include "bindings/bindings.hpp"
-#include "selection/plan.hpp"
+#include "fit/plan.hpp"
 #include "solver/admm.hpp"
 #include "solver/conjugate_gradient.hpp"
 #include "support/cholesky.hpp"
@@ -41,11 +41,9 @@ std::optional<Matrix> solve_shifted(const Context& context, const Matrix& a, dou
 
 void bind_units(py::module_& module) {
   module.def("integer_product", &multiply_integers, WithoutGil());
-  module.def("held_out_rows", [](const Plan& plan, const FeatureMap& map, const Moments& moments,
-                                 const SampleIndex& sample, const Dataset& rows) {
+  module.def("held_out_rows", [](const Plan& plan) {
     std::vector<std::vector<Index>> tests;
-    for (const Split& split : plan.validation(Context(1), map, moments, sample, rows).splits)
-      tests.push_back(split.test);
+    for (const Split& split : plan.splits.splits) tests.push_back(split.test);
     return tests;
   });
   module.def("cholesky_solve", &solve_shifted<double>, "context"_a, "a"_a, "shift"_a, "b"_a,

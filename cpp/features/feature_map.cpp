@@ -1,5 +1,7 @@
 #include "features/feature_map.hpp"
 
+#include <algorithm>
+
 namespace randnet {
 namespace {
 
@@ -9,6 +11,8 @@ std::map<std::string, MapMaker>& map_makers() {
 }
 
 }  // namespace
+
+bool FeatureMap::is_bounded() const { return std::ranges::all_of(blocks(), &Block::is_bounded); }
 
 Arithmetic FeatureMap::arithmetic(Precision precision, Purpose /*purpose*/) const {
   return precision == Precision::float64 ? Arithmetic::float64 : Arithmetic::float32;

@@ -5,22 +5,16 @@
 #include <memory>
 
 #include "data/column_statistics.hpp"
+#include "features/block.hpp"
 #include "features/parts.hpp"
 #include "features/precision.hpp"
+#include "support/lazy.hpp"
 
 namespace randnet {
 
 // How a map computes its features. The last two give floats, from products of integers.
 enum class Arithmetic { float64, float32, sixteen_bits, eight_bits };
 enum class Purpose { prediction, moments };
-
-// The leading columns that stay within -1..1, or within 0..1, for any input. Integer precisions
-// round those on one fixed grid.
-struct Bounds {
-  Index columns = 0;
-  bool is_signed = true;
-  Index exact = 0;  // how many of the last features take only values on that grid
-};
 
 // Few enough that their features are still in cache for the next step.
 inline constexpr Index kRowsInCache = 64;
@@ -42,16 +36,16 @@ class FeatureMap {
   // Whether it reads rows of this many columns. Only series may differ from inputs().
   [[nodiscard]] virtual bool takes(Index columns) const { return columns == inputs(); }
 
-  // If it was drawn from targets, the number of parts in parts_of_rows(), and else 0. Only the rows
-  // of part 0 may then choose alpha and calibrate.
-  [[nodiscard]] virtual Index reserves_one_in() const { return 0; }
+  // A map that was drawn from targets leaves one row in this many unseen, as an honest hold-out,
+  // and only those rows may choose alpha and calibrate. It is 0 for any other map.
+  [[nodiscard]] virtual Index honest_one_in() const { return 0; }
   // The map for rows that are learned, which keeps a row's own target out of its features.
   [[nodiscard]] virtual const FeatureMap& as_trained() const { return *this; }
-  // How many of the last features are of another kind, such as the inputs themselves. They may get
-  // a scale of their own.
-  [[nodiscard]] virtual Index links() const { return 0; }
-  // The scales to choose from. Without any, the links either stay as they are or dominate.
-  [[nodiscard]] virtual std::vector<double> link_scales() const { return {}; }
+  // They cover the features, in order.
+  [[nodiscard]] const std::vector<Block>& blocks() const {
+    return blocks_.get([this] { return make_blocks(); });
+  }
+  [[nodiscard]] bool is_bounded() const;
   // Whether each unit answers to few rows, so that scores follow the classes' shares even near 0.
   [[nodiscard]] virtual bool has_local_units() const { return false; }
   // How far each input moves the scores of `readout`, in proportion. A map that holds no rows gets
@@ -64,7 +58,6 @@ class FeatureMap {
 
   // The rest only make a map faster, or the plan's choice of precision better.
 
-  [[nodiscard]] virtual Bounds bounds() const { return {}; }
   [[nodiscard]] virtual Arithmetic arithmetic(Precision precision, Purpose purpose) const;
   virtual void fill_single(const Rows& x, Arithmetic arithmetic, RowBlock<float> out) const;
   // More than kRowsInCache only if the map or the reading of `x` repays it.
@@ -83,6 +76,8 @@ class FeatureMap {
   [[nodiscard]] virtual bool is_identity() const { return false; }
 
  protected:
+  // By default, one block without bounds.
+  [[nodiscard]] virtual std::vector<Block> make_blocks() const { return {{"units", 0, width()}}; }
   // Whether values that span this much are far from both ends of float32's range.
   static bool spans_floats(double span) { return 1e-9 < span && span < 1e9; }
   // So that every output counts alike. It is 0 for a constant one.
@@ -92,6 +87,7 @@ class FeatureMap {
   friend std::shared_ptr<FeatureMap> make_map(const std::string& kind, Parts::Values parts);
 
   Parts parts_;
+  Lazy<std::vector<Block>> blocks_;
 };
 
 using MapMaker = std::shared_ptr<FeatureMap> (*)(Parts);

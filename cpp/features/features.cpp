@@ -6,10 +6,16 @@
 
 namespace randnet {
 
-Grid Features::bounded_grid() const {
+Grid Features::unscaled_grid(const Block& block) const {
   // Saved int16 moments have sigmoids on the upper half of the levels.
-  const bool halved = precision_ == Precision::int8 && !map_->bounds().is_signed;
+  const bool halved = precision_ == Precision::int8 && block.bounds == Bounds::zero_to_one;
   return halved ? Grid{0.5, 2 * largest_level(precision_)} : Grid{0, largest_level(precision_)};
+}
+
+Grid Features::grid(Index block) const {
+  const Grid unscaled = unscaled_grid(map_->blocks()[block]);
+  const auto scale = static_cast<float>(block_scales_.size() > 0 ? block_scales_[block] : 1);
+  return {unscaled.centre * scale, unscaled.per_unit / scale};
 }
 
 template <class T>
@@ -26,7 +32,11 @@ void Features::compute(const Rows& x, RowBlock<T> out) const {
   } else {
     map.fill(x, out);
   }
-  if (link_scale_ != 1) out.rightCols(map_->links()) *= static_cast<T>(link_scale_);
+  for (Index k = 0; k < block_scales_.size(); ++k) {
+    if (block_scales_[k] == 1) continue;
+    const Block& block = map_->blocks()[k];
+    out.middleCols(block.first, block.width) *= static_cast<T>(block_scales_[k]);
+  }
 }
 
 template <class T>
@@ -42,20 +52,26 @@ void Features::transform(const Context& context, const Rows& x, RowBlock<T> out)
 }
 
 template <class T>
-void Features::round_to_levels(RowBlock<T> block) const {
+void Features::round_to_levels(RowBlock<T> rows) const {
   if (!is_integer(precision_)) return;
-  const Index columns = bounded_columns();
-  const Grid grid = bounded_grid();
-  for (Index i = 0; i < block.rows(); ++i) {
-    float_kernels<T>().round(&block(i, 0), columns, grid, &block(i, 0));
+  for (Index k = 0; k < std::ssize(map_->blocks()); ++k) {
+    const Block& block = map_->blocks()[k];
+    if (!block.is_bounded()) continue;
+    const Grid levels = grid(k);
+    for (Index i = 0; i < rows.rows(); ++i) {
+      float_kernels<T>().round(&rows(i, block.first), block.width, levels, &rows(i, block.first));
+    }
   }
 }
 
 double Features::rounding_noise(const Rows& x) const {
   if (!is_integer(precision_)) return 0;
-  const double step = 1 / bounded_grid().per_unit;
-  const double uniform =
-      step * step / 12 * static_cast<double>(bounded_columns()) / static_cast<double>(width());
+  double uniform = 0;
+  for (const Block& block : map_->blocks()) {
+    if (!block.is_bounded()) continue;
+    const double step = 1 / unscaled_grid(block).per_unit;
+    uniform += step * step / 12 * static_cast<double>(block.width) / static_cast<double>(width());
+  }
   // A 16-bit projection adds about as much again to the error of 12 bits, and nothing to that of 8.
   if (precision_ == Precision::int16) {
     return arithmetic_ == Arithmetic::sixteen_bits ? 2 * uniform : uniform;

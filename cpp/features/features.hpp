@@ -18,12 +18,12 @@ class Features {
   // The features that moments are made of. Under int8 their projection may have 8 bits too, where
   // that of predictions keeps 16.
   [[nodiscard]] Features for_moments() const {
-    return Features(map_, precision_, Purpose::moments).with_link_scale(link_scale_);
+    return Features(map_, precision_, Purpose::moments).with_block_scales(block_scales_);
   }
-  // Multiplies the map's links by `scale`.
-  [[nodiscard]] Features with_link_scale(double scale) const {
+  // Multiplies each of the map's blocks by its scale. An empty vector leaves them as they are.
+  [[nodiscard]] Features with_block_scales(RowVector scales) const {
     Features scaled = *this;
-    scaled.link_scale_ = scale;
+    scaled.block_scales_ = std::move(scales);
     return scaled;
   }
 
@@ -33,9 +33,8 @@ class Features {
   void require_fit(const Rows& x) const {
     require(map_->takes(x.cols()), "X has the wrong number of features.");
   }
-  [[nodiscard]] Index bounded_columns() const { return map_->bounds().columns; }
-  // Their one grid under an integer precision. A row always rounds to it in the same way.
-  [[nodiscard]] Grid bounded_grid() const;
+  // The fixed grid of a bounded block under an integer precision, by the block's position.
+  [[nodiscard]] Grid grid(Index block) const;
   // Whether the map computes floats.
   [[nodiscard]] bool is_single() const { return arithmetic_ != Arithmetic::float64; }
   [[nodiscard]] Index rows_at_once(const Rows& x) const {
@@ -51,20 +50,22 @@ class Features {
   template <class T>
   void transform(const Context& context, const Rows& x, RowBlock<T> out) const;
 
-  // Under an integer precision, rounds the bounded columns as the integer Gram matrix does, so that
+  // Under an integer precision, rounds the bounded blocks as the integer Gram matrix does, so that
   // moments of the same rows agree whichever way they are summed.
   template <class T>
-  void round_to_levels(RowBlock<T> block) const;
+  void round_to_levels(RowBlock<T> rows) const;
 
   // The mean square of what that rounding and an integer projection add to a feature of these rows.
   [[nodiscard]] double rounding_noise(const Rows& x) const;
 
  private:
+  [[nodiscard]] Grid unscaled_grid(const Block& block) const;
+
   std::shared_ptr<const FeatureMap> map_;
   Precision precision_;
   Purpose purpose_;
   Arithmetic arithmetic_;
-  double link_scale_ = 1;
+  RowVector block_scales_;
 };
 
 // A block length that gives every thread work, up to kBlockRows.

@@ -14,8 +14,15 @@ ProjectedMap::ProjectedMap(Parts given)
       activation_(static_cast<Activation>(parts().choice("activation", kActivations))),
       has_seen_targets_(parts().has("saw_targets") && parts().flag("saw_targets")) {}
 
-Bounds ProjectedMap::bounds() const {
-  return {activation_ == Activation::relu ? 0 : units(), activation_ != Activation::sigmoid};
+std::vector<Block> ProjectedMap::make_blocks() const {
+  std::vector<Block> found{{"units", 0, units(), Bounds::minus_one_to_one}};
+  if (activation_ == Activation::sigmoid) found[0].bounds = Bounds::zero_to_one;
+  if (activation_ == Activation::relu) found[0].bounds = Bounds::none;
+  if (direct_link_) {
+    found.push_back(
+        {.name = "direct link", .first = units(), .width = inputs(), .may_dominate = true});
+  }
+  return found;
 }
 
 double ProjectedMap::multiply_adds() const {

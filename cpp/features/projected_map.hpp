@@ -20,9 +20,8 @@ class ProjectedMap : public FeatureMap {
   [[nodiscard]] Index inputs() const final { return offset_.size(); }
   [[nodiscard]] Index units() const { return bias_.size(); }
   [[nodiscard]] Index width() const final { return units() + (direct_link_ ? inputs() : 0); }
-  [[nodiscard]] Index reserves_one_in() const final { return has_seen_targets_ ? kPairParts : 0; }
-  [[nodiscard]] Index links() const final { return width() - units(); }
-  [[nodiscard]] Bounds bounds() const final;
+  [[nodiscard]] Index honest_one_in() const final { return has_seen_targets_ ? kPairParts : 0; }
+
   [[nodiscard]] double multiply_adds() const final;
   [[nodiscard]] bool suits_floats(const ColumnStatistics& inputs) const final;
   [[nodiscard]] bool is_diverse(const ColumnStatistics& inputs, Index dimension) const final;
@@ -30,9 +29,10 @@ class ProjectedMap : public FeatureMap {
                                         const RowMatrix& columns) const final;
 
  protected:
+  [[nodiscard]] std::vector<Block> make_blocks() const final;
   [[nodiscard]] virtual RowMatrix dense_weights() const = 0;
-  // Takes `step` rows at a time through project(rows, units, links), and activates the units.
-  // `links` is for the scaled inputs, and has no columns without a direct link.
+  // Takes `step` rows at a time through project(rows, units, direct), and activates the units.
+  // `direct` is for the scaled inputs, and has no columns without a direct link.
   template <class T, class Project>
   void project_and_activate(const Rows& x, Index step, RowBlock<T> out,
                             const Project& project) const {

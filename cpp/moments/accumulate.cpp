@@ -16,10 +16,10 @@ struct LoadedBlock {
   double weight = 0;
   RowVector feature_mean, target_mean, target_squares;
   std::optional<CrossSum<T>> cross;
-  RowVector link, target_link;
+  RowVector correction, target_correction;
 };
 
-// Moves `mean`, which stands for `weight`, to take in a block, and returns the block's link.
+// Moves `mean`, which stands for `weight`, to take in a block, and returns the mean correction.
 RowVector take_in(RowVector& mean, double weight, const RowVector& block_mean,
                   double block_weight) {
   const double share = block_weight / (weight + block_weight);
@@ -49,7 +49,7 @@ void add_crosses(const Context& context, std::span<const LoadedBlock<T>> blocks,
     for (const LoadedBlock<T>& block : blocks) {
       block.cross->add_to(cross.middleCols(first, count), first);
       cross.middleCols(first, count) +=
-          block.link.transpose().lazyProduct(block.target_link.segment(first, count));
+          block.correction.transpose().lazyProduct(block.target_correction.segment(first, count));
     }
   });
 }
@@ -76,10 +76,11 @@ Moments sum_panels(const Context& context, const Features& features, const Datas
     });
     for (Index block = 0; block < blocks; ++block) {
       LoadedBlock<T>& next = loaded[block];
-      next.link = take_in(total.feature_mean, total.weight, next.feature_mean, next.weight);
-      next.target_link = take_in(total.target_mean, total.weight, next.target_mean, next.weight);
-      panel.link(block, next.link);
-      total.target_squares += next.target_squares + next.target_link.cwiseAbs2();
+      next.correction = take_in(total.feature_mean, total.weight, next.feature_mean, next.weight);
+      next.target_correction =
+          take_in(total.target_mean, total.weight, next.target_mean, next.weight);
+      panel.set_mean_correction(block, next.correction);
+      total.target_squares += next.target_squares + next.target_correction.cwiseAbs2();
       total.weight += next.weight;
     }
     add_crosses<T>(context, std::span(loaded).first(blocks),

@@ -32,7 +32,9 @@ class FloatPanel {
     return mean;
   }
 
-  void link(Index block, const RowVector& row) { rows_.row(block * stride_) = row.cast<T>(); }
+  void set_mean_correction(Index block, const RowVector& row) {
+    rows_.row(block * stride_) = row.cast<T>();
+  }
 
   // Only the last block may be short.
   void add_to(const Context& context, Index blocks, Symmetric& gram) const {

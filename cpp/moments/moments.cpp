@@ -95,8 +95,9 @@ Moments combine_sums(const Context& context, const Moments& a, Moments b, double
   const Vector scaled = std::sqrt(std::abs(between)) * feature_shift;  // keeps G symmetric
   sum.gram.for_each_tile(context, [&](Index i, Index j) {
     auto tile = sum.gram.tile(i, j);
-    const auto link = sum.gram.part(scaled, i).lazyProduct(sum.gram.part(scaled, j).transpose());
-    tile = a.gram.tile(i, j) + sign * (tile + link);
+    const auto correction =
+        sum.gram.part(scaled, i).lazyProduct(sum.gram.part(scaled, j).transpose());
+    tile = a.gram.tile(i, j) + sign * (tile + correction);
   });
   sum.rounding = sign > 0 ? a.rounding + b.rounding : a.rounding * sum.weight / a.weight;
   const double cancelled = sign > 0 ? 0 : 2 * kEpsilon * a.gram.diagonal().sum();

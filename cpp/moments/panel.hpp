@@ -1,9 +1,10 @@
 // A panel is a few blocks of rows on their way into G. Each block is centred on its own mean, so no
-// sum ever cancels. One extra row for each block, its "link", adds the spread between that mean and
-// the mean of all rows before it (Chan, Golub and LeVeque's update as a rank-one term).
+// sum ever cancels. One extra row for each block, its mean correction, adds the scatter between
+// that mean and the mean of all rows before it (Chan, Golub and LeVeque's update as a rank-one
+// term).
 //
-// FloatPanel and IntegerPanel have the same steps: load each block (in parallel), link each block
-// (in order), add_to the lower triangle; and after the last panel, finish.
+// FloatPanel and IntegerPanel have the same steps: load each block in parallel, set the mean
+// corrections in order, and add_to the lower triangle. After the last panel comes finish.
 #pragma once
 
 #include "data/dataset.hpp"

@@ -5,8 +5,8 @@
 
 #include "solver/certificate.hpp"
 #include "solver/conjugate_gradient.hpp"
-#include "solver/shifted_inverse.hpp"
 #include "support/decompositions.hpp"
+#include "system/shifted_inverse.hpp"
 
 namespace randnet {
 namespace {
@@ -17,9 +17,9 @@ constexpr int kBalanceEvery = 5;
 constexpr int kMostChanges = 40;
 
 // Near the ridge that the solution amounts to, which falls in step with alpha.
-double first_mu(const Context& context, const Problem& problem, double alpha) {
-  const auto dimension = static_cast<double>(problem.dimension());
-  return problem.trace() / std::sqrt(10 * dimension) * alpha / problem.alpha_max(context);
+double first_mu(const Context& context, const System& system, double alpha) {
+  const auto dimension = static_cast<double>(system.dimension());
+  return system.trace() / std::sqrt(10 * dimension) * alpha / system.alpha_max(context);
 }
 
 // The factor on mu that evens out the relative residuals, or 1 if they are close enough.
@@ -40,40 +40,41 @@ Shrunk shrink(const Context& context, const Matrix& matrix, double threshold) {
   return {multiply(context, left, parts.right.leftCols(rank).transpose()), std::move(values)};
 }
 
-AdmmResult admm(const Context& context, const Problem& problem, double alpha,
+AdmmResult admm(const Context& context, const System& system, double alpha,
                 std::optional<double> fixed_mu, const Stopping& stopping) {
-  const double least_mu = 1e-12 * problem.trace();
-  double mu = fixed_mu.value_or(std::max(first_mu(context, problem, alpha), least_mu));
+  const double least_mu = 1e-12 * system.trace();
+  double mu = fixed_mu.value_or(std::max(first_mu(context, system, alpha), least_mu));
   const double relaxation = fixed_mu ? 1 : kRelaxation;
   // The preconditioner changes how fast each step is solved, not its result.
-  const auto digits = problem.is_dual() ? ShiftedInverse::Digits::all
-                                        : ShiftedInverse::Digits::enough_to_precondition;
-  std::optional<ShiftedInverse> inverse(std::in_place, context, problem, mu, digits);
+  const auto digits = system.is_dual() ? ShiftedInverse::Digits::all
+                                       : ShiftedInverse::Digits::enough_to_precondition;
+  std::optional<ShiftedInverse> inverse(std::in_place, context, system, mu, digits);
   const Operator shifted = [&](const Matrix& x) -> Matrix {
-    return problem.apply(context, x) + mu * x;
+    return system.apply(context, x) + mu * x;
   };
   const Operator precondition = [&](const Matrix& x) -> Matrix {
-    if (!problem.is_dual()) return inverse->apply(context, x);
+    if (!system.is_dual()) return inverse->apply(context, x);
     // (H'H + s I)^-1 = (I - H' (H H' + s I)^-1 H) / s, which cancels and so needs all the digits.
-    const Matrix duals = inverse->apply(context, problem.rows().times(context, x));
-    return (x - problem.rows().transposed_times(context, duals)) / inverse->shift();
+    const Matrix duals = inverse->apply(context, system.from_weights(context, x));
+    return (x - system.to_weights(context, duals)) / inverse->shift();
   };
 
-  Matrix w = Matrix::Zero(problem.width(), problem.outputs());
+  Matrix w = Matrix::Zero(system.width(), system.outputs());
   Matrix b = w;
   AdmmResult result{{w, {}}, {}};
   const Matrix& y = result.weights.matrix;
   for (int iteration = 1, changes = 0; iteration <= stopping.max_iterations; ++iteration) {
-    const Matrix right_sides = problem.cross() + mu * (y - b);
+    const Matrix right_sides = system.cross() + mu * (y - b);
     w = conjugate_gradient(context, shifted, precondition, right_sides, w, 1e-13, 100).solution;
     const Matrix previous_y = y;
     b += relaxation * w + (1 - relaxation) * y;
     result.weights = shrink(context, b, alpha / (2 * mu));
     b -= y;
 
-    const Matrix residual = problem.residual(context, y);
-    result.gaps.push_back(certify(context, problem, Penalty::nuclear, alpha, y, residual).gap);
-    if (result.gaps.back() <= stopping.tolerance) break;
+    const Matrix residual = system.residual(context, y);
+    result.duality_gaps.push_back(
+        certify(context, system, Penalty::nuclear, alpha, y, residual).duality_gap);
+    if (result.duality_gaps.back() <= stopping.tolerance) break;
     context.report("ADMM", iteration, stopping.max_iterations);
 
     if (fixed_mu || iteration % kBalanceEvery != 0 || changes == kMostChanges) continue;
@@ -81,7 +82,7 @@ AdmmResult admm(const Context& context, const Problem& problem, double alpha,
     if (factor == 1) continue;
     mu *= factor;
     b /= factor;
-    inverse.emplace(context, problem, mu, digits);
+    inverse.emplace(context, system, mu, digits);
     ++changes;
   }
   return result;

@@ -11,7 +11,8 @@
 #include <optional>
 #include <vector>
 
-#include "solver/problem.hpp"
+#include "solver/options.hpp"
+#include "system/system.hpp"
 
 namespace randnet {
 
@@ -24,11 +25,11 @@ struct Shrunk {
 Shrunk shrink(const Context& context, const Matrix& matrix, double threshold);
 
 struct AdmmResult {
-  Shrunk weights;            // Y
-  std::vector<double> gaps;  // after each iteration
+  Shrunk weights;                    // Y
+  std::vector<double> duality_gaps;  // after each iteration
 };
 
-AdmmResult admm(const Context& context, const Problem& problem, double alpha,
+AdmmResult admm(const Context& context, const System& system, double alpha,
                 std::optional<double> fixed_mu, const Stopping& stopping);
 
 }  // namespace randnet

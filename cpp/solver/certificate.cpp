@@ -8,73 +8,75 @@
 namespace randnet {
 namespace {
 
-double loss_at(const Problem& problem, const Matrix& weights, const Matrix& residual) {
-  return std::max(problem.energy() - dot(problem.cross(), weights) - dot(residual, weights), 0.0);
+double loss_at(const System& system, const Matrix& weights, const Matrix& residual) {
+  return std::max(system.total_squares() - dot(system.cross(), weights) - dot(residual, weights),
+                  0.0);
 }
 
 // How much of a computed R may be rounding. The sizes are those of C and of W.
-double residual_noise(const Problem& problem, double cross_size, double size) {
-  const double residue = problem.is_precise() ? problem.residue() : 0;
-  return 8 * kEpsilon * cross_size + (4 * kEpsilon * problem.trace() + residue) * size;
+double residual_noise(const System& system, double cross_size, double size) {
+  const double residue = system.is_precise() ? system.residue() : 0;
+  return 8 * kEpsilon * cross_size + (4 * kEpsilon * system.trace() + residue) * size;
 }
 
-double gap_floor(const Problem& problem, double energy, double size) {
-  return 16 * kEpsilon * (energy + problem.trace() * size * size);
+double gap_floor(const System& system, double total_squares, double size) {
+  return 16 * kEpsilon * (total_squares + system.trace() * size * size);
 }
 
 double relative_gap(double gap, double objective, double floor) {
   return std::abs(gap) <= floor ? 0 : (std::abs(gap) - floor) / std::max(objective, floor);
 }
 
-double ridge_gap(const Problem& problem, double alpha, const Eigen::Ref<const Matrix>& weights,
-                 const Eigen::Ref<const Matrix>& residual, double loss, double energy,
+double ridge_gap(const System& system, double alpha, const Eigen::Ref<const Matrix>& weights,
+                 const Eigen::Ref<const Matrix>& residual, double loss, double total_squares,
                  double cross_size) {
   const double size = weights.norm();
   // Below the resolution of G's eigenvalues a ridge means nothing more.
-  const double curvature = std::max({alpha, kEpsilon * problem.trace(), 1e-300});
-  const double slope = std::max(
-      (residual - alpha * weights).norm() - residual_noise(problem, cross_size, size), 0.0);
+  const double curvature = std::max({alpha, kEpsilon * system.trace(), 1e-300});
+  const double slope =
+      std::max((residual - alpha * weights).norm() - residual_noise(system, cross_size, size), 0.0);
   const double objective = loss + alpha * size * size;
   return relative_gap(std::min(slope * slope / curvature, objective), objective,
-                      gap_floor(problem, energy, size));
+                      gap_floor(system, total_squares, size));
 }
 
 }  // namespace
 
-Certificate certify(const Context& context, const Problem& problem, Penalty penalty, double alpha,
+Certificate certify(const Context& context, const System& system, Penalty penalty, double alpha,
                     const Matrix& weights, const Matrix& residual, const Known& known) {
-  const double loss = known.loss ? *known.loss : loss_at(problem, weights, residual);
+  const double loss = known.loss ? *known.loss : loss_at(system, weights, residual);
   if (penalty != Penalty::nuclear || alpha == 0) {
-    return {loss, ridge_gap(problem, alpha, weights, residual, loss, problem.energy(),
-                            problem.cross_size())};
+    return {loss, ridge_gap(system, alpha, weights, residual, loss, system.total_squares(),
+                            system.cross_size())};
   }
   const double size = weights.norm();
-  const double noise = residual_noise(problem, problem.alpha_max(context) / 2, size);
+  const double noise = residual_noise(system, system.alpha_max(context) / 2, size);
   const double cost =
       alpha * (known.nuclear_norm ? *known.nuclear_norm : singular_values(context, weights).sum());
   const double pull = spectral_norm(context, residual);
   const double s = pull <= std::max(alpha / 2, noise) ? 1 : alpha / 2 / pull;
   const double gap = (1 - s) * (1 - s) * loss + cost - 2 * s * dot(residual, weights);
-  return {loss, relative_gap(gap, loss + cost, gap_floor(problem, problem.energy(), size))};
+  return {loss, relative_gap(gap, loss + cost, gap_floor(system, system.total_squares(), size))};
 }
 
-Certificate certify_each(const Problem& problem, const RowVector& alphas, const Matrix& weights,
+Certificate certify_each(const System& system, const RowVector& alphas, const Matrix& weights,
                          const Matrix& residual, const RowVector& losses) {
-  const RowVector energies = problem.energies();
+  const RowVector output_squares = system.output_squares();
   Certificate certificate{losses.sum()};
   for (Index j = 0; j < alphas.size(); ++j) {
-    certificate.gap =
-        std::max(certificate.gap, ridge_gap(problem, alphas[j], weights.col(j), residual.col(j),
-                                            losses[j], energies[j], problem.cross().col(j).norm()));
+    certificate.duality_gap =
+        std::max(certificate.duality_gap,
+                 ridge_gap(system, alphas[j], weights.col(j), residual.col(j), losses[j],
+                           output_squares[j], system.cross().col(j).norm()));
   }
   return certificate;
 }
 
-Certificate certify_radius(const Context& context, const Problem& problem, double radius,
+Certificate certify_radius(const Context& context, const System& system, double radius,
                            const Matrix& weights, const Matrix& residual) {
-  const double loss = loss_at(problem, weights, residual);
+  const double loss = loss_at(system, weights, residual);
   const double gap = 2 * (radius * spectral_norm(context, residual) - dot(residual, weights));
-  return {loss, relative_gap(gap, loss, gap_floor(problem, problem.energy(), weights.norm()))};
+  return {loss, relative_gap(gap, loss, gap_floor(system, system.total_squares(), weights.norm()))};
 }
 
 }  // namespace randnet

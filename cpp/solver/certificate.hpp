@@ -10,30 +10,31 @@
 // rounding of the objective itself, is therefore taken off the gap before it is made relative.
 #pragma once
 
-#include "solver/problem.hpp"
+#include "solver/options.hpp"
+#include "system/system.hpp"
 
 namespace randnet {
 
 struct Certificate {
   double loss = 0;
-  double gap = 0;  // relative to the objective
+  double duality_gap = 0;  // relative to the objective
 };
 
-// What the caller knows better than W and R tell.
+// Terms of the objective that the caller already has, or that W and R do not determine.
 struct Known {
   std::optional<double> loss;          // where targets are missing
   std::optional<double> nuclear_norm;  // or an upper limit on it
 };
 
 // A rank penalty is certified by its ridge solution, and no penalty as ridge with alpha 0.
-Certificate certify(const Context& context, const Problem& problem, Penalty penalty, double alpha,
+Certificate certify(const Context& context, const System& system, Penalty penalty, double alpha,
                     const Matrix& weights, const Matrix& residual, const Known& known = {});
 
 // Ridge with an alpha for each output. The gap is the largest of theirs, so units do not matter.
-Certificate certify_each(const Problem& problem, const RowVector& alphas, const Matrix& weights,
+Certificate certify_each(const System& system, const RowVector& alphas, const Matrix& weights,
                          const Matrix& residual, const RowVector& losses);
 
-Certificate certify_radius(const Context& context, const Problem& problem, double radius,
+Certificate certify_radius(const Context& context, const System& system, double radius,
                            const Matrix& weights, const Matrix& residual);
 
 }  // namespace randnet

@@ -15,7 +15,8 @@ double ridge_for_directions(const Spectrum& spectrum, double rows) {
     const double ridge = g.mean() * std::pow(3.0, -step);
     const double used = (g / (g + ridge)).sum() / rows;
     if (used > 0.5 || ridge < spectrum.cutoff) break;
-    const double loss = spectrum.energy - (squares * (g + 2 * ridge) / (g + ridge).square()).sum();
+    const double loss =
+        spectrum.total_squares - (squares * (g + 2 * ridge) / (g + ridge).square()).sum();
     if (const double error = loss / std::pow(1 - used, 2); error < 0.999 * least) {
       least = error;
       best = ridge;
@@ -28,13 +29,13 @@ FixedDirections::FixedDirections(const Context& context, const Spectrum& spectru
                                  const Matrix& unseen)
     : cross_(spectrum.cross),
       is_implicit_(cross_.cols() > cross_.rows()),
-      turned_{spectrum.values, {}, spectrum.energy, spectrum.cutoff} {
+      rotated_{spectrum.values, {}, spectrum.total_squares, spectrum.cutoff} {
   const Vector roots = (spectrum.values.array() + ridge).sqrt();
   if (!is_implicit_) {
     Matrix whitened = roots.cwiseInverse().asDiagonal() * cross_;
     if (unseen.size() > 0) whitened -= roots.cwiseInverse().asDiagonal() * unseen;
     vectors_ = eigenpairs(context, gram(context, whitened)).vectors;
-    turned_.cross = multiply(context, cross_, vectors_);
+    rotated_.cross = multiply(context, cross_, vectors_);
     return;
   }
   const Eigenpairs pairs =
@@ -45,7 +46,7 @@ FixedDirections::FixedDirections(const Context& context, const Spectrum& spectru
   const Vector lengths = pairs.values.head(kept).cwiseMax(1e-300).cwiseSqrt();
   const auto left = pairs.vectors.leftCols(kept);
   vectors_ = roots.cwiseInverse().asDiagonal() * left * lengths.cwiseInverse().asDiagonal();
-  turned_.cross = roots.asDiagonal() * left * lengths.asDiagonal();
+  rotated_.cross = roots.asDiagonal() * left * lengths.asDiagonal();
 }
 
 Matrix FixedDirections::turn(const Context& context, View<const double> rows) const {
@@ -60,14 +61,14 @@ Matrix FixedDirections::in_outputs(const Context& context, View<const double> mi
 
 Vector FixedDirections::ridges(const Context& context, Penalty penalty, double alpha) const {
   if (penalty != Penalty::nuclear) return Vector::Constant(count(), alpha);
-  const Vector all = best_ridges(context, turned_, alpha);
+  const Vector all = best_ridges(context, rotated_, alpha);
   Index used = count();
   while (used > 1 && all[used - 1] == kInfinity) --used;
   return all.head(used);
 }
 
 Matrix FixedDirections::coordinates(const Vector& ridges) const {
-  return ridge_for_each(turned_, ridges);
+  return ridge_for_each(rotated_, ridges);
 }
 
 }  // namespace randnet

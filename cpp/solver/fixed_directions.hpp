@@ -6,7 +6,7 @@
 // There are at most as many as G has eigenvalues, so no matrix here is q x q unless q is less.
 #pragma once
 
-#include "solver/spectrum.hpp"
+#include "solver/estimate.hpp"
 
 namespace randnet {
 
@@ -24,8 +24,8 @@ class FixedDirections {
                   const Matrix& unseen = {});
 
   // The problem for W V. It has no eigenvectors.
-  [[nodiscard]] const Spectrum& turned() const { return turned_; }
-  [[nodiscard]] Index count() const { return turned_.cross.cols(); }
+  [[nodiscard]] const Spectrum& rotated() const { return rotated_; }
+  [[nodiscard]] Index count() const { return rotated_.cross.cols(); }
 
   // `rows` V, for rows of q outputs.
   [[nodiscard]] Matrix turn(const Context& context, View<const double> rows) const;
@@ -42,7 +42,7 @@ class FixedDirections {
   const Matrix& cross_;
   bool is_implicit_;  // whether V is C' times the matrix below, or else that itself
   Matrix vectors_;
-  Spectrum turned_;
+  Spectrum rotated_;
 };
 
 }  // namespace randnet

@@ -16,7 +16,7 @@ using Array = Eigen::ArrayXd;
 struct Scaled {
   Array g;
   Matrix cross;
-  double energy;
+  double total_squares;
 };
 
 // S, with s the best for V. Everything with q columns is in the basis V, active directions first.
@@ -101,7 +101,7 @@ double gap_at(const Context& context, const Scaled& problem, const Point& point,
               const Matrix& pulls, const Matrix& descent, double tolerance) {
   const double norm = point.s.sum();
   const double fit = point.cross.cwiseProduct(point.residual).colwise().sum().dot(point.s);
-  const double loss = std::max(problem.energy - fit - norm, 0.0);
+  const double loss = std::max(problem.total_squares - fit - norm, 0.0);
   const auto gap_for = [&](double largest_pull) {
     const double excess = 1 - 1 / std::sqrt(std::max(largest_pull, 1.0));
     return excess == 0 ? 0 : excess * (excess * loss + 2 * norm) / (loss + 2 * norm);
@@ -249,7 +249,7 @@ Estimate newton(const Context& context, const Spectrum& spectrum, double alpha,
   const double top = spectrum.values[0];
   const double half = alpha / 2;
   Scaled problem{spectrum.values.array() / top, spectrum.cross / half,
-                 spectrum.energy / half * top / half};
+                 spectrum.total_squares / half * top / half};
   // W's rows lie in the row space of C, so outputs beyond the number of eigenvalues can be left
   // out.
   Matrix row_space;
@@ -265,7 +265,7 @@ Estimate newton(const Context& context, const Spectrum& spectrum, double alpha,
 
   Estimate estimate;
   const Point point = minimise(context, problem, options,
-                               row_space.size() > 0 ? reduced_start : start, estimate.gaps);
+                               row_space.size() > 0 ? reduced_start : start, estimate.duality_gaps);
   estimate.directions =
       row_space.size() > 0 ? multiply(context, row_space, point.directions) : point.directions;
   estimate.ridges = top * point.s.cwiseInverse();

@@ -9,7 +9,7 @@
 // dropped. Newton-CG steps on S then only have to turn V.
 #pragma once
 
-#include "solver/spectrum.hpp"
+#include "solver/estimate.hpp"
 
 namespace randnet {
 

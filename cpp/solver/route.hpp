@@ -1,4 +1,4 @@
-// The ways to a solution.
+// The way by which a solution was reached.
 #pragma once
 
 #include <algorithm>

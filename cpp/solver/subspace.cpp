@@ -29,13 +29,12 @@ double typical_ridge(const Estimate& estimate) {
 
 }  // namespace
 
-Subspace::Subspace(const Context& context, const Problem& problem, const Matrix& seed,
+Subspace::Subspace(const Context& context, const System& system, const Matrix& seed,
                    std::shared_ptr<const ShiftedInverse>& inverse)
-    : problem_(problem), inverse_(inverse), seeded_(seed.size() > 0) {
-  Matrix vectors = problem.right_sides();
+    : system_(system), inverse_(inverse), seeded_(seed.size() > 0) {
+  Matrix vectors = system.right_sides();
   // At a solution, A is the residual T - H W over the ridges.
-  if (seeded_)
-    append_columns(vectors, problem.is_dual() ? problem.rows().times(context, seed) : seed);
+  if (seeded_) append_columns(vectors, system.from_weights(context, seed));
   extend(context, std::move(vectors));
 }
 
@@ -43,19 +42,19 @@ bool Subspace::extend(const Context& context, Matrix vectors) {
   const Matrix added = orthonormalize(context, std::move(vectors), basis_);
   if (added.cols() == 0) return false;
   append_columns(basis_, added);
-  append_columns(image_, problem_.system().times(context, added));
+  append_columns(image_, system_.matrix().times(context, added));
   // Only the lower triangle is read.
   projected_.conservativeResizeLike(Matrix::Zero(basis_.cols(), basis_.cols()));
   projected_.bottomRows(added.cols()) =
       multiply(context, image_.rightCols(added.cols()).transpose(), basis_);
-  sides_.conservativeResize(basis_.cols(), problem_.outputs());
-  sides_.bottomRows(added.cols()) = multiply(context, added.transpose(), problem_.right_sides());
+  sides_.conservativeResize(basis_.cols(), system_.outputs());
+  sides_.bottomRows(added.cols()) = multiply(context, added.transpose(), system_.right_sides());
   diagonalise(context);
   return true;
 }
 
 void Subspace::diagonalise(const Context& context) {
-  spectrum_ = system_spectrum(context, problem_, projected_, sides_);
+  spectrum_ = system_.spectrum_of(context, projected_, sides_);
 }
 
 void Subspace::restart(const Context& context, Matrix kept) {
@@ -79,20 +78,20 @@ double Subspace::best_shift(double ridge, double previous_ridge) const {
   if (solves_ == 1) return expected;
   // A path goes on downwards. Its error changes little below the bulk of the eigenvalues, so a
   // shift there serves all the alphas to come.
-  const double outside = std::max(problem_.trace() - spectrum_.values.sum(), 0.0);
-  const auto directions = static_cast<double>(problem_.dimension());
+  const double outside = std::max(system_.trace() - spectrum_.values.sum(), 0.0);
+  const auto directions = static_cast<double>(system_.dimension());
   return std::clamp(outside / directions / 10, expected / 300, expected / 3);
 }
 
 void Subspace::choose_shift(const Context& context, const Estimate& estimate, int round) {
   if (estimate.active() == 0) return;
-  const double least = 1e-12 * problem_.trace();
+  const double least = 1e-12 * system_.trace();
   const double ridge = std::max(typical_ridge(estimate), least);
   const double previous_ridge = round > 1 ? ridge_ : ridge;
   ridge_ = ridge;
   // About how many rounds cost as much as a factorisation. Spending that many first wastes at most
   // half of the time, whether or not the factorisation turns out to be needed.
-  const Index worth = std::max(problem_.dimension() / (24 * problem_.outputs() + 360), Index{2});
+  const Index worth = std::max(system_.dimension() / (24 * system_.outputs() + 360), Index{2});
   const bool spent = ++rounds_with_shift_ > worth;
   if (inverse_) {
     const double misfit = std::abs(std::log(inverse_->shift() / ridge));
@@ -104,7 +103,7 @@ void Subspace::choose_shift(const Context& context, const Estimate& estimate, in
   }
   inverse_.reset();
   const double shift = std::max(best_shift(ridge, previous_ridge), least);
-  inverse_ = std::make_shared<ShiftedInverse>(context, problem_, shift);
+  inverse_ = std::make_shared<ShiftedInverse>(context, system_, shift);
   rounds_with_shift_ = 0;
   progress_[1] = kExpectedProgress;
 }
@@ -123,15 +122,15 @@ double Subspace::dual_gap(const Context& context, Penalty penalty, double alpha,
   if (certify_below == 0) return gap;
   const double expected = gap * (1 + spectrum_.values[0] / estimate.ridges[0]);
   if (expected > certify_below) return std::min(expected, 1.0);
-  const Matrix weights = problem_.rows().transposed_times(context, unknowns(context, coordinates));
-  return certify(context, problem_, penalty, alpha, weights, problem_.residual(context, weights))
-      .gap;
+  const Matrix weights = system_.to_weights(context, unknowns(context, coordinates));
+  return certify(context, system_, penalty, alpha, weights, system_.residual(context, weights))
+      .duality_gap;
 }
 
 Estimate Subspace::solve(const Context& context, Penalty penalty, double alpha,
                          const Stopping& stopping, Effort effort) {
-  const Index outputs = problem_.outputs();
-  const Index largest_basis = std::max({12 * outputs, problem_.dimension() / 16, Index{64}});
+  const Index outputs = system_.outputs();
+  const Index largest_basis = std::max({12 * outputs, system_.dimension() / 16, Index{64}});
   const NewtonOptions inner{{stopping.tolerance / 100, 100}};
   std::vector<double> gaps;
   ++solves_;
@@ -142,21 +141,21 @@ Estimate Subspace::solve(const Context& context, Penalty penalty, double alpha,
                             : ridge_estimate(spectrum_, alpha);
     directions_ = estimate.directions;
     const Matrix solution = spectrum_.unknowns(context, estimate.coordinates);
-    Matrix residual = problem_.right_sides() - multiply(context, image_, solution);
+    Matrix residual = system_.right_sides() - multiply(context, image_, solution);
     const auto keep_outer_part = [&] {
       Matrix inner_part = multiply(context, basis_.transpose(), residual);
       gemm<double>(context, residual, basis_, inner_part, -1, 1);
       return inner_part;
     };
-    if (problem_.is_dual()) {
+    if (system_.is_dual()) {
       keep_outer_part();
       const double certify_below = effort == Effort::rough ? 0 : stopping.tolerance;
       gaps.push_back(dual_gap(context, penalty, alpha, estimate, residual, certify_below));
     } else {
       const Matrix weights = multiply(context, basis_, solution);
-      gaps.push_back(certify(context, problem_, penalty, alpha, weights, residual).gap);
+      gaps.push_back(certify(context, system_, penalty, alpha, weights, residual).duality_gap);
     }
-    estimate.gaps = gaps;
+    estimate.duality_gaps = gaps;
     const bool stalled = round > 2 * kPatience && gaps.back() > gaps[round - kPatience] / 2;
     if (gaps.back() <= stopping.tolerance || round >= stopping.max_iterations || stalled) {
       return estimate;
@@ -165,7 +164,7 @@ Estimate Subspace::solve(const Context& context, Penalty penalty, double alpha,
     recent_.push_back(solution);
     if (recent_.size() > kRecentSolutions) recent_.pop_front();
     // A restart keeps this. The dual's solutions are only as good as T lies within the basis.
-    const Matrix essential = problem_.is_dual() ? sides_ : keep_outer_part();
+    const Matrix essential = system_.is_dual() ? sides_ : keep_outer_part();
     choose_shift(context, estimate, round);
     const bool restarted = basis_.cols() + outputs > largest_basis;
     if (restarted) restart(context, essential);

@@ -12,8 +12,8 @@
 #include <deque>
 #include <memory>
 
-#include "solver/shifted_inverse.hpp"
-#include "solver/spectrum.hpp"
+#include "solver/estimate.hpp"
+#include "system/shifted_inverse.hpp"
 
 namespace randnet {
 
@@ -22,7 +22,7 @@ class Subspace {
   // `seed` is a nearby W, or is empty. `inverse` is that of a nearby system, or is null; the
   // subspace replaces it when another would pay. It and the problem must outlive the subspace, and
   // C is not zero.
-  Subspace(const Context& context, const Problem& problem, const Matrix& seed,
+  Subspace(const Context& context, const System& system, const Matrix& seed,
            std::shared_ptr<const ShiftedInverse>& inverse);
 
   // The estimate is in the basis of spectrum(), until the next solve.
@@ -43,7 +43,7 @@ class Subspace {
   [[nodiscard]] double best_shift(double ridge, double previous_ridge) const;
   void choose_shift(const Context& context, const Estimate& estimate, int round);
 
-  const Problem& problem_;
+  const System& system_;
   Matrix basis_;      // B, m x k
   Matrix image_;      // G B
   Matrix projected_;  // B'G B

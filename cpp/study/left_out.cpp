@@ -4,9 +4,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "selection/leave_one_out.hpp"
 #include "solver/newton.hpp"
 #include "support/decompositions.hpp"
+#include "system/dual_system.hpp"
+#include "system/gram_system.hpp"
+#include "validation/leave_one_out.hpp"
 
 namespace randnet {
 namespace {
@@ -44,34 +46,36 @@ double gap_of_ridges(const Context& context, const Spectrum& spectrum, double al
     norm += std::sqrt(square);
     squares += square;
   }
-  const double loss = std::max(spectrum.energy - explained - alignment, 0.0);
+  const double loss = std::max(spectrum.total_squares - explained - alignment, 0.0);
   const double pull = std::sqrt(std::max(largest_eigenvalue(context, gram(context, pulls)), 0.0));
   const double s = pull <= alpha / 2 ? 1 : alpha / 2 / pull;
   const double gap = (1 - s) * (1 - s) * loss + alpha * norm - 2 * s * alignment;
-  const double floor = 4 * kEpsilon * (8 * spectrum.energy + spectrum.values.sum() * squares);
+  const double floor =
+      4 * kEpsilon * (8 * spectrum.total_squares + spectrum.values.sum() * squares);
   return gap <= floor ? 0 : (gap - floor) / std::max(loss + alpha * norm, floor);
 }
 
 class NuclearRefit {
  public:
-  NuclearRefit(const Context& context, Solver& whole, const LeaveOneOut& closed_form,
+  NuclearRefit(const Context& context, PathSolver& whole, const LeaveOneOut& closed_form,
                const FeatureRows& rows, double alpha, Estimate start)
       : whole_(whole),
         closed_form_(closed_form),
         rows_(rows),
         // From here up, W = 0 for any subset of the rows.
-        alpha_(std::min(alpha, 4 * std::sqrt(whole.problem().trace() * whole.problem().energy()))),
+        alpha_(std::min(alpha,
+                        4 * std::sqrt(whole.system().trace() * whole.system().total_squares()))),
         start_(with_all_directions(context, std::move(start))) {}
 
   // The left-out residual of a row, and its gap.
   [[nodiscard]] std::pair<RowVector, double> solve(const Context& context, Index row) const {
     const Stopping& stopping = whole_.options().stopping;
     // At rank 1 the gap is only quadratic in a prediction's error, so that must settle as well.
-    const Problem& problem = whole_.problem();
+    const System& system = whole_.system();
     const double settled = std::max(100 * stopping.tolerance, 1e-9) *
-                           std::sqrt(problem.energy() / problem.moments().weight);
+                           std::sqrt(system.total_squares() / system.moments().weight);
     Estimate estimate = start_;
-    RowVector previous = RowVector::Constant(problem.outputs(), kInfinity);
+    RowVector previous = RowVector::Constant(system.outputs(), kInfinity);
     for (int round = 0;; ++round) {
       const RowVector residual = closed_form_.residual(context, estimate, row, 1);
       const Spectrum moved = with_target_moved(row, residual);
@@ -80,7 +84,7 @@ class NuclearRefit {
       if (done || round == stopping.max_iterations) return {residual, gap};
       previous = residual;
       // The target will move again, so one step will do, unless Newton's method has to start anew.
-      const bool is_warm = problem.outputs() <= moved.values.size();
+      const bool is_warm = system.outputs() <= moved.values.size();
       const NewtonOptions inner{{0, is_warm ? 2 : stopping.max_iterations}, true};
       estimate =
           with_all_directions(context, newton(context, moved, alpha_, inner, estimate.directions));
@@ -89,36 +93,42 @@ class NuclearRefit {
 
  private:
   [[nodiscard]] Spectrum with_target_moved(Index row, const RowVector& residual) const {
-    const Problem& problem = whole_.problem();
+    const System& system = whole_.system();
     const Spectrum& spectrum = whole_.spectrum();
     const Vector features = closed_form_.features(row);
     const double weight = rows_.weights[row];
-    const double share = problem.has_intercept() ? weight / problem.moments().weight : 0;
+    const double share = system.has_intercept() ? weight / system.moments().weight : 0;
     const RowVector target =
-        rows_.targets.row(row) + problem.moments().target_mean - problem.target_origin();
+        rows_.targets.row(row) + system.moments().target_mean - system.target_origin();
     const RowVector pull = weight * residual;
     return {spectrum.values.head(features.size()),
             spectrum.cross.topRows(features.size()) - features.lazyProduct(pull),
-            std::max(spectrum.energy - pull.dot(2 * target - (1 - share) * residual), 0.0)};
+            std::max(spectrum.total_squares - pull.dot(2 * target - (1 - share) * residual), 0.0)};
   }
 
-  const Solver& whole_;
+  const PathSolver& whole_;
   const LeaveOneOut& closed_form_;
   const FeatureRows& rows_;
   double alpha_;
   Estimate start_;
 };
 
-// G squares the condition number, which only a penalty makes harmless.
-void decompose_rows(const Context& context, Solver& solver, const FeatureRows& rows) {
-  const Problem& problem = solver.problem();
-  const Moments& moments = problem.moments();
-  const Vector roots = rows.weights.cwiseSqrt();
-  Matrix features = rows.features.rowwise() + (moments.feature_mean - problem.feature_origin());
-  Matrix targets = rows.targets.rowwise() + (moments.target_mean - problem.target_origin());
-  features.array().colwise() *= roots.array();
-  targets.array().colwise() *= roots.array();
-  solver.use(svd_spectrum(context, problem, features, targets), Route::svd);
+// `held` holds its rows. G squares the condition number, which only a penalty makes harmless.
+std::unique_ptr<System> system_of_rows(const Context& context, std::shared_ptr<const Moments> held,
+                                       bool centred, bool uses_svd) {
+  const FeatureRows& rows = *held->rows;
+  if (rows.size() < held->width()) {
+    return std::make_unique<DualSystem>(context, std::move(held), centred, Precision::float64,
+                                        uses_svd);
+  }
+  auto sums = std::make_shared<const Moments>(as_sums(context, *held));
+  if (!uses_svd) return std::make_unique<GramSystem>(context, std::move(sums), centred);
+  const auto weighted = [&](const RowMatrix& values, const RowVector& mean) -> Matrix {
+    return rows.weights.cwiseSqrt().asDiagonal() * (values.rowwise() + mean * (centred ? 0 : 1));
+  };
+  return std::make_unique<QrSystem>(context, std::move(sums), centred,
+                                    weighted(rows.features, held->feature_mean),
+                                    weighted(rows.targets, held->target_mean));
 }
 
 }  // namespace
@@ -132,10 +142,9 @@ LeftOut leave_each_out(const Context& context, const Features& features, const D
   LeftOut result{gathered.targets, Vector::Zero(data.rows())};
   const auto held = std::make_shared<const Moments>(hold_rows(std::move(gathered)));
   const FeatureRows& rows = *held->rows;
-  const bool is_wide = rows.size() < held->width();
-  Solver solver(context, is_wide ? held : std::make_shared<const Moments>(as_sums(context, *held)),
-                options);
-  if (alpha == 0 || options.method == Method::svd) decompose_rows(context, solver, rows);
+  const bool uses_svd = alpha == 0 || options.kind == SolverKind::spectral;
+  PathSolver solver(context, system_of_rows(context, held, options.fit_intercept, uses_svd),
+                    options);
   const LeaveOneOut closed_form(context, solver, rows);
 
   Estimate whole = solver.estimate(context, alpha, options.stopping.tolerance, Effort::polished);
@@ -149,7 +158,7 @@ LeftOut leave_each_out(const Context& context, const Features& features, const D
     context.parallel_for(count, [&](Index offset, int) {
       const auto [residual, gap] = refit.solve(context, first + offset);
       result.scores.row(first + offset) -= residual;
-      result.gaps[first + offset] = gap;
+      result.duality_gaps[first + offset] = gap;
     });
     context.report("rows left out", first + count, rows.size());
   }

@@ -7,13 +7,13 @@
 // they hardly interact, so a few alternations from the full solution close the row's duality gap.
 #pragma once
 
-#include "solver/solver.hpp"
+#include "solver/path_solver.hpp"
 
 namespace randnet {
 
 struct LeftOut {
-  RowMatrix scores;  // n x q
-  Vector gaps;       // the relative duality gap of each row's fit; 0 for a closed form
+  RowMatrix scores;     // n x q
+  Vector duality_gaps;  // the relative duality gap of each row's fit; 0 for a closed form
 };
 
 // Rows go out one at a time, even if they have copies.

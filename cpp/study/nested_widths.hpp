@@ -7,7 +7,7 @@
 
 #include <span>
 
-#include "solver/spectrum.hpp"
+#include "solver/estimate.hpp"
 
 namespace randnet {
 

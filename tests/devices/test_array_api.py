@@ -44,7 +44,7 @@ def elm(task, **parameters):
 def curved(task):
     """Only a table layer's fit finds a curvature, and its `readout_` then runs on a device."""
     model = elm(task).fit(*problem(task))
-    calibration = model._solution.calibration._replace(bend=3.0)
+    calibration = model._solution.calibration._replace(curvature=3.0)
     model._training.solution = replace(model._solution, calibration=calibration)
     return model
 

@@ -7,9 +7,17 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import KFold, ShuffleSplit
 
-from randnet import ELMClassifier, ELMRegressor, ReadoutClassifier, ReadoutRegressor
+from randnet import (
+    ELMClassifier,
+    ELMRegressor,
+    RandomLayer,
+    ReadoutClassifier,
+    ReadoutRegressor,
+    SeriesLayer,
+    TableLayer,
+)
 
-KINDS = ("none", "plain", "table", "series", "image")
+KINDS = ("none", "plain", "table", "series", "image", "union")
 CLASS_TASKS = ("binary", "classes", "labels")
 TASKS = (*CLASS_TASKS, "value", "values", "missing", "many")
 NEW_ROWS = 20
@@ -75,6 +83,19 @@ def _inputs(rng, kind, factors):
     return np.tensordot(factors, rng.normal(size=(3, *shape)), 1) + rng.normal(size=(rows, *shape))
 
 
+def _union(rng):
+    """A list of layers, and the kind of rows that they take."""
+    first, second = (RandomLayer(12, **_pick_each(rng, PLAIN_LAYER)) for _ in range(2))
+    return _pick(
+        rng,
+        [
+            ([first, second], "plain"),
+            ([first, TableLayer(24)], "plain"),
+            ([SeriesLayer(16), SeriesLayer(24)], "series"),
+        ],
+    )
+
+
 def _targets(rng, task, factors):
     outputs = 130 if task == "many" else 3
     signal = np.tanh(factors) @ (np.eye(3, outputs) + 0.3 * rng.normal(size=(3, outputs)))
@@ -119,7 +140,8 @@ def draw_job(kind, seed, for_stream=False):
     rng = np.random.default_rng([KINDS.index(kind), seed])
     task, rows = TASKS[seed % len(TASKS)], _pick(rng, [36, 150, 300])
     factors = rng.normal(size=(rows + NEW_ROWS, 3))
-    X, y = _inputs(rng, kind, factors), _targets(rng, task, factors[:rows])
+    layers, form = _union(rng) if kind == "union" else (None, kind)
+    X, y = _inputs(rng, form, factors), _targets(rng, task, factors[:rows])
 
     settings, weights = _readout_settings(rng, task, for_stream), None
     if not settings["precision"].startswith("int"):
@@ -130,6 +152,9 @@ def draw_job(kind, seed, for_stream=False):
 
     if kind == "none":
         model = (ReadoutClassifier if task in CLASS_TASKS else ReadoutRegressor)(**settings)
+    elif kind == "union":
+        estimator = ELMClassifier if task in CLASS_TASKS else ELMRegressor
+        model = estimator(layer=layers, random_state=seed, **settings)
     else:
         settings |= _pick_each(rng, PLAIN_LAYER) if kind == "plain" else {"layer": kind}
         estimator = ELMClassifier if task in CLASS_TASKS else ELMRegressor

@@ -13,6 +13,7 @@ import randnet
 from randnet import (
     ELMClassifier,
     ELMRegressor,
+    LayerUnion,
     RandomLayer,
     ReadoutClassifier,
     ReadoutRegressor,
@@ -21,6 +22,8 @@ from randnet import (
 
 DEFAULTS = [RandomLayer(), ELMClassifier(), ELMRegressor(), ReadoutClassifier(), ReadoutRegressor()]
 VARIANTS = [ELMClassifier(40, penalty="rank"), ELMRegressor(100, penalty="ridge", direct_link=True)]
+VARIANTS += [LayerUnion([RandomLayer(9), RandomLayer(5, activation="relu")])]
+VARIANTS += [ELMRegressor(layer=[RandomLayer(30), RandomLayer(20, activation="relu")])]
 DEFAULTS += [TableLayer(), ELMClassifier(layer="table"), ELMRegressor(layer="table")]
 
 

@@ -36,7 +36,7 @@ def test_int8_solves_the_rounded_rows_exactly(core, rng, intercept, method):
     found = fit_core(core, H, T, 3.0, "ridge", precision="int8", **settings).solution
     exact = fit_core(core, rounded, T, 3.0, "ridge", **settings).solution
     assert relative_error(found.weights, exact.weights) < 1e-9
-    assert found.gap < 1e-12
+    assert found.duality_gap < 1e-12
 
 
 @pytest.mark.parametrize(
@@ -50,8 +50,8 @@ def test_the_nuclear_norm_is_certified_and_near_float64(
     alpha = 0.01 * reference.moments(H, T).alpha_max
     exact = fit_core(core, H, T, alpha, tol=1e-10).solution
     fit = fit_core(core, H, T, alpha, precision=precision, tol=1e-10)
-    assert (fit.solution.route, fit.doubts.rounding_matters) == (route, False)
-    assert fit.solution.gap <= 1e-10
+    assert (fit.solution.route, fit.diagnostics.rounding_matters) == (route, False)
+    assert fit.solution.duality_gap <= 1e-10
     assert relative_error(fit.solution.weights, exact.weights) < tolerance
 
 

@@ -48,7 +48,7 @@ def test_admm_matches_the_reference_iterate_by_iterate(core, shape, precision, t
         assert_allclose(
             found.weights, expected, rtol=0, atol=tolerance * np.linalg.norm(iterates[-1])
         )
-        assert found.gap == pytest.approx(
+        assert found.duality_gap == pytest.approx(
             reference.duality_gap(moments, expected, alpha), abs=10 * tolerance
         )
 

@@ -35,7 +35,7 @@ def test_no_penalty_gives_the_minimum_norm_solution(core, shape, penalty, alpha,
     H, T = make_problem(shape)
     found = fit_core(core, H, T, alpha, penalty, method=method).solution
     assert relative_error(found.weights, reference.pseudoinverse(centred(H), centred(T))) < 1e-9
-    assert found.gap <= 1e-6
+    assert found.duality_gap <= 1e-6
 
 
 def test_a_failed_cholesky_falls_back(core):
@@ -109,5 +109,5 @@ def test_the_dual_route_stays_accurate_when_ill_conditioned(core, rng, penalty, 
     found = fit_core(core, H, T, alpha, penalty).solution
     ridge = alpha if penalty == "ridge" else alpha / 2 / np.linalg.norm(found.weights)
     expected = centred(H) @ reference.tikhonov(centred(H), centred(T), ridge)
-    assert found.gap <= 1e-6
+    assert found.duality_gap <= 1e-6
     assert relative_error(centred(H) @ found.weights, expected) < 1e-3

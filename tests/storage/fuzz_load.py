@@ -17,7 +17,7 @@ import atheris
 import numpy as np
 import sklearn.model_selection  # noqa: F401 (imported first, so that it is not instrumented)
 
-with atheris.instrument_imports(include=["randnet._io.storage"]):
+with atheris.instrument_imports(include=["randnet"]):
     from randnet import load
 
 from storage.helpers import join, outputs, places, problem, set_at, split, with_checksum

@@ -36,6 +36,8 @@ def reloaded(model, folder, **options):
 
 
 def _contents(value):
+    if isinstance(value, core.SideBySide):
+        return value.members
     if isinstance(value, core.FeatureMap):
         return value.parts
     if isinstance(value, core.SampleIndex):

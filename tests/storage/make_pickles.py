@@ -1,7 +1,7 @@
 """Writes the files and pickles of the installed release, and what they should give.
 
-Run it under each release: python make_pickles.py FOLDER. It adds only the cases that the folder
-lacks. The rows are random numbers.
+Run it under each release: python make_pickles.py FOLDER [WORD]. It adds only the cases that the
+folder lacks, and with WORD only those whose names contain it. The rows are random numbers.
 """
 
 import copy
@@ -29,6 +29,7 @@ from randnet import (
     ELMRegressor,
     Forecaster,
     ImageLayer,
+    LayerUnion,
     RandomLayer,
     ReadoutClassifier,
     ReadoutRegressor,
@@ -111,7 +112,7 @@ def with_partial_sample(**parameters):
 
 def with_recent_choice(model, target):
     """Only a wide model keeps its last choice of alpha, so a narrow one is made to."""
-    with mock.patch("randnet._training.training._COSTLY_SIDE", 1):
+    with mock.patch("randnet._training.training._COSTLY_GRAM_SIZE", 1):
         fitted(model, target, rows=80)
     return model.partial_fit(X[80:84], TARGETS[target][80:84]), target
 
@@ -134,6 +135,7 @@ def reloaded(model):
 
 def cases():
     seeded = {"n_hidden": 8, "random_state": 0}
+    pair = [RandomLayer(4, direct_link=True), RandomLayer(6, activation="sin", weight_scale=9)]
     given = FrozenEstimator(RandomLayer(**seeded, direct_link=True).fit(X))
     return {
         "layer": fitted(RandomLayer(**seeded, weights="hadamard"), "value"),
@@ -189,6 +191,13 @@ def cases():
         "unsaved_splitter": with_unsaved_splitter(),
         "readout_of_an_elm": (fitted(ELMRegressor(4, random_state=0), "value")[0].readout_, None),
         "unfitted": (ELMClassifier(**seeded, alpha=3), None),
+        "union": fitted(LayerUnion(pair, random_state=0), "value"),
+        "union_elm_regressor": fitted(
+            ELMRegressor(layer=pair, random_state=0), "values", groups=np.arange(40) // 2
+        ),
+        "pipeline_union": fitted(
+            make_pipeline(LayerUnion(pair, random_state=0), ReadoutRegressor()), "value"
+        ),
         **plain_layer_cases(seeded),
         **table_layer_cases(),
         **readout_cases(seeded),
@@ -290,6 +299,8 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     (folder / "pickles").mkdir(parents=True, exist_ok=True)
     for name, (model, target) in cases().items():
+        if not all(word in name for word in sys.argv[2:]):
+            continue
         expected = expectations(model, target)
         write_pickles(model, expected, folder / "pickles" / f"{name}.pickle")
         if not name.startswith(("pipeline", "unfitted", "unsaved")):

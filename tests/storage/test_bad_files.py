@@ -55,7 +55,7 @@ def test_the_cause_is_named(data, load_bytes, model):
     for bad, cause in [
         (data + b"\n", "1 bytes too many"),
         (data[:-100] + bytes([data[-100] ^ 1]) + data[-99:], "checksum is wrong"),
-        (data.replace(b'format":"3"', b'format":"4"'), "format 4.*Upgrade randnet"),
+        (data.replace(b'format":"4"', b'format":"5"'), "format 5.*Upgrade randnet"),
         (pickle.dumps(model), "may be a pickle"),
         (b"a,b\n1,2\n3,4\n", "not written by randnet.save"),
         (join({}, {}, lambda header: header.pop("__metadata__")), "not written by randnet.save"),

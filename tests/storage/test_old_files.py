@@ -1,4 +1,4 @@
-"""The files in format1/, format2/ and format3/ were written by randnet 0.1.0, 0.2.0 and 0.3.0, most
+"""The files in format1/ to format4/ were written by randnet 0.1.0 to 0.4.0 in turn, most
 of them by make_pickles.py. Never write them again: every release must open them, and give the
 results in the JSON beside each. NAME.plain.randnet is the model of NAME.randnet, but not resumable.
 """

@@ -70,7 +70,7 @@ def test_a_pickle_names_nothing_private(path):
         name
         for name in model.__getstate__()
         if name.strip("_") != name
-        and name not in ("layer_", "model_", "_randnet", "_sklearn_output_config")
+        and name not in ("layer_", "layers_", "model_", "_randnet", "_sklearn_output_config")
     ]
 
 

@@ -19,7 +19,7 @@ from randnet import (
     ReadoutRegressor,
 )
 from randnet._data.sample import capacity
-from randnet._training import training
+from randnet._training.solve import PlannedFit
 from streams.problems import (
     TARGETS,
     assert_close,
@@ -41,13 +41,13 @@ def rng():
 @pytest.fixture
 def solves(monkeypatch):
     """The warm start of each deferred solve."""
-    starts, solve = [], training.solve
+    starts, solve = [], PlannedFit.solve
 
-    def recording(*arguments, start, kept):
+    def recording(planned, learned, start=None):
         starts.append(start)
-        return solve(*arguments, start=start, kept=kept)
+        return solve(planned, learned, start)
 
-    monkeypatch.setattr(training, "solve", recording)
+    monkeypatch.setattr(PlannedFit, "solve", recording)
     return starts
 
 

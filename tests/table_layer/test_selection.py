@@ -68,8 +68,8 @@ def classes_of(X, effects, count):
     return np.digitize(signal, [1.5] if count == 2 else [-1.5, 0, 1.5])
 
 
-def bent(scores, bend):
-    return scores + bend * scores / (1 + 3 * np.abs(scores))
+def curved(scores, curvature):
+    return scores + curvature * scores / (1 + 3 * np.abs(scores))
 
 
 def test_the_bend_and_the_slope_minimise_cross_entropy():
@@ -80,17 +80,17 @@ def test_the_bend_and_the_slope_minimise_cross_entropy():
     scores += T.mean(axis=0) - T[~held].mean(axis=0)
     smoothed = T[held] + (0.25 - T[held]) / (held.sum() + 2)
 
-    def fit(bend):
+    def fit(curvature):
         def loss(slope, targets):
-            return -np.sum(targets * log_softmax(slope * bent(scores, bend), axis=1))
+            return -np.sum(targets * log_softmax(slope * curved(scores, curvature), axis=1))
 
         slope = minimize_scalar(loss, args=(smoothed,)).x
-        return loss(slope, T[held]) + (bend > 0), bend, slope
+        return loss(slope, T[held]) + (curvature > 0), curvature, slope
 
-    _, bend, slope = min(map(fit, (0, 1, 3, 10, 30)))
-    assert bend > 0
+    _, curvature, slope = min(map(fit, (0, 1, 3, 10, 30)))
+    assert curvature > 0
     model = classifier(n_hidden=300, penalty="ridge", alpha=0.1, precision="float64").fit(X, y)
-    wanted = softmax(slope * bent(model.decision_function(X), bend), axis=1)
+    wanted = softmax(slope * curved(model.decision_function(X), curvature), axis=1)
     np.testing.assert_allclose(model.predict_proba(X), wanted, atol=1e-6)
 
 
@@ -111,21 +111,21 @@ def test_few_held_out_rows_leave_the_threshold_near_a_tie():
 def bent_model(classes):
     X, effects = rows_with_codes(6000)
     model = classifier(n_hidden=300, precision="float64").fit(X, classes_of(X, effects, classes))
-    assert model._solution.calibration.bend > 0
+    assert model._solution.calibration.curvature > 0
     return model, rows_with_codes(200, seed=1)[0]
 
 
 def test_two_classes_bend_as_their_two_scores_would():
     model, X = bent_model(2)
-    slopes, offsets, bend = model._solution.calibration
+    slopes, offsets, curvature = model._solution.calibration
     readout = model.readout_
     second = (1 + model.layer_.transform(X) @ readout.coef_[0] + readout.intercept_) / 2
-    wanted = slopes * (bent(second, bend) - bent(1 - second, bend)) + offsets
+    wanted = slopes * (curved(second, curvature) - curved(1 - second, curvature)) + offsets
     np.testing.assert_allclose(model.decision_function(X), wanted, atol=1e-9)
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_copies_and_exports_keep_the_bend(classes, tmp_path):
+def test_copies_and_exports_keep_the_curvature(classes, tmp_path):
     model, X = bent_model(classes)
     randnet.save(model, tmp_path / "m")
     randnet.to_c(model, tmp_path / "m.h", name="m")

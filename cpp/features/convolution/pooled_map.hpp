@@ -17,7 +17,7 @@ class PooledMap : public FeatureMap {
   void fill_single(const Rows& x, Arithmetic, RowBlock<float> out) const final {
     fill_with(x, out);
   }
-  [[nodiscard]] Bounds bounds() const final { return {width()}; }
+
   [[nodiscard]] bool suits_floats(const ColumnStatistics&) const final { return true; }
 
   // The first width() pooled values of each case.
@@ -25,6 +25,9 @@ class PooledMap : public FeatureMap {
   virtual void pool(const Rows& x, RowBlock<float> out) const = 0;
 
  private:
+  [[nodiscard]] std::vector<Block> make_blocks() const final {
+    return {{"units", 0, width(), Bounds::minus_one_to_one}};
+  }
   template <class T>
   void fill_with(const Rows& x, RowBlock<T> out) const;
 

@@ -40,7 +40,7 @@ class DenseMap final : public ProjectedMap {
   void fill_in(const Rows& x, Arithmetic arithmetic, RowBlock<T> out) const;
   template <class T>
   void scale_and_project(const Rows& x, Arithmetic arithmetic, RowBlock<T> out,
-                         RowBlock<T> links) const;
+                         RowBlock<T> direct) const;
   template <class T>
   void project(const RowMatrixOf<T>& scaled, Arithmetic arithmetic, RowBlock<T> out) const;
   [[nodiscard]] RowMatrix project_sparse(const Rows& x) const;
@@ -114,7 +114,7 @@ RowMatrix DenseMap::project_sparse(const Rows& x) const {
 
 template <class T>
 void DenseMap::scale_and_project(const Rows& x, Arithmetic arithmetic, RowBlock<T> out,
-                                 RowBlock<T> links) const {
+                                 RowBlock<T> direct) const {
   const bool skips = std::is_same_v<T, float> && skipping_.suits();
   RowMatrixOf<T> scaled(x.rows(), inputs());
   x.read<T>(scaled, skips ? skipping_.origin() : offset_, scale_);
@@ -125,7 +125,7 @@ void DenseMap::scale_and_project(const Rows& x, Arithmetic arithmetic, RowBlock<
       scaled.rowwise() += skipping_.shift();
     }
   }
-  if (direct_link_) links = scaled;
+  if (direct_link_) direct = scaled;
   if (!skips || std::ssize(remaining) == x.rows()) return project<T>(scaled, arithmetic, out);
   if (remaining.empty()) return;
   RowMatrixOf<T> dense(remaining.size(), inputs());
@@ -140,11 +140,11 @@ void DenseMap::fill_in(const Rows& x, Arithmetic arithmetic, RowBlock<T> out) co
   const bool sparse = x.density() < kSparseDensity && !direct_link_;
   const Index step = sparse ? kBlockRows : rows_per_read(inputs(), rows_at_once(x, arithmetic));
   project_and_activate<T>(x, step, out,
-                          [&](const Rows& part, RowBlock<T> block, RowBlock<T> links) {
+                          [&](const Rows& part, RowBlock<T> block, RowBlock<T> direct) {
                             if (sparse) {
                               block = project_sparse(part).cast<T>();
                             } else {
-                              scale_and_project<T>(part, arithmetic, block, links);
+                              scale_and_project<T>(part, arithmetic, block, direct);
                             }
                           });
 }

@@ -27,10 +27,10 @@ class HadamardMap final : public ProjectedMap {
 
   template <class T>
   void fill_with(const RowMatrixOf<T>& signs, const Rows& x, RowBlock<T> out) const {
-    const auto project = [&](const Rows& part, RowBlock<T> projected, RowBlock<T> links) {
+    const auto project = [&](const Rows& part, RowBlock<T> projected, RowBlock<T> direct) {
       RowMatrixOf<T> scaled(part.rows(), inputs());
       part.read<T>(scaled, offset_, scale_);
-      if (direct_link_) links = scaled;
+      if (direct_link_) direct = scaled;
       project_hadamard<T>(signs, scaled, projected);
     };
     const Index step = rows_per_read(inputs(), rows_at_once(x, Arithmetic::float64));

@@ -29,25 +29,15 @@ class TableMap final : public FeatureMap {
   }
 
   [[nodiscard]] const FeatureMap& as_trained() const override {
-    if (!encoding_.is_crossed()) return *this;
+    if (!encoding_.is_out_of_fold()) return *this;
     return *twin_.get([this] { return std::make_unique<TableMap>(parts(), true); });
   }
-  [[nodiscard]] Index reserves_one_in() const override {
-    return has_seen_targets_ ? kTableParts : 0;
-  }
-  [[nodiscard]] Index links() const override { return rules_.size(); }
-  [[nodiscard]] std::vector<double> link_scales() const override {
-    std::vector<double> scales;
-    for (int k = 0; rules_.size() > 0 && k <= kMostRuleDoublings; ++k) {
-      scales.push_back(std::ldexp(kLeastRuleHeight, k) / rules_.height());
-    }
-    return scales;
-  }
+  [[nodiscard]] Index honest_one_in() const override { return has_seen_targets_ ? kTableParts : 0; }
+
   [[nodiscard]] bool has_local_units() const override { return true; }
   [[nodiscard]] RowVector sensitivities(const Context& context, const Matrix& weights,
                                         const RowMatrix&) const override;
 
-  [[nodiscard]] Bounds bounds() const override { return {width(), true, rules_.size()}; }
   [[nodiscard]] double multiply_adds() const override {
     return static_cast<double>(full_.metric.size() + centres_.size() + 16 * width());
   }
@@ -56,6 +46,16 @@ class TableMap final : public FeatureMap {
   [[nodiscard]] bool is_diverse(const ColumnStatistics&, Index) const override { return false; }
 
  private:
+  [[nodiscard]] std::vector<Block> make_blocks() const override {
+    const Block kernels{"kernel units", 0, centres_.rows(), Bounds::minus_one_to_one};
+    if (rules_.size() == 0) return {kernels};
+    Block rules{"rules", kernels.width, rules_.size(), Bounds::minus_one_to_one, true};
+    for (int k = 0; k <= kMostRuleDoublings; ++k) {
+      rules.penalty_scales.push_back(std::ldexp(kLeastRuleHeight, k) / rules_.height());
+    }
+    return {kernels, rules};
+  }
+
   template <class T>
   struct Kernel {
     Kernel(RowMatrixOf<T> given, const RowMatrixOf<T>& centres)

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "features/table/lesson.hpp"
+#include "features/table/subsample.hpp"
 #include "support/context.hpp"
 
 namespace randnet {

@@ -289,7 +289,8 @@ void ColumnFitter::add_lookup(const std::vector<Level>& levels, const RowMatrix&
   for (Index k = 0; k < arranged.rows(); ++k) {
     arranged.row(k) = values.row(k / std::ssize(rows) * (count + 1) + rows[k % std::ssize(rows)]);
   }
-  curves_.add(column_, tables > 1 ? CurveKind::crossed_lookup : CurveKind::lookup, knots, arranged);
+  curves_.add(column_, tables > 1 ? CurveKind::out_of_fold_lookup : CurveKind::lookup, knots,
+              arranged);
 }
 
 }  // namespace

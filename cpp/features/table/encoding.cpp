@@ -28,7 +28,7 @@ Encoding::Encoding(const Parts& parts, Index inputs) {
     const Index column = Parts::index_in("curves", row[0], 0, inputs);
     const auto kind = static_cast<CurveKind>(Parts::index_in("curves", row[1], 0, 3));
     const Index count = Parts::index_in("curves", row[3], 1, knots.size() - next_knot + 1);
-    const Index tables = kind == CurveKind::crossed_lookup ? kTableParts : 1;
+    const Index tables = kind == CurveKind::out_of_fold_lookup ? kTableParts : 1;
     const Index room = (values.size() - next_value) / (tables * (count + 2));
     const Index width = Parts::index_in("curves", row[4], 1, room + 1);
     const std::span own(knots.data() + next_knot, count);
@@ -36,7 +36,7 @@ Encoding::Encoding(const Parts& parts, Index inputs) {
             "'knots' should ascend within each curve, and no period be negative.");
     curves_.push_back({column, kind, row[2], own, width, values.data() + next_value});
     for (Index k = 0; k < width; ++k) {
-      if (tables == 1) uncrossed_.push_back(std::ssize(sources_));
+      if (tables == 1) in_sample_.push_back(std::ssize(sources_));
       sources_.push_back(column);
     }
     next_knot += count;
@@ -53,7 +53,7 @@ void Encoding::Curve::evaluate(double cell, Index part, double* out) const {
   if (kind != CurveKind::line) {
     const Index knot = knot_below(knots, cell);
     const Index row = knots[knot] == cell ? knot : count + (cell == kMissingCell ? 1 : 0);
-    give(row + (kind == CurveKind::crossed_lookup ? part * (count + 2) : 0));
+    give(row + (kind == CurveKind::out_of_fold_lookup ? part * (count + 2) : 0));
   } else if (!is_number_cell(cell)) {
     give(count + 1);
   } else {
@@ -67,7 +67,7 @@ void Encoding::Curve::evaluate(double cell, Index part, double* out) const {
 }
 
 RowMatrix Encoding::encode(const RowMatrix& cells, bool as_trained) const {
-  const std::vector<Index> parts = as_trained && is_crossed()
+  const std::vector<Index> parts = as_trained && is_out_of_fold()
                                        ? parts_of_rows(Rows::dense("X", cells), kTableParts)
                                        : std::vector<Index>(cells.rows());
   RowMatrix out(cells.rows(), width());

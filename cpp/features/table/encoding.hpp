@@ -14,9 +14,10 @@ namespace randnet {
 inline constexpr Index kTableParts = 5;
 
 enum class CurveKind {
-  line,           // numbers: straight between the knots, and level beyond them
-  lookup,         // levels: each knot has its own values
-  crossed_lookup  // the same, with a further table for each part but 0, made without its targets
+  line,               // numbers: straight between the knots, and level beyond them
+  lookup,             // levels: each knot has its own values
+  out_of_fold_lookup  // the same, with a further table for each part but 0, made without its
+                      // targets
 };
 
 // The parts "curves", "knots" and "values". A row of `curves` is the column that the curve reads,
@@ -29,9 +30,9 @@ class Encoding {
   [[nodiscard]] Index width() const { return std::ssize(sources_); }
   // The column that each coordinate comes from.
   [[nodiscard]] const std::vector<Index>& sources() const { return sources_; }
-  [[nodiscard]] bool is_crossed() const { return std::ssize(uncrossed_) < width(); }
+  [[nodiscard]] bool is_out_of_fold() const { return std::ssize(in_sample_) < width(); }
   // The coordinates that are the same in training as later.
-  [[nodiscard]] const std::vector<Index>& uncrossed() const { return uncrossed_; }
+  [[nodiscard]] const std::vector<Index>& in_sample() const { return in_sample_; }
 
   // With `as_trained`, a row's own target never reaches its coordinates.
   [[nodiscard]] RowMatrix encode(const RowMatrix& cells, bool as_trained) const;
@@ -49,7 +50,7 @@ class Encoding {
   };
 
   std::vector<Curve> curves_;
-  std::vector<Index> sources_, uncrossed_;
+  std::vector<Index> sources_, in_sample_;
 };
 
 // Collects curves into those parts.

@@ -1,7 +1,7 @@
 // The small fits that guide a draw. Floats are enough for them.
 #pragma once
 
-#include "features/table/lesson.hpp"
+#include "features/table/subsample.hpp"
 #include "support/cholesky.hpp"
 
 namespace randnet {

@@ -22,7 +22,7 @@ constexpr float kBandwidth = 1.4F;  // in median distances
 
 // Ridge regression on a few kernel units.
 struct Pilot {
-  Pilot(const Context& context, const Lesson& lesson, const FloatRows& metric, Index first);
+  Pilot(const Context& context, const Subsample& subsample, const FloatRows& metric, Index first);
 
   FloatRows placed;  // its rows, under the metric; the first are the centres
   KernelUnits<float> units;
@@ -30,18 +30,19 @@ struct Pilot {
   FloatRows weights;
 };
 
-Pilot::Pilot(const Context& context, const Lesson& lesson, const FloatRows& metric, Index first)
+Pilot::Pilot(const Context& context, const Subsample& subsample, const FloatRows& metric,
+             Index first)
     : placed(under_metric<float>(
-          lesson.coordinates.middleRows(first, std::min(kPilotRows, lesson.rows())), metric)),
+          subsample.coordinates.middleRows(first, std::min(kPilotRows, subsample.rows())), metric)),
       units(placed.topRows(std::min(kPilotCentres, placed.rows()))) {
   const Index rows = placed.rows();
-  const auto row_weights = lesson.weights.segment(first, rows);
+  const auto row_weights = subsample.weights.segment(first, rows);
   const Eigen::VectorXf roots = row_weights.cwiseSqrt();
   FloatRows features(rows, std::min(kPilotCentres, rows));
   units.fill(placed, features);
   mean = float_product(row_weights.transpose(), features) / row_weights.sum();
   features = roots.asDiagonal() * (features.rowwise() - mean);
-  const FloatRows targets = roots.asDiagonal() * lesson.targets.middleRows(first, rows);
+  const FloatRows targets = roots.asDiagonal() * subsample.targets.middleRows(first, rows);
   weights = float_ridge(context, features, targets, kPilotRidge);
 }
 
@@ -108,30 +109,30 @@ FloatRows at_bandwidth(const FloatRows& metric, const FloatRows& rows) {
   return metric / (kBandwidth * std::max(*median, 1e-3F));
 }
 
-LearnedMetric learn_metric(const Context& context, const Lesson& lesson, std::uint64_t seed) {
-  const FloatRows& rows = lesson.coordinates;
+LearnedMetric learn_metric(const Context& context, const Subsample& subsample, std::uint64_t seed) {
+  const FloatRows& rows = subsample.coordinates;
   Random random(seed, 1);
   LearnedMetric learned{at_bandwidth(FloatRows::Ones(1, rows.cols()), rows), {}};
   for (int round = 1; round <= kMetricRounds; ++round) {
     context.check_interrupt();
-    const Index first = random.below(std::max(lesson.rows() - kPilotRows, Index{0}) + 1);
-    const Pilot pilot(context, lesson, learned.metric, first);
+    const Index first = random.below(std::max(subsample.rows() - kPilotRows, Index{0}) + 1);
+    const Pilot pilot(context, subsample, learned.metric, first);
     if (round == kMetricRounds) {
-      learned.misses.resize(lesson.rows());
-      for (Index top = 0; top < lesson.rows(); top += kPilotCentres) {
-        const Index count = std::min(kPilotCentres, lesson.rows() - top);
+      learned.residuals.resize(subsample.rows());
+      for (Index top = 0; top < subsample.rows(); top += kPilotCentres) {
+        const Index count = std::min(kPilotCentres, subsample.rows() - top);
         FloatRows features(count, pilot.mean.size());
         pilot.units.fill(under_metric<float>(rows.middleRows(top, count), learned.metric),
                          features);
         features.rowwise() -= pilot.mean;
-        learned.misses.segment(top, count) =
-            (lesson.targets.middleRows(top, count) - float_product(features, pilot.weights))
+        learned.residuals.segment(top, count) =
+            (subsample.targets.middleRows(top, count) - float_product(features, pilot.weights))
                 .rowwise()
                 .norm();
       }
     }
     const FloatRows gradients = pilot_gradients(pilot, learned.metric, random);
-    learned.metric = at_bandwidth(metric_from(context, gradients, lesson.rows()), rows);
+    learned.metric = at_bandwidth(metric_from(context, gradients, subsample.rows()), rows);
   }
   return learned;
 }

@@ -3,7 +3,7 @@
 // which its gradient is large, and repeat.
 #pragma once
 
-#include "features/table/lesson.hpp"
+#include "features/table/subsample.hpp"
 #include "support/context.hpp"
 
 namespace randnet {
@@ -12,10 +12,10 @@ namespace randnet {
 FloatRows at_bandwidth(const FloatRows& metric, const FloatRows& rows);
 
 struct LearnedMetric {
-  FloatRows metric;        // square, or one row for a diagonal
-  Eigen::VectorXf misses;  // the length of the last pilot's residual in each row
+  FloatRows metric;           // square, or one row for a diagonal
+  Eigen::VectorXf residuals;  // the length of the last pilot's residual in each row
 };
 
-LearnedMetric learn_metric(const Context& context, const Lesson& lesson, std::uint64_t seed);
+LearnedMetric learn_metric(const Context& context, const Subsample& subsample, std::uint64_t seed);
 
 }  // namespace randnet

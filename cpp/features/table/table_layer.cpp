@@ -18,11 +18,11 @@ namespace {
 constexpr Index kFewestRowsToLearn = 100;
 // Rows that recur this often are taken for the whole population, and not for a sample of it.
 constexpr double kRecurrences = 4;
-constexpr Index kMostLessonOutputs = 32;
+constexpr Index kMostSubsampleOutputs = 32;
 constexpr Index kMostMeanTargets = 4;
 constexpr double kUnitsForOneOutput = 1792;
 constexpr double kUsualRules = 640;
-constexpr float kTreesShareOfMisses = 0.7F;
+constexpr float kTreesShareOfResiduals = 0.7F;
 
 // The first row of each distinct set of inputs.
 std::vector<Index> distinct_inputs(const Rows& inputs) {
@@ -46,8 +46,8 @@ bool has_key_column(const RowMatrix& cells, const std::vector<unsigned>& kinds, 
 }
 
 // Centred, and reduced to a few columns by a random projection if there are many.
-void read_targets(const Dataset& data, std::uint64_t seed, Lesson& lesson) {
-  const Vector weights = lesson.weights.cast<double>();
+void read_targets(const Dataset& data, std::uint64_t seed, Subsample& subsample) {
+  const Vector weights = subsample.weights.cast<double>();
   const bool are_classes = data.targets.layout() == Rows::Layout::labels;
   const Index outputs = data.targets.cols();
   RowVector scales = RowVector::Ones(outputs);
@@ -58,11 +58,11 @@ void read_targets(const Dataset& data, std::uint64_t seed, Lesson& lesson) {
     scales[k] = varies ? 1 / deviation : 0;
   }
   RowMatrix targets;
-  if (outputs > kMostLessonOutputs) {
+  if (outputs > kMostSubsampleOutputs) {
     Random random(seed, 3);
-    RowMatrix mixing(outputs, kMostLessonOutputs);
+    RowMatrix mixing(outputs, kMostSubsampleOutputs);
     for (double& entry : mixing.reshaped()) entry = random.normal();
-    targets.setZero(data.rows(), kMostLessonOutputs);
+    targets.setZero(data.rows(), kMostSubsampleOutputs);
     data.targets.for_each_entry([&](Index row, Index col, double value) {
       targets.row(row) += value * scales[col] * mixing.row(col);
     });
@@ -71,23 +71,23 @@ void read_targets(const Dataset& data, std::uint64_t seed, Lesson& lesson) {
     if (are_classes && outputs == 2) targets = targets.rightCols(1).eval();
   }
   const RowVector means = centre<double>(targets, weights);
-  if (are_classes && outputs <= kMostLessonOutputs) {
-    lesson.shares = means.cast<float>();
+  if (are_classes && outputs <= kMostSubsampleOutputs) {
+    subsample.shares = means.cast<float>();
   } else {
     targets /= std::max(std::sqrt(column_squares(targets, weights).sum() / weights.sum()), 1e-100);
   }
-  lesson.targets = targets.cast<float>();
+  subsample.targets = targets.cast<float>();
 }
 
-// The lesson's leading principal components, at a total variance of 1, among all sampled rows.
-RowMatrix targets_for_means(const Context& context, const Lesson& lesson,
+// The subsample's leading principal components, at a total variance of 1, among all sampled rows.
+RowMatrix targets_for_means(const Context& context, const Subsample& subsample,
                             const std::vector<Index>& seen, Index rows) {
-  const Matrix targets = lesson.targets.cast<double>();
-  const Matrix weighted = lesson.weights.cast<double>().cwiseSqrt().asDiagonal() * targets;
+  const Matrix targets = subsample.targets.cast<double>();
+  const Matrix weighted = subsample.weights.cast<double>().cwiseSqrt().asDiagonal() * targets;
   const Eigenpairs pairs = eigenpairs(context, gram(context, weighted));
   const Index rank = (pairs.values.array() > 1e-6 * pairs.values[0]).count();
   const Index kept = std::clamp(rank, Index{1}, kMostMeanTargets);
-  const double variance = pairs.values.head(kept).sum() / static_cast<double>(lesson.rows());
+  const double variance = pairs.values.head(kept).sum() / static_cast<double>(subsample.rows());
   RowMatrix components = RowMatrix::Zero(rows, kept);
   components(seen, Eigen::placeholders::all) =
       multiply(context, targets, pairs.vectors.leftCols(kept)) /
@@ -106,16 +106,16 @@ FloatRows encode_all(const Context& context, const Encoding& encoding, const Row
   return out;
 }
 
-// What a ridge regression and then a few trees on the uncrossed coordinates leave of `targets`, at
-// a total variance of 1. Through a crossed coordinate, a row's own target would reach the other
+// What a ridge regression and then a few trees on the in_sample coordinates leave of `targets`, at
+// a total variance of 1. Through a out_of_fold coordinate, a row's own target would reach the other
 // rows of its level.
 RowMatrix unexplained(const Context& context, const Encoding& encoding, const RowMatrix& cells,
                       const std::vector<Index>& seen, const Vector& weights, RowMatrix targets,
                       std::uint64_t seed) {
-  if (encoding.uncrossed().empty()) return targets;
+  if (encoding.in_sample().empty()) return targets;
   const Eigen::VectorXf roots = weights(seen).cwiseSqrt().cast<float>();
   FloatRows x =
-      encode_all(context, encoding, cells, seen)(Eigen::placeholders::all, encoding.uncrossed());
+      encode_all(context, encoding, cells, seen)(Eigen::placeholders::all, encoding.in_sample());
   centre<float>(x, weights(seen));
   FloatRows left = targets(seen, Eigen::placeholders::all).cast<float>();
   const auto ridge = static_cast<double>(x.cols());
@@ -149,9 +149,9 @@ Index rules_among(Index units, Index rows) {
 }
 
 // Where the trees leave most of the variance unexplained, half of the units do as well as all.
-double useful_share(const Lesson& lesson, const GrownRules& rules) {
-  const double unexplained = lesson.weights.dot(rules.misses.cwiseAbs2()) /
-                             lesson.weights.dot(lesson.targets.rowwise().squaredNorm());
+double useful_share(const Subsample& subsample, const GrownRules& rules) {
+  const double unexplained = subsample.weights.dot(rules.residuals.cwiseAbs2()) /
+                             subsample.weights.dot(subsample.targets.rowwise().squaredNorm());
   return std::round(8 * std::clamp(1.5 - 2 * unexplained, 0.5, 1.0)) / 8;
 }
 
@@ -167,7 +167,7 @@ double rule_height(Index rows) {
 
 Index table_units(Index wanted, Index sampled_rows, Index outputs) {
   // More outputs have more boundaries, and share the cost of the Gram matrix.
-  const auto shown = static_cast<double>(std::min(outputs, kMostLessonOutputs));
+  const auto shown = static_cast<double>(std::min(outputs, kMostSubsampleOutputs));
   const double automatic = kUnitsForOneOutput * std::pow(std::max(shown - 1, 1.0), 0.2);
   return std::min(wanted > 0 ? wanted : 64 * nearest_index(automatic / 64),
                   sampled_rows + sampled_rows / 2);
@@ -205,21 +205,21 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
     if (parts[row] != 0) seen.push_back(row);
   }
 
-  Lesson lesson;
+  Subsample subsample;
   RowMatrix mean_targets;
   if (!seen.empty()) {
-    lesson.weights = (weights(seen) / weights(seen).mean()).cast<float>();
-    read_targets(data.select(seen), options.seed, lesson);
-    if (lesson.targets.isZero(0)) seen.clear();  // as when a stream begins with one class
+    subsample.weights = (weights(seen) / weights(seen).mean()).cast<float>();
+    read_targets(data.select(seen), options.seed, subsample);
+    if (subsample.targets.isZero(0)) seen.clear();  // as when a stream begins with one class
   }
-  if (!seen.empty()) mean_targets = targets_for_means(context, lesson, seen, data.rows());
+  if (!seen.empty()) mean_targets = targets_for_means(context, subsample, seen, data.rows());
   const auto curves_for = [&](const RowMatrix& residuals) {
     return fit_curves(context, {cells, options.kinds, weights, parts, mean_targets, residuals,
                                 rows_recur, options.seed});
   };
   Parts::Values values = curves_for(mean_targets);
   const Parts first_curves("table", values);
-  if (const Encoding first(first_curves, cells.cols()); first.is_crossed()) {
+  if (const Encoding first(first_curves, cells.cols()); first.is_out_of_fold()) {
     values =
         curves_for(unexplained(context, first, cells, seen, weights, mean_targets, options.seed));
   }
@@ -230,28 +230,28 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
   Index kernel_units = options.units;
   FloatRows metric;
   if (!seen.empty()) {
-    lesson.coordinates = encode_all(context, encoding, cells, seen);
+    subsample.coordinates = encode_all(context, encoding, cells, seen);
     LearnedMetric learned;
     GrownRules rules;
     context.parallel_for(2, [&](Index task, int) {
-      if (task == 0) learned = learn_metric(context, lesson, options.seed);
+      if (task == 0) learned = learn_metric(context, subsample, options.seed);
       if (task == 1)
-        rules =
-            grow_rules(context, lesson, rules_among(options.units, lesson.rows()), options.seed);
+        rules = grow_rules(context, subsample, rules_among(options.units, subsample.rows()),
+                           options.seed);
     });
     // Centres go where the pilot and the trees still err, as support vectors would.
     chances.setZero();
-    const Eigen::VectorXf misses =
-        (1 - kTreesShareOfMisses) * learned.misses + kTreesShareOfMisses * rules.misses;
-    chances(seen) = misses.cwiseProduct(lesson.weights).cast<double>();
+    const Eigen::VectorXf residuals =
+        (1 - kTreesShareOfResiduals) * learned.residuals + kTreesShareOfResiduals * rules.residuals;
+    chances(seen) = residuals.cwiseProduct(subsample.weights).cast<double>();
     metric = std::move(learned.metric);
     if (options.may_narrow) {
-      const double share = useful_share(lesson, rules);
+      const double share = useful_share(subsample, rules);
       kernel_units = nearest_index(share * static_cast<double>(kernel_units));
       rules.keep(nearest_index(share * static_cast<double>(rules.units.size())));
     }
     kernel_units -= std::ssize(rules.units);
-    values.merge(Rules::parts(rules.tests, rules.units, rule_height(lesson.rows())));
+    values.merge(Rules::parts(rules.tests, rules.units, rule_height(subsample.rows())));
   }
   const FloatRows centres = encode_all(context, encoding, cells,
                                        draw_centres(distinct, chances, kernel_units, options.seed));

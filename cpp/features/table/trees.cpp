@@ -38,7 +38,7 @@ struct TreeNode {
 
 class Booster {
  public:
-  Booster(const Context& context, const Lesson& lesson, std::uint64_t seed);
+  Booster(const Context& context, const Subsample& subsample, std::uint64_t seed);
 
   void add_tree();
   [[nodiscard]] Index offers() const { return std::ssize(gains_); }
@@ -46,14 +46,14 @@ class Booster {
   [[nodiscard]] GrownRules best(Index wanted) const;
 
  private:
-  [[nodiscard]] bool is_logistic() const { return lesson_.shares.size() > 0; }
+  [[nodiscard]] bool is_logistic() const { return subsample_.shares.size() > 0; }
   void update_residuals();
   void draw_pulls();
   void find_split(TreeNode& node);
   std::array<TreeNode, 2> split(const TreeNode& node);
   Index test_for(const TreeNode& node, bool is_above);
 
-  const Lesson& lesson_;
+  const Subsample& subsample_;
   Random random_;
   std::vector<BinnedColumn> columns_;
   std::vector<Index> coordinates_;  // that can be split
@@ -67,21 +67,21 @@ class Booster {
   std::map<Index, float> gains_;  // of the tests that were offered as rules
 };
 
-Booster::Booster(const Context& context, const Lesson& lesson, std::uint64_t seed)
-    : lesson_(lesson),
+Booster::Booster(const Context& context, const Subsample& subsample, std::uint64_t seed)
+    : subsample_(subsample),
       random_(seed, 2),
-      columns_(bin_columns(context, lesson.coordinates)),
-      scores_(FloatRows::Zero(lesson.rows(), lesson.targets.cols())),
-      curvatures_(FloatRows::Ones(lesson.rows(), lesson.targets.cols())),
-      pulls_(lesson.rows()),
-      gathered_(lesson.rows()),
-      order_(lesson.rows()),
-      spare_(lesson.rows()) {
+      columns_(bin_columns(context, subsample.coordinates)),
+      scores_(FloatRows::Zero(subsample.rows(), subsample.targets.cols())),
+      curvatures_(FloatRows::Ones(subsample.rows(), subsample.targets.cols())),
+      pulls_(subsample.rows()),
+      gathered_(subsample.rows()),
+      order_(subsample.rows()),
+      spare_(subsample.rows()) {
   for (Index j = 0; j < std::ssize(columns_); ++j) {
     if (!columns_[j].edges.empty()) coordinates_.push_back(j);
   }
   if (is_logistic()) {
-    const auto shares = lesson.shares.array().max(1e-6F).min(1 - 1e-6F);
+    const auto shares = subsample.shares.array().max(1e-6F).min(1 - 1e-6F);
     scores_.rowwise() =
         (scores_.cols() == 1 ? (shares / (1 - shares)).eval() : shares.eval()).log().matrix();
   }
@@ -91,7 +91,7 @@ Booster::Booster(const Context& context, const Lesson& lesson, std::uint64_t see
 // Classes take the logistic loss, which draws the splits towards their boundaries.
 void Booster::update_residuals() {
   if (!is_logistic()) {
-    residuals_ = lesson_.targets - scores_;
+    residuals_ = subsample_.targets - scores_;
     return;
   }
   FloatRows chances = scores_.array().min(40).max(-40);
@@ -99,7 +99,7 @@ void Booster::update_residuals() {
   const Eigen::ArrayXf totals =
       chances.rowwise().sum().array() + (chances.cols() == 1 ? 1.0F : 0.0F);
   chances.array().colwise() /= totals;
-  residuals_ = (lesson_.targets - chances).rowwise() + lesson_.shares;
+  residuals_ = (subsample_.targets - chances).rowwise() + subsample_.shares;
   curvatures_ = chances.array() * (1 - chances.array());
 }
 
@@ -114,11 +114,11 @@ void Booster::draw_pulls() {
   }
   // A row at even odds counts as one row.
   const float per_row = gradients.cols() == 1 ? 4 : 2;
-  for (Index i = 0; i < lesson_.rows(); ++i) {
+  for (Index i = 0; i < subsample_.rows(); ++i) {
     Pull pull = Pull::Zero();
     pull[0] = is_logistic() ? per_row * curvatures_.row(i).sum() + 1e-3F : 1;
     for (Index k = 0; k < gradients.cols(); ++k) pull[1 + k] = gradients(i, k);
-    pulls_[i] = lesson_.weights[i] * pull;
+    pulls_[i] = subsample_.weights[i] * pull;
   }
 }
 
@@ -199,13 +199,13 @@ std::array<TreeNode, 2> Booster::split(const TreeNode& node) {
 void Booster::add_tree() {
   draw_pulls();
   Index choosing = 0;
-  for (Index i = 0, rest = lesson_.rows(); i < lesson_.rows(); ++i) {
+  for (Index i = 0, rest = subsample_.rows(); i < subsample_.rows(); ++i) {
     order_[random_.below(100) < kPercentOfRows ? choosing++ : --rest] = i;
   }
-  std::vector<TreeNode> leaves{{0, choosing, lesson_.rows(), -1}};
+  std::vector<TreeNode> leaves{{0, choosing, subsample_.rows(), -1}};
   find_split(leaves[0]);
   const auto most_leaves =
-      std::clamp(static_cast<Index>(std::sqrt(lesson_.rows()) / 4), Index{4}, kMostLeaves);
+      std::clamp(static_cast<Index>(std::sqrt(subsample_.rows()) / 4), Index{4}, kMostLeaves);
   while (std::ssize(leaves) < most_leaves) {
     TreeNode& next = *std::ranges::max_element(leaves, {}, &TreeNode::gain);
     if (next.gain <= 0) break;
@@ -219,8 +219,8 @@ void Booster::add_tree() {
     for (Index k = 0; k < outputs; ++k) {
       float gradient = 0, curvature = is_logistic() ? 1 : kDampingRows;
       for (const Index i : rows) {
-        gradient += lesson_.weights[i] * residuals_(i, k);
-        curvature += lesson_.weights[i] * curvatures_(i, k);
+        gradient += subsample_.weights[i] * residuals_(i, k);
+        curvature += subsample_.weights[i] * curvatures_(i, k);
       }
       const float step = kLearningRate * std::clamp(gradient / curvature, -20.0F, 20.0F);
       for (const Index i : rows) scores_(i, k) += step;
@@ -258,8 +258,8 @@ void GrownRules::keep(Index count) {
   for (Index& unit : units) unit = places[unit];
 }
 
-FloatRows tree_residuals(const Context& context, const Lesson& lesson, std::uint64_t seed) {
-  Booster booster(context, lesson, seed);
+FloatRows tree_residuals(const Context& context, const Subsample& subsample, std::uint64_t seed) {
+  Booster booster(context, subsample, seed);
   for (int tree = 0; tree < kFewTrees; ++tree) {
     context.check_interrupt();
     booster.add_tree();
@@ -267,9 +267,9 @@ FloatRows tree_residuals(const Context& context, const Lesson& lesson, std::uint
   return booster.residuals();
 }
 
-GrownRules grow_rules(const Context& context, const Lesson& lesson, Index wanted,
+GrownRules grow_rules(const Context& context, const Subsample& subsample, Index wanted,
                       std::uint64_t seed) {
-  Booster booster(context, lesson, seed);
+  Booster booster(context, subsample, seed);
   // Trees may find little that is new, so their number is bounded too.
   for (Index trees = 0; booster.offers() < 2 * wanted && trees < ceil_div(wanted, 4); ++trees) {
     context.check_interrupt();

@@ -23,7 +23,8 @@ LARGEST_LEVEL: float
 SMALLEST_IMAGE: int
 MOST_IMAGE_CHANNELS: int
 IMAGE_UNITS: int
-BEND_RATE: float
+CURVE_RATE: float
+FADED_OUT: float
 TABLE_PARTS: int
 eigen_version: str
 
@@ -88,6 +89,7 @@ class ColumnStatistics:
     def matches(self, other: ColumnStatistics, /) -> bool: ...
     def __add__(self, other: ColumnStatistics, /) -> ColumnStatistics: ...
 
+def fade(weights: _Floats, half_life: float, /) -> tuple[_Floats, float]: ...
 def checked_statistics(context: Context, data: Dataset, /) -> ColumnStatistics: ...
 def column_statistics(
     context: Context, rows: Rows, weights: Rows | None = None
@@ -174,8 +176,13 @@ class FeatureMap:
     width: int
     multiply_adds: float
     is_identity: bool
+    blocks: list[tuple[str, int, int]]
     def takes(self, columns: int, /) -> bool: ...
     def sensitivities(self, context: Context, readout: _Floats, columns: _Floats, /) -> _Floats: ...
+
+class SideBySide(FeatureMap):
+    def __init__(self, members: Sequence[FeatureMap], /) -> None: ...
+    members: list[FeatureMap]
 
 class Features:
     def __init__(self, map: FeatureMap, precision: str) -> None: ...
@@ -229,34 +236,62 @@ class Thresholds:
 class Request:
     def __init__(self, settings: object, thresholds: Thresholds, /) -> None: ...
     validates: bool
-    measures_spread: bool
-    has_gaps: bool
-    def keeping(self, alphas: _Floats, rank: int, link_scale: float, /) -> Request: ...
+    fits_residual_scale: bool
+    def keeping(self, alphas: _Floats, rank: int, block_scales: _Floats, /) -> Request: ...
 
+class Shape:
+    def __init__(self, rows: int, width: int, outputs: int, incomplete_rows: int, /) -> None: ...
+    width: int
+    incomplete_rows: int
+    gram_size: int
+
+def require_feasible(request: Request, shape: Shape, /) -> None: ...
+def bytes_to_fit(request: Request, shape: Shape, splits: int, /) -> float: ...
+def bytes_to_mask(request: Request, shape: Shape, splits: int, /) -> float: ...
+def bytes_to_add(shape: Shape, /) -> float: ...
+def precisions_to_try(
+    request: Request,
+    shape: Shape,
+    map: FeatureMap,
+    inputs: ColumnStatistics,
+    has_equal_weights: bool,
+    is_stream: bool,
+    /,
+) -> list[str]: ...
 def are_overlapping_windows(rows: Rows, /) -> bool: ...
 
+class TrainingData:
+    def __init__(
+        self,
+        map: FeatureMap,
+        rows: int,
+        outputs: int,
+        weight: float,
+        held_rows: int | None,
+        class_weights: _Floats,
+        sample: SampleIndex | None,
+        sampled_rows: Dataset | None,
+        all_rows: Dataset | None,
+        splits: Sequence[tuple[_Indices | None, _Indices]],
+        incomplete_rows: Dataset | None,
+        /,
+    ) -> None: ...
+
 class Plan:
-    def __init__(self, request: Request, rows: int, width: int, outputs: int, /) -> None: ...
-    width: int
-    dimension: int
-    def require_feasible(self) -> None: ...
-    def bytes_to_fit(self, splits: int, /) -> float: ...
-    def bytes_around_gaps(self, rows: int, splits: int, /) -> float: ...
-    def bytes_to_add(self) -> float: ...
-    def precisions(
-        self, map: FeatureMap, inputs: ColumnStatistics, has_equal_weights: bool, is_stream: bool, /
-    ) -> list[str]: ...
+    def __init__(
+        self, context: Context, request: Request, data: TrainingData, precisions: list[str], /
+    ) -> None: ...
 
 class Solution:
     weights: _Floats
     alpha: float
     alphas: _Floats
     rank_limit: int
-    gaps: list[float]
+    duality_gaps: list[float]
     route: str
-    gap: float
+    duality_gap: float
 
-class Doubts:
+class Diagnostics:
     lacks_corner: bool
     rounding_matters: bool
     is_zero: bool
@@ -269,28 +304,23 @@ class Doubts:
 class Fit:
     solution: Solution
     intercept: _Floats
-    link_scale: float
-    doubts: Doubts
+    block_scales: _Floats
+    diagnostics: Diagnostics
     needs_more_digits: bool
+    next_precision: str | None
     def parts(self) -> dict[str, Any]: ...
-    def spread(self) -> dict[str, Any] | None: ...
-    def path(self) -> dict[str, Any] | None: ...
 
+def conformal_quantile(quantiles: _Floats, rows: float, coverage: float, /) -> float | None: ...
 def factorize(context: Context, weights: _Floats, rank: int, /) -> tuple[_Floats, _Floats]: ...
 def fit_readout(
     context: Context,
-    request: Request,
-    moments: Moments,
+    plan: Plan,
+    data: TrainingData,
     features: Features,
-    rows: int,
-    class_weights: _Floats,
-    sample: SampleIndex | None,
-    sampled_rows: Dataset | None,
-    all_rows: Dataset | None,
-    splits: Sequence[tuple[_Indices | None, _Indices]],
+    moments: Moments,
     start: _Floats | None,
-    gaps: Dataset | None = None,
-    scorer: Callable[..., list[float]] | None = None,
+    scorer: Callable[..., list[float]] | None,
+    /,
 ) -> Fit: ...
 def predict(
     context: Context,

@@ -40,19 +40,6 @@ _HELD_OUT_AT_RANDOM = (
 )
 
 
-# The least factor that a weight fades by. Less would count in no sum, and slow the arithmetic down.
-FADED_OUT = 2.0**-70
-
-
-def _faded(weights: FloatArray, half_life: float) -> tuple[FloatArray, float]:
-    """The faded weights, and the factor for all earlier rows. The last row keeps its weight."""
-    passed = np.cumsum(weights > 0)
-    factors = np.exp2(
-        np.maximum((np.append(0, passed) - passed[-1]) / half_life, math.log2(FADED_OUT))
-    )
-    return weights * factors[1:], float(factors[0])
-
-
 class NoWeightError(ValueError):
     """Every row has a weight of zero."""
 
@@ -180,7 +167,7 @@ class Reader:
             weights = is_known * (1.0 if weights is None else weights)
         fading = None
         if self.half_life is not None:
-            weights, fading = _faded(
+            weights, fading = core.fade(
                 np.ones(X.shape[0]) if weights is None else weights, self.half_life
             )
         if self.class_weight is not None:

@@ -29,6 +29,10 @@ class Summary:
         return int(self.columns["n_features_in_"])
 
     @property
+    def weight(self) -> float:
+        return self.statistics.weight
+
+    @property
     def has_equal_weights(self) -> bool:
         return self.lightest == self.heaviest
 

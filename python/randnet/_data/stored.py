@@ -78,7 +78,10 @@ CLASS_NUMBERS = Field(_read_class_numbers, array("rows", dtype=np.int64).write)
 
 
 _LINES = record(
-    Calibration, slopes=array("lines"), offsets=array("lines"), bend=NUMBER.optional(0.0)
+    Calibration,
+    slopes=array("lines"),
+    offsets=array("lines"),
+    curvature=NUMBER.optional(0.0).at("bend"),
 )
 
 

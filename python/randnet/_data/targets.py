@@ -19,7 +19,7 @@ class Calibration(NamedTuple):
 
     slopes: FloatArray
     offsets: FloatArray
-    bend: float = 0.0  # the curvature, under the name that files store
+    curvature: float = 0.0  # the curvature, under the name that files store
 
 
 @dataclass(frozen=True, eq=False)

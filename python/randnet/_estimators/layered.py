@@ -1,18 +1,16 @@
 """What estimators on a hidden layer share: their own layer, or one that is given."""
 
-import copy
 from dataclasses import field
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from randnet._data.inputs import NUMBERS, Form
-from randnet._layers import LAYER_WORDS
+from randnet._data.inputs import Form
+from randnet._layers.given import LAYER_WORDS, form_taken_by, layer_from
 from randnet._layers.layer import Layer
 from randnet._layers.random import RandomLayer, RandomParameters
+from randnet._layers.union import LayerUnion
 from randnet._runtime import warn
 from randnet._runtime.parameters import check_parameters, parameters_of, takes_parameters
 from randnet._state.kinds import (
@@ -32,14 +30,15 @@ def _of_layer(name: str) -> Any:
 class Layered(RandomParameters):
     """Takes the parameters of RandomLayer, or else this one.
 
-    layer : "table", "series", "image" or a layer, default=None
+    layer : "table", "series", "image", a layer or a list of these, default=None
         "table" takes a table as it is, with text, categories, dates and missing values, and is
         usually more accurate on one. "series" takes time series, and "image" pictures; see
         TableLayer, SeriesLayer and ImageLayer. Of the parameters above these use `n_hidden` and
         `random_state`. Or else a layer in place of those parameters. An unfitted one is cloned and
         fitted with the model, and takes the model's `random_state` if it has none; so a search can
         vary `layer__n_hidden`. A fitted one is used as it is. Cloning the model unfits it, unless
-        it is wrapped in `sklearn.frozen.FrozenEstimator`.
+        it is wrapped in `sklearn.frozen.FrozenEstimator`. A list puts its layers side by side;
+        see LayerUnion.
     """
 
     layer: Any = field(default=None, kw_only=True)
@@ -52,37 +51,23 @@ class Layered(RandomParameters):
 
     @property
     def _form(self) -> Form:
-        given = self.layer.estimator if isinstance(self.layer, FrozenEstimator) else self.layer
-        kind = LAYER_WORDS.get(given) if isinstance(given, str) else given
-        return getattr(kind, "_form", NUMBERS)
+        return form_taken_by(self.layer)
 
     def _new_layer(self) -> Layer:
         check_parameters(self, RandomParameters)
-        own = parameters_of(self, RandomParameters)
-        is_frozen = isinstance(self.layer, FrozenEstimator)
-        given = self.layer.estimator if is_frozen else self.layer
-        layer: Layer
-        if given is None and not is_frozen:
-            layer = RandomLayer(**own)
-        elif isinstance(given, str) and given in LAYER_WORDS:
-            kind = LAYER_WORDS[given]
-            layer = kind(**{name: own.pop(name) for name in parameters_of(self, kind)})
+        own, given = parameters_of(self, RandomParameters), self.layer
+        advice = "Set layer__{name} instead."
+        if isinstance(given, list | tuple):
+            given, advice = LayerUnion(given), "Set it on the layers instead."
+        elif given is None or (isinstance(given, str) and given in LAYER_WORDS):
+            kind = LAYER_WORDS[given] if given else RandomLayer
+            named = kind(**{name: own.pop(name) for name in parameters_of(self, kind)})
             _warn_of_unused(own, f"has no effect beside layer={given!r}.")
-        elif not isinstance(given, Layer):
-            raise ValueError(
-                f"layer must be None, {', '.join(map(repr, LAYER_WORDS))} or a layer such as "
-                f"RandomLayer; got {given!r}."
-            )
-        elif given.__sklearn_is_fitted__():
-            return copy.copy(given)  # so that refitting the original changes nothing
-        elif is_frozen:
-            raise ValueError("layer is frozen but not fitted. Fit it, or pass it unfrozen.")
-        else:
-            layer, seed = clone(given), own.pop("random_state")
-            if getattr(layer, "random_state", 0) is None:
-                layer.set_params(random_state=seed)
-            _warn_of_unused(own, "has no effect beside layer=. Set layer__{name} instead.")
-        layer._check_parameters()
+            named._prepare()
+            return named
+        layer = layer_from(given, own.pop("random_state"))
+        if not layer.__sklearn_is_fitted__():
+            _warn_of_unused(own, f"has no effect beside layer=. {advice}")
         return layer
 
 

@@ -29,6 +29,10 @@ _PART_NAMES = {
 
 
 def _layer_differences(a: core.FeatureMap, b: core.FeatureMap) -> list[str]:
+    if isinstance(a, core.SideBySide) and isinstance(b, core.SideBySide):
+        if len(a.members) != len(b.members):
+            return ["number"]
+        return [name for names in map(_layer_differences, a.members, b.members) for name in names]
     ours, theirs = a.parts | {"kind": a.kind}, b.parts | {"kind": b.kind}
     differing = [
         name

@@ -36,7 +36,7 @@ def _readout(xp: Any, rows: Any, left: Any, intercept: Any, right: Any = None) -
 
 
 def _curve(xp: Any, rows: Any, curvature: Any) -> Any:
-    return rows + curvature * (rows / (1 + core.BEND_RATE * xp.abs(rows)))
+    return rows + curvature * (rows / (1 + core.CURVE_RATE * xp.abs(rows)))
 
 
 def _softmax(xp: Any, rows: Any, slopes: Any) -> Any:

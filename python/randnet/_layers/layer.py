@@ -1,11 +1,11 @@
 """What every hidden layer shares: a transformer around a feature map of the core."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
@@ -102,7 +102,11 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _needs_sample(self, summary: Summary) -> bool:
         return self._uses_targets
 
-    def _check_parameters(self) -> None:
+    def _unfitted_copy(self) -> "Layer":
+        return cast(Layer, clone(self))
+
+    def _prepare(self) -> None:
+        """The first step of a draw, which checks the parameters."""
         check_parameters(self, *type(self).__mro__)
 
     def _check_rows(self, summary: Summary, earlier_rows: int = 0) -> None:
@@ -120,7 +124,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def fit(self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Draw the layer to suit X. Only a layer that is drawn from the targets uses y."""
         with unchanged_on_failure(self), computing() as context:
-            self._check_parameters()
+            self._prepare()
             encode = None
             if self._uses_targets:
                 is_classes = y is None or self._takes_for_classes(to_host(y))
@@ -130,6 +134,15 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             batch = read_anywhere(reader, self._operations, self, X, y, sample_weight)
             self._map_for(context, batch.summary, self._sample_from(context, batch))
         return self
+
+    def fit_transform(self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None) -> Any:
+        """Draw the layer, and give the features that a model would learn these rows from.
+
+        They differ from `transform(X)` only in a table layer, if a column has rare levels. A row's
+        own target is then left out of its level's mean, as in scikit-learn's TargetEncoder.
+        """
+        self.fit(X, y, sample_weight)
+        return self._transform(X, as_trained=True) if self._form is CELLS else self.transform(X)
 
     def transform(self, X: Table) -> Any:
         """The hidden activations: float32 for float32 input, and float64 for any other."""

@@ -166,8 +166,8 @@ class RandomLayer(RandomParameters, Layer):
                 "RandomLayer on rows that span all the data, and pass it as layer=."
             )
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def _prepare(self) -> None:
+        super()._prepare()
         if self.image_shape is not None and self._draw_name not in (*_INDEPENDENT, "pairs"):
             raise ValueError(
                 "image_shape needs weights='gaussian', 'uniform', 'sparse' or 'pairs', whose "

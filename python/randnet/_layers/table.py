@@ -5,7 +5,6 @@ from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from randnet._data.cells import cells_of_texts, check_kinds
 from randnet._data.inputs import CELLS, FloatArray, Table
@@ -76,16 +75,6 @@ class TableLayer(Layer):
     @property
     def n_hidden_(self) -> int:
         return self._fitted_map.width
-
-    def fit_transform(
-        self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None
-    ) -> NDArray[np.floating[Any]]:
-        """Draw the layer, and give the features that a model would learn these rows from.
-
-        They differ from `transform(X)` only if a column has rare levels: a row's own target is
-        then left out of its level's mean, as in scikit-learn's TargetEncoder.
-        """
-        return self.fit(X, y, sample_weight)._transform(X, as_trained=True)
 
     @property
     def _uses_targets(self) -> bool:

@@ -9,7 +9,7 @@ from randnet._data.inputs import FloatArray
 from randnet._runtime import core
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class TextInputs:
     """In `columns`, an input is the position of a text among `texts`, or -1. NaN is missing."""
 

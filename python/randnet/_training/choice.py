@@ -59,17 +59,24 @@ class Choice:
     penalty: str | None = stored(choice("nuclear", "ridge", "rank", None))
     alpha: float | FloatArray = stored(ALPHA)
     rank: int = stored(integer())
-    link_scale: float = stored(SIZE)
+    last_block_scale: float = stored(SIZE.at("link_scale"))
     calibration: Calibration | None = stored(CALIBRATION.optional())
     residual_scale: ResidualScale | None = stored(nested(ResidualScale).at("spread"), default=None)
     path: Bunch | None = stored(PATH, default=None)
+    # The penalty scales of all blocks, unless each but the last is 1.
+    block_scales: FloatArray | None = stored(array(None), default=None)
     # The weight of rows that may still be added before a new choice is made.
     lasts: float = stored(SIZE.optional(math.inf), default=math.inf)
 
     def _restored(self, section: Section) -> None:
         is_in_range = np.all(np.isfinite(self.alpha) & (self.alpha >= 0))
         section.require(is_in_range, "alpha", "is out of range")
-        section.require(self.link_scale > 0, "link_scale", "should be positive")
+        section.require(np.all(self.scales > 0), "link_scale", "should be positive")
+
+    @property
+    def scales(self) -> FloatArray:
+        """Of the last blocks."""
+        return np.array([self.last_block_scale]) if self.block_scales is None else self.block_scales
 
     def after(self, weight: float, fading: float | None) -> "Choice | None":
         lasts = self.lasts * (fading or 1) - weight

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from randnet._data.batch import FADED_OUT, Batch
+from randnet._data.batch import Batch
 from randnet._data.inputs import FloatArray
 from randnet._data.sample import SAMPLE, Sample
 from randnet._data.source import Source
@@ -111,7 +111,7 @@ class Learned:
         )
 
     def faded(self, context: core.Context, factor: float) -> "Learned":
-        least = FADED_OUT * self.weight
+        least = core.FADED_OUT * self.weight
         sample, incomplete_rows = (
             rows and rows.reindexed(rows.index.faded(factor, least))
             for rows in (self.sample, self.incomplete_rows)

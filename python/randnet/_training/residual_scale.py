@@ -1,4 +1,4 @@
-"""How large a regression's residuals are on new rows; see cpp/selection/spread.hpp."""
+"""How large a regression's residuals are on new rows; see cpp/calibration/residual_scale.hpp."""
 
 import math
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from randnet._data.inputs import FloatArray
 from randnet._data.targets import Values
+from randnet._runtime import core
 from randnet._runtime.parameters import Kind, check_parameter, is_number
 from randnet._state.fields import (
     fitted_state,
@@ -51,10 +52,9 @@ class ResidualScale:
     def conformal_quantile(self, coverage: float) -> float:
         """As a multiple of `units`. The new row counts as one more held-out row."""
         check_parameter("coverage", coverage, _SHARE)
-        share = coverage * (self.rows + 1) / self.rows
-        if share > 1 + 1e-9:
+        if (found := core.conformal_quantile(self.quantiles, self.rows, coverage)) is None:
             raise ValueError(
                 f"A coverage of {coverage:g} needs {math.ceil(coverage / (1 - coverage) - 1e-9):,} "
                 f"held-out rows, but the model had {self.rows:,.0f}. Ask for less."
             )
-        return float(self.quantiles[math.ceil(min(share, 1) * (len(self.quantiles) - 1) - 1e-9)])
+        return found

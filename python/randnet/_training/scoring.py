@@ -62,7 +62,7 @@ class Scorer:
         elif isinstance(targets, Values):
             cases = [(targets.decode(scores), targets.decode(T))]
         else:
-            model = _Decided(Head(targets, line and Calibration(*line)))
+            model = _Decided(Head(targets, line and Calibration(**line)))
             cases = [(scores, Head(targets).apply("predict", T))]
         with (
             warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning),
@@ -72,7 +72,7 @@ class Scorer:
         self.has_scored = self.has_scored or not np.isnan(found).all()
         return found
 
-    def concerns(self) -> list[Warning]:
+    def warnings(self) -> list[Warning]:
         if self.has_scored is False:
             raise ValueError("scoring gave NaN for every alpha.")
         text = "scoring takes no sample_weight, so it counted each distinct held-out row once."

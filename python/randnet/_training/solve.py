@@ -1,18 +1,20 @@
-"""From what was learned to a solution, by the core, and what the user should be told of it."""
+"""From what was learned to a solution: the core makes a plan, and carries it out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray
+from randnet._data.sample import Sample
+from randnet._data.source import Summary
 from randnet._data.splits import Split
 from randnet._data.targets import Calibration, Values
 from randnet._runtime import core, warn
 from randnet._runtime.compatibility import MISSING_TARGETS
 from randnet._training.choice import Choice
+from randnet._training.diagnostics import warnings_of
 from randnet._training.learned import Learned
 from randnet._training.residual_scale import ResidualScale
 from randnet._training.scoring import Scorer
@@ -24,119 +26,93 @@ from randnet._training.solution import Solution
 class Outcome:
     solution: Solution
     choice: Choice
-    concerns: list[Warning]
+    warnings: list[Warning]  # held back, since a fit at a finer precision may replace this one
     needs_more_digits: bool
+    next_precision: str | None
 
     def accept(self) -> Solution:
-        for concern in self.concerns:
-            warn(str(concern), type(concern))
+        for warning in self.warnings:
+            warn(str(warning), type(warning))
         return self.solution
 
 
-def solve(
-    context: core.Context,
-    settings: Settings,
-    learned: Learned,
+def training_data(
+    feature_map: core.FeatureMap,
+    rows: Summary | Learned,
+    held_rows: int | None,
+    sample: Sample | None,
+    incomplete: Sample | None,
     all_rows: core.Dataset | None = None,
     splits: Sequence[Split] = (),
-    start: FloatArray | None = None,
-    kept: Choice | None = None,
-) -> Outcome:
-    """`all_rows` are those that were learned, if they are at hand, and `splits` divide them.
+) -> core.TrainingData:
+    """The fields of cpp/fit/training_data.hpp."""
+    sizes = rows.rows, rows.targets.outputs, rows.weight, held_rows, rows.totals
+    index, sampled = (sample.index, sample.dataset()) if sample else (None, None)
+    masked = incomplete.dataset() if incomplete else None
+    return core.TrainingData(feature_map, *sizes, index, sampled, all_rows, splits, masked)
 
-    `kept` takes the place of all that rows would be held out for.
-    """
-    if learned.weight == 0:
-        raise NotFittedError(
-            "The model has forgotten all of its rows; give it more with partial_fit."
+
+class PlannedFit:
+    """The plan of a readout. `kept` takes the place of all that rows would be held out for."""
+
+    def __init__(
+        self,
+        context: core.Context,
+        settings: Settings,
+        data: core.TrainingData,
+        precisions: list[str],
+        is_regression: bool,
+        kept: Choice | None = None,
+    ) -> None:
+        request = settings.request
+        request.fits_residual_scale = is_regression
+        if kept is not None:
+            request = request.keeping(np.atleast_1d(kept.alpha), kept.rank, kept.scales)
+        self.plan = core.Plan(context, request, data, precisions)
+        self._context, self._settings, self._data, self._kept = context, settings, data, kept
+
+    def solve(self, learned: Learned, start: FloatArray | None = None) -> Outcome:
+        settings, kept, targets, scorer = self._settings, self._kept, learned.targets, None
+        if settings.scoring is not None:
+            scorer = Scorer(settings.scoring, targets, settings.alpha_per_target)
+        fit = core.fit_readout(
+            self._context, self.plan, self._data, learned.features, learned.moments, start, scorer
         )
-    learned.targets.require_contrast(NotFittedError)  # which hasattr and notebooks can take
-    request, scorer = replace(settings, rescales=learned.rescales).request, None
-    request.has_gaps = learned.incomplete_rows is not None
-    if request.has_gaps:
+
+        parts = fit.parts()
+        for name, make in (
+            ("calibration", Calibration),
+            ("residual_scale", ResidualScale),
+            ("path", Bunch),
+        ):
+            parts[name] = getattr(kept, name) if kept else parts[name] and make(**parts[name])
+        if not settings.probability:
+            parts["calibration"] = None
+        if settings.alpha_per_target and not targets.is_flat:
+            each = fit.solution.alphas
+            parts["alpha"] = np.full(targets.outputs, each if each.size else parts["alpha"])
+
+        scales = fit.block_scales
+        choice = Choice(
+            penalty=settings.penalty,
+            rank=fit.solution.rank_limit,
+            last_block_scale=float(scales[-1]),
+            block_scales=scales.copy() if (scales[:-1] != 1).any() else None,
+            **{name: parts[name] for name in ("alpha", "calibration", "residual_scale", "path")},
+        )
+        found = [*warnings_of(settings, learned, fit), *(scorer.warnings() if scorer else ())]
+        solution = Solution(learned.features, targets, **parts)
+        return Outcome(solution, choice, found, fit.needs_more_digits, fit.next_precision)
+
+
+def plan_stream(
+    context: core.Context, settings: Settings, learned: Learned, kept: Choice | None = None
+) -> PlannedFit:
+    """The rows of a stream are gone, so only its own precision and its sample can serve."""
+    features, held_rows = learned.features, learned.moments.held_rows
+    data = training_data(features.map, learned, held_rows, learned.sample, learned.incomplete_rows)
+    if learned.incomplete_rows is not None:
         settings.refuse_conflicts(MISSING_TARGETS)
-    if settings.scoring is not None:
-        scorer = Scorer(settings.scoring, learned.targets, settings.alpha_per_target)
-    request.measures_spread = isinstance(learned.targets, Values)
-    if kept is not None:
-        request = request.keeping(np.atleast_1d(kept.alpha), kept.rank, kept.link_scale)
-    evidence = learned.features, learned.rows, learned.totals, *learned.sampled(), all_rows, splits
-    gaps = learned.incomplete_rows.dataset() if learned.incomplete_rows else None
-    fit = core.fit_readout(context, request, learned.moments, *evidence, start, gaps, scorer)
-    parts, path = fit.parts(), fit.path()
-    parts["duality_gap"], parts["duality_gaps"] = parts.pop("gap"), parts.pop("gaps")
-    parts["calibration"] = parts["calibration"] and Calibration(*parts["calibration"])
-    if kept is not None and settings.probability:
-        parts["calibration"] = kept.calibration
-    spread = fit.spread()
-    parts["residual_scale"] = (
-        kept.residual_scale if kept else ResidualScale(**spread) if spread else None
-    )
-    parts["path"] = kept.path if kept else path and Bunch(**path)
-    if settings.alpha_per_target and not learned.targets.is_flat:
-        each = fit.solution.alphas
-        parts["alpha"] = np.full(learned.targets.outputs, each if each.size else parts["alpha"])
-    solution = Solution(learned.features, learned.targets, **parts)
-    chosen = solution.alpha, fit.solution.rank_limit, fit.link_scale, solution.calibration
-    concerns = list(_concerns(settings, learned, fit))
-    concerns += scorer.concerns() if scorer else []
-    return Outcome(
-        solution,
-        Choice(settings.penalty, *chosen, solution.residual_scale, solution.path),
-        concerns,
-        fit.needs_more_digits,
-    )
-
-
-def _concerns(settings: Settings, learned: Learned, fit: core.Fit) -> Iterator[Warning]:
-    found, doubts, precision = fit.solution, fit.doubts, learned.features.precision
-    if found.gap > settings.tol:
-        if settings.mu != "auto":
-            remedy = "Set mu='auto' or solver='newton', or raise max_iter."
-        elif len(found.gaps) >= settings.max_iter:
-            remedy = "Raise max_iter or tol."
-        elif precision != "float64":
-            remedy = "Set precision='float64', or raise alpha or tol."
-        else:
-            remedy = "Rounding allows no more: raise alpha or tol."
-        yield ConvergenceWarning(
-            f"The solver stopped after {max(len(found.gaps), 1)} iterations at a relative "
-            f"duality gap of {found.gap:.1e}, above tol={settings.tol:g}. {remedy}"
-        )
-    if doubts.rounding_matters and precision == "float64":
-        yield UserWarning(
-            "The forgotten rows were so much larger or more numerous than the rest that removing "
-            "them may have cost accuracy. Fit the remaining rows afresh, or raise alpha."
-        )
-    elif doubts.rounding_matters:
-        yield UserWarning(
-            f"The rounding of {precision} may cost accuracy: the penalty, or the weakest that "
-            "was tried, does not cover it. Set precision='float64', or a larger alpha."
-        )
-    if doubts.imbalance is not None:
-        yield UserWarning(
-            f"One feature varies {doubts.imbalance:.0e} times as much as the typical one, so "
-            "the smaller ones may be lost. Standardise the features, or set input_scaling."
-        )
-    if doubts.is_zero:
-        yield UserWarning(
-            "The readout is zero, so the model predicts the same for every row: the penalty is too "
-            "strong, or the targets do not vary with the features."
-        )
-    if doubts.is_unscored:
-        yield UserWarning("No rows could be held out for scoring, so it did not choose alpha.")
-    if doubts.lacks_corner:
-        yield UserWarning("The L-curve has no corner, so alpha was chosen as for alpha='auto'.")
-    if doubts.is_at_peak:
-        yield UserWarning(
-            f"With {learned.features.width} features for {learned.rows} rows and no penalty, the "
-            "fit is at the interpolation peak: it can only just pass through every row, with huge "
-            "weights, and its test error is at its worst. Use a penalty, or a much smaller or "
-            "larger width."
-        )
-    uncalibrated = "predict_proba is not calibrated."
-    if doubts.has_few_sampled_rows:
-        yield UserWarning(f"Too few sampled rows are left after forget: {uncalibrated}")
-    if doubts.class_not_held_out is not None:
-        name = learned.targets.names.tolist()[doubts.class_not_held_out]
-        yield UserWarning(f"No row of class {name!r} is held out: {uncalibrated}")
+    settings = replace(settings, rescales=learned.rescales)
+    is_regression = isinstance(learned.targets, Values)
+    return PlannedFit(context, settings, data, [features.precision], is_regression, kept)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
+from randnet._data.targets import Values
 from randnet._layers.layer import Layer
 from randnet._runtime import core, warn
 from randnet._runtime.compatibility import MISSING_TARGETS
@@ -11,7 +12,7 @@ from randnet._runtime.memory import require_memory
 from randnet._runtime.threads import computing
 from randnet._training.learned import Learned
 from randnet._training.settings import Settings
-from randnet._training.solve import solve
+from randnet._training.solve import PlannedFit, training_data
 from randnet._training.training import Training
 
 
@@ -22,59 +23,69 @@ def train(
     summary, request = source.summary, settings.request
     settings.check_weights(summary)
     with computing(settings.n_jobs, settings.verbose) as context:
-        if (gaps := source.incomplete_rows(context)) is not None:
+        if (incomplete := source.incomplete_rows(context)) is not None:
             settings.refuse_conflicts(MISSING_TARGETS)
-            request.has_gaps = True
         if earlier is not None:
             learned = earlier.resumed(settings, "partial_fit")
             layer._check_rows(summary, learned.rows)
-            return earlier.grown(
-                settings, _extended(context, settings, learned, source, gaps), source
-            )
+            learned = _extended(context, settings, learned, source, incomplete)
+            return earlier.grown(settings, learned, source)
 
         if source.is_whole:
             _check_targets(summary)
         splits = source.splits(settings.cv) if request.validates else []
         sample = layer._sample_from(context, source, always=request.validates)
-        width = layer._width_for(summary, sample)
-        plan = core.Plan(request, summary.rows, width, summary.targets.outputs)
-        _require_room(plan, plan.bytes_to_fit(len(splits)))
-        _require_room_for_mask(plan, [gaps], len(splits))
-        plan.require_feasible()
+        shape = _shape(summary.rows, layer._width_for(summary, sample), summary, incomplete)
+        _require_room(request, shape, len(splits))
+        core.require_feasible(request, shape)
         feature_map = layer._map_for(context, summary, sample)
         sample = sample.thinned() if sample and request.validates else None
 
-        # A layer may turn out narrower than it planned.
-        plan = core.Plan(request, summary.rows, feature_map.width, summary.targets.outputs)
-        precisions = plan.precisions(
-            feature_map, summary.statistics, summary.has_equal_weights, not source.is_whole
+        shape = _shape(summary.rows, feature_map.width, summary, incomplete)  # it may be narrower
+        precisions = core.precisions_to_try(
+            request,
+            shape,
+            feature_map,
+            summary.statistics,
+            summary.has_equal_weights,
+            not source.is_whole,
         )
         precisions = source.precisions(precisions, settings.precision != "auto")
-        while True:
-            features = core.Features(feature_map, precisions.pop(0))
-            learned = Learned.of(source, features, source.moments(context, features), sample, gaps)
-            learned = replace(learned, rescales=settings.rescales)
-            if not source.is_whole:
-                return Training(settings, learned, is_stream=True)
-            outcome = solve(context, settings, learned, source.dataset(), splits)
-            if not (outcome.needs_more_digits and precisions):
-                if splits and source.has_dependent_rows:
-                    learned = replace(learned, choice=replace(outcome.choice, path=None))
-                training = Training(settings, learned)
-                training.accept(outcome)
-                return training
+
+        def learn(precision: str) -> Learned:
+            features = core.Features(feature_map, precision)
+            learned = Learned.of(
+                source, features, source.moments(context, features), sample, incomplete
+            )
+            return replace(learned, rescales=settings.rescales)
+
+        if not source.is_whole:
+            return Training(settings, learn(precisions[0]), is_stream=True)
+        held_rows = summary.rows if summary.rows < feature_map.width else None
+        data = training_data(
+            feature_map, summary, held_rows, sample, incomplete, source.dataset(), splits
+        )
+        planned = PlannedFit(
+            context, settings, data, precisions, isinstance(summary.targets, Values)
+        )
+        outcome = planned.solve(learned := learn(precisions[0]))
+        while finer := outcome.next_precision:
             del learned, outcome  # frees one Gram matrix before the next is made
+            outcome = planned.solve(learned := learn(finer))
+
+    if splits and source.has_dependent_rows:
+        learned = replace(learned, choice=replace(outcome.choice, path=None))
+    training = Training(settings, learned)
+    training.accept(outcome)
+    return training
 
 
 def require_room_to_add(
-    settings: Settings, learned: Learned, rows: int, gaps: Sample | None
+    settings: Settings, learned: Learned, rows: int, incomplete: Sample | None
 ) -> None:
-    shape = learned.rows + rows, learned.features.width, learned.targets.outputs
-    request = settings.request
-    request.has_gaps = bool(gaps or learned.incomplete_rows)
-    plan = core.Plan(request, *shape)
-    _require_room(plan, max(plan.bytes_to_add(), plan.bytes_to_fit(0)))
-    _require_room_for_mask(plan, [learned.incomplete_rows, gaps], 0)
+    width = learned.features.width
+    shape = _shape(learned.rows + rows, width, learned, learned.incomplete_rows, incomplete)
+    _require_room(settings.request, shape, 0, at_least=core.bytes_to_add(shape))
 
 
 def _check_targets(summary: Summary) -> None:
@@ -87,26 +98,36 @@ def _check_targets(summary: Summary) -> None:
 
 
 def _extended(
-    context: core.Context, settings: Settings, learned: Learned, source: Source, gaps: Sample | None
+    context: core.Context,
+    settings: Settings,
+    learned: Learned,
+    source: Source,
+    incomplete: Sample | None,
 ) -> Learned:
     learned.targets.union(source.summary.targets)  # refuses targets of another kind
-    require_room_to_add(settings, learned, source.summary.rows, gaps)
+    require_room_to_add(settings, learned, source.summary.rows, incomplete)
     if source.fading is not None:
         learned = learned.faded(context, source.fading)
     sample = learned.sample and source.sample(context, learned.sample)
     moments = source.moments(context, learned.features, learned.moments)
-    return learned.add(context, Learned.of(source, learned.features, moments, sample, gaps))
+    return learned.add(context, Learned.of(source, learned.features, moments, sample, incomplete))
 
 
-def _require_room_for_mask(plan: core.Plan, gaps: list[Sample | None], splits: int) -> None:
-    rows = sum(len(part.y) for part in gaps if part)
-    purpose = f"A fit with {plan.width:,} features and {rows:,} rows that lack a target"
+def _shape(rows: int, width: int, of: Summary | Learned, *incomplete: Sample | None) -> core.Shape:
+    return core.Shape(rows, width, of.targets.outputs, sum(len(s.y) for s in incomplete if s))
+
+
+def _require_room(
+    request: core.Request, shape: core.Shape, splits: int, at_least: float = 0
+) -> None:
+    fit, size = f"A fit with {shape.width:,} features and", shape.gram_size
     require_memory(
-        plan.bytes_around_gaps(rows, splits), purpose, "Use fewer hidden units (n_hidden)."
+        max(core.bytes_to_fit(request, shape, splits), at_least),
+        f"{fit} a {size:,} x {size:,} Gram matrix",
+        "Use fewer hidden units (n_hidden) or features.",
     )
-
-
-def _require_room(plan: core.Plan, needed: float) -> None:
-    side = plan.dimension
-    purpose = f"A fit with {plan.width:,} features and a {side:,} x {side:,} Gram matrix"
-    require_memory(needed, purpose, "Use fewer hidden units (n_hidden) or features.")
+    require_memory(
+        core.bytes_to_mask(request, shape, splits),
+        f"{fit} {shape.incomplete_rows:,} rows that lack a target",
+        "Use fewer hidden units (n_hidden).",
+    )

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.exceptions import NotFittedError
 
 from randnet._data.inputs import FloatArray
 from randnet._data.source import Source
@@ -34,7 +35,7 @@ from randnet._training.choice import Choice
 from randnet._training.learned import Learned
 from randnet._training.settings import Settings
 from randnet._training.solution import Solution
-from randnet._training.solve import Outcome, solve
+from randnet._training.solve import Outcome, plan_stream
 
 # Where the Gram matrix is at least this large, a choice lasts until the rows grow by this share.
 _COSTLY_GRAM_SIZE, _GROWTH = 256, 0.2
@@ -91,9 +92,15 @@ class Training:
             return self.solution
 
     def _solve(self, context: core.Context) -> Outcome:
-        assert self.learned is not None
-        kept = self.learned.choice or self.recent
-        return solve(context, self.settings, self.learned, start=self.first_weights(), kept=kept)
+        learned = self.learned
+        assert learned is not None
+        if learned.weight == 0:
+            raise NotFittedError(
+                "The model has forgotten all of its rows; give it more with partial_fit."
+            )
+        learned.targets.require_contrast(NotFittedError)  # which hasattr and notebooks can take
+        planned = plan_stream(context, self.settings, learned, learned.choice or self.recent)
+        return planned.solve(learned, self.first_weights())
 
     def accept(self, outcome: Outcome) -> Solution:
         solution, learned = outcome.accept(), self.learned

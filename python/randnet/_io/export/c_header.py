@@ -82,7 +82,10 @@ class _Header:
 
     def _fill(self, template: str, **values: Any) -> str:
         common = {"name": self._name, "NAME": self._name.upper(), "f": self._suffix}
-        common |= {"bound": str(largest_log_odds(not self._is_single)), "rate": str(core.BEND_RATE)}
+        common |= {
+            "bound": str(largest_log_odds(not self._is_single)),
+            "rate": str(core.CURVE_RATE),
+        }
         return string.Template(template).substitute(common, **values)
 
     def _define(self, macro: str, value: int) -> str:

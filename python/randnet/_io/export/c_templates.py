@@ -99,14 +99,14 @@ _ACTIVATE = """\
   if (!isfinite(z)) return z; /* which a bounded activation would hide */
 """
 
-# The number of the last block of kernels, its 128 pooled values, and two signals.
+# Which step and block of kernels came last, its 128 pooled values, and two signals.
 SERIES_WORK = "129 + 2 * (long)${NAME}_LENGTH"
 
 _RUNS = """\
   const long block = j / 128, span = ${name}_spans${number}_[block];
   const long dilation = ${name}_dilations${number}_[block], last = ${NAME}_LENGTH - 1 - !span;
   ${name}_real *pooled = held + $free + 1, *mixed = pooled + 128, *signal = mixed + ${NAME}_LENGTH;
-  if (held[$free] == (${name}_real)(block + 1)) return pooled[j % 128];
+  if (held[$free] == (${name}_real)(1024 * block + $number)) return pooled[j % 128];
   for (long t = 0; t < ${NAME}_LENGTH; ++t) {
     mixed[t] = 0;
     for (long c = 0; c < ${NAME}_N_CHANNELS; ++c) {
@@ -155,7 +155,7 @@ _RUNS = """\
       out[96] = (${name}_real)runs[k] / positions;
     }
   }
-  held[$free] = (${name}_real)(block + 1);
+  held[$free] = (${name}_real)(1024 * block + $number);
   return pooled[j % 128];
 """
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from randnet._runtime.memory import require_memory
 from randnet._state.sections import Arrays
 
-FORMAT = 3
+FORMAT = 4
 
 _DTYPES = {
     "BOOL": np.dtype("?"),

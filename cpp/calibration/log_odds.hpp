@@ -1,0 +1,35 @@
+// From held-out scores to log-odds: slopes * score + offsets. Slopes are positive, so that
+// calibration never reverses an order.
+#pragma once
+
+#include "validation/held_out.hpp"
+
+namespace randnet {
+
+enum class Calibrate {
+  // More than two: one slope, the inverse temperature of a softmax. Two: Platt's slope and offset
+  // for the second score less the first.
+  classes,
+  // The same, with the best of a few curvatures. Scores that follow the classes' shares closely
+  // need one, since log-odds fall ever faster as a share nears zero.
+  classes_nonlinearly,
+  // Platt's for each, drawn towards a fit to all labels together, since a rare label has few
+  // held-out positives.
+  labels,
+};
+
+struct Calibration {
+  Vector slopes;
+  Vector offsets;
+  // Each class's score s is first replaced by s + curvature s / (1 + kCurveRate |s|).
+  double curvature = 0;
+};
+
+inline constexpr double kCurveRate = 3;
+
+Calibration calibrate(const Context& context, const HeldOut& held, Calibrate kind);
+
+// For want of rows to fit one: what turns 0/1 scores into fair log-odds on typical data.
+Calibration typical_calibration(Calibrate kind);
+
+}  // namespace randnet

@@ -1,0 +1,22 @@
+// What the parts of the table layer are drawn from.
+#pragma once
+
+#include "support/types.hpp"
+
+namespace randnet {
+
+using FloatRows = RowMatrixOf<float>;
+
+// The sampled rows whose targets the layer may see, in the order of their keys, which is as good as
+// random. It has no rows if the layer is blind.
+struct Subsample {
+  FloatRows coordinates;    // as in training
+  FloatRows targets;        // centred; values have a total variance of 1
+  Eigen::VectorXf weights;  // of mean 1
+  // If the targets are 0/1 columns of classes, or one column for two, their means; else empty.
+  RowVectorOf<float> shares;
+
+  [[nodiscard]] Index rows() const { return targets.rows(); }
+};
+
+}  // namespace randnet

@@ -1,0 +1,55 @@
+// What goes into the fit of a readout, and what comes out.
+#pragma once
+
+#include "calibration/residual_scale.hpp"
+#include "fit/plan.hpp"
+#include "readout/predict.hpp"
+
+namespace randnet {
+
+// The user's score of held-out predictions: one number, or one for each output.
+using UserScorer = std::function<RowVector(const HeldOut&, const Calibration&)>;
+
+// The plan and the rows, at one precision and one scaling.
+struct Job {
+  const Plan& plan;
+  TrainingData data;
+  Features features;
+  std::shared_ptr<const Moments> moments;  // of all rows, with any missing targets imputed
+  RowVector known_weights;                 // for each output, of the rows that have it
+  UserScorer scorer;                       // may be empty
+
+  // The rows that the plan's splits divide. There are none under GCV without a sample.
+  [[nodiscard]] Dataset split_rows() const {
+    return (plan.splits_all_rows ? data.all_rows : data.sampled_rows).value_or(Dataset());
+  }
+};
+
+// What a solve can take over from earlier work. Each part may be empty.
+struct WarmStart {
+  Matrix weights;  // a nearby W
+  std::optional<Guess> guess;
+  std::unique_ptr<FoldMoments> fold;  // of the sampled rows
+};
+
+struct Fit {
+  Solution solution;
+  RowVector intercept;
+  Factors factors;
+  double alpha_max = 0;  // of the problem as it was given
+  RowVector block_scales;
+
+  double error = kInfinity;  // as in Choice
+  Path path;
+  Scheme scheme = Scheme::gcv;     // that gave the errors of the path
+  bool is_by_corner = false;       // whether the path is an L-curve
+  Index most_singular_values = 0;  // of a point of the path
+
+  Calibration calibration;
+  ResidualScale residual_scale;
+  Diagnostics diagnostics;
+  bool needs_more_digits = false;           // whether rounding has harmed it
+  std::optional<Precision> next_precision;  // if so, the plan's next one
+};
+
+}  // namespace randnet

@@ -1,0 +1,83 @@
+// Rounding acts like a ridge, and is harmless beside a much larger one. Otherwise it can do harm in
+// two ways: as noise in the scores, and by hiding the directions in which the features vary less
+// than it does. A fit that needed those would not show it, since it cannot see them.
+#include "fit/rounding.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/random.hpp"
+
+namespace randnet {
+namespace {
+
+constexpr double kSafeRatio = 20;        // of the ridge to the rounding
+constexpr double kHarmlessNoise = 5e-3;  // of the squared error, which is 0.25% of its root
+
+// The mean of 1 / (eigenvalue + ridge), by Hutchinson's estimate.
+double mean_inverse(const Context& context, PathSolver& solver, double ridge) {
+  if (solver.is_diagonalised()) return (solver.spectrum().values.array() + ridge).inverse().mean();
+  Random random(0, 0);
+  Matrix signs(solver.system().dimension(), 8);
+  for (double& sign : signs.reshaped()) sign = random.below(2) == 0 ? 1 : -1;
+  const Matrix solved = solver.inverse_at(context, ridge).apply(context, signs);
+  return dot(signs, solved) / static_cast<double>(signs.size());
+}
+
+double held_out_loss(const System& system, const Path& search) {
+  return system.moments().weight * static_cast<double>(system.outputs()) * best_point(search).error;
+}
+
+// The loss that as many new rows would have: held out if it was, or else by GCV.
+double loss_on_new_rows(const System& system, const Solution& solution, const Path& search,
+                        std::optional<Index> rows, double unfitted_share) {
+  const double loss = solution.certificate.loss;
+  if (!search.empty()) return std::fmax(loss, held_out_loss(system, search));
+  if (!rows) return loss;
+  const double parameters = static_cast<double>(system.width()) * (1 - unfitted_share);
+  return loss / std::pow(std::max(1 - parameters / static_cast<double>(*rows), 0.1), 2);
+}
+
+}  // namespace
+
+bool rounding_matters(const Context& context, PathSolver& solver, const Solution& solution,
+                      const Path& search, std::optional<Index> rows,
+                      const std::vector<Block>& blocks) {
+  const System& system = solver.system();
+  if (system.is_precise()) return false;
+  const double rounding = system.disturbance();
+  double noise = 0;
+  for (const Block& block : blocks) {
+    if (block.is_exact) continue;
+    noise += rounding * solution.weights.middleRows(block.first, block.width).squaredNorm();
+  }
+  const bool is_weak = solution.least_ridge < kSafeRatio * rounding;
+  if (!system.is_dual()) {
+    // If subtraction took most of G's digits, W may be small only because nothing is left to fit.
+    if (is_weak && system.residue() > 1e-3 * system.diagonal().mean()) return true;
+    // The finer roundings of G hide too little to pay for a factorisation.
+    if (solver.options().precision != Precision::int8) {
+      // Nor was a smaller ridge wanted, if the held-out error rotated up above the rounding.
+      const bool has_turned = !search.empty() && solution.least_ridge > 3 * rounding &&
+                              &best_point(search) != &search.back();
+      return is_weak && noise > (has_turned ? kHarmlessNoise * held_out_loss(system, search)
+                                            : 1e-3 * solution.certificate.loss);
+    }
+  }
+
+  const double weakest =
+      std::min(solution.least_ridge, search.empty() ? kInfinity : search.back().least_ridge);
+  if (weakest >= kSafeRatio * rounding) return false;
+  const double ridge = std::max(weakest, rounding);
+  // Centring leaves H H' one eigenvalue of zero, which hides nothing.
+  const double empty = system.is_dual() && system.has_intercept() ? 1 / ridge : 0;
+  const double inverse =
+      mean_inverse(context, solver, ridge) - empty / static_cast<double>(system.dimension());
+  if (kSafeRatio * rounding * inverse > 1) return true;
+  // With fewer rows than features, new rows are far from the span of these, and noise is the lesser
+  // part of their error.
+  return is_weak && !system.is_dual() &&
+         noise > kHarmlessNoise * loss_on_new_rows(system, solution, search, rows, ridge * inverse);
+}
+
+}  // namespace randnet

@@ -1,0 +1,14 @@
+// Whether the rounding of features or of their Gram matrix may have cost a fit accuracy.
+#pragma once
+
+#include "search/path.hpp"
+
+namespace randnet {
+
+// `search` is the path of a search for alpha, or is empty. `rows` is their number, where known.
+
+bool rounding_matters(const Context& context, PathSolver& solver, const Solution& solution,
+                      const Path& search, std::optional<Index> rows,
+                      const std::vector<Block>& blocks);
+
+}  // namespace randnet

@@ -1,0 +1,107 @@
+#include "fit/split_rules.hpp"
+
+#include "splits/recurrence.hpp"
+#include "splits/sample_splitter.hpp"
+
+namespace randnet {
+
+namespace {
+
+constexpr Index kFolds = 5;
+// Leave-one-out holds the nuclear norm's directions fixed, which flatters it when there are many.
+constexpr Index kMostOutputsLeftOut = 16;
+// Past the size that is cheap to fold, a tenth of the rows is held out, or this many if that is
+// more. The rest is then more like the whole, so its factor takes them back in fewer steps.
+constexpr Index kPlentyHeldOut = 1000;
+constexpr Index kEnoughHonestRows = 200;
+
+SplitPlan given_splits(const Request& request, const TrainingData& data) {
+  const Index one_in = data.map->honest_one_in();
+  return {
+      .scheme = Scheme::given,
+      .splits = one_in > 0 ? on_honest_rows(*data.all_rows, one_in, data.given_splits)
+                           : data.given_splits,
+      // They may be of any size. A list of alphas keeps the meaning that it has in scikit-learn.
+      .shares_alpha = request.search.rule == AlphaRule::search};
+}
+
+SplitPlan without_splits(Scheme scheme, Index observations) {
+  return {.scheme = scheme, .observations = static_cast<double>(observations)};
+}
+
+SplitPlan one_hold_out(const Request& request, const TrainingData& data,
+                       const SampleSplitter& splitter) {
+  const Index size = data.gram_size();
+  Index held = splitter.rows_within(data.weight / kFolds);
+  if (size > request.thresholds.cheap_to_fold && !splitter.is_scarce(10)) {
+    held = std::min(held, std::max(splitter.rows_within(data.weight / 10), kPlentyHeldOut));
+  }
+  if (held < kFewestSampledRows) return splitter.folds(kFolds);  // a few rows carry most weight
+
+  SplitPlan plan = splitter.is_scarce(kFolds) || splitter.is_uneven()
+                       ? splitter.stratified_hold_out(kFolds)
+                       : splitter.hold_out(held);
+  // This pays where a second eigenproblem would be most of the work, and needs small leverages.
+  plan.by_leverages = splitter.allows_leave_one_out() && !data.incomplete_rows && !data.held_rows &&
+                      size > request.thresholds.cheap_to_diagonalise && 2 * data.outputs <= size &&
+                      2 * size <= data.rows;
+  return plan;
+}
+
+// Leave-one-out, five folds or one hold-out, by what each costs and how many rows there are.
+SplitPlan cheapest_splits(const Request& request, const TrainingData& data,
+                          const SampleSplitter& splitter) {
+  const Index size = data.gram_size(), distinct = splitter.distinct_rows();
+  const bool is_scarce = splitter.is_scarce(kFolds);
+  // If nothing is chosen, the rows serve only a slope and an offset, which need few.
+  const bool has_plenty = !data.sample->is_complete() ||
+                          (request.chooses() ? distinct >= 4000 || size > 2500 : distinct >= 1000);
+
+  // With missing targets, each output would have leverages of its own.
+  const bool can_leave_out =
+      splitter.allows_leave_one_out() && !data.incomplete_rows &&
+      request.penalty != Penalty::rank &&
+      (request.penalty != Penalty::nuclear || data.outputs <= kMostOutputsLeftOut);
+  const bool is_worth_diagonalising =
+      size <= request.thresholds.cheap_to_diagonalise && (request.chooses() || is_scarce);
+  const bool diagonalises_anyway = request.search.is_per_output || request.wants_svd();
+  if (can_leave_out && (is_worth_diagonalising || diagonalises_anyway || !has_plenty)) {
+    return splitter.leave_one_out();
+  }
+  if (!has_plenty || (is_scarce && size <= request.thresholds.cheap_to_fold)) {
+    return splitter.folds(kFolds);
+  }
+  return one_hold_out(request, data, splitter);
+}
+
+}  // namespace
+
+SplitPlan choose_splits(const Context& context, const Request& request, const TrainingData& data) {
+  if (!data.given_splits.empty()) return given_splits(request, data);
+  if (data.sample == nullptr) return without_splits(Scheme::gcv, data.rows);
+
+  const SampleIndex& sample = *data.sample;
+  const bool allows_gcv = !data.incomplete_rows;
+  if (const auto observations = recurring_observations(sample, *data.sampled_rows, data.rows);
+      observations && allows_gcv) {
+    return {.scheme = Scheme::gcv, .observations = *observations};
+  }
+
+  const Index honest_one_in = data.map->honest_one_in();
+  const SampleSplitter splitter(context, sample, *data.sampled_rows, honest_one_in);
+  const Index distinct = splitter.distinct_rows();
+  if (!sample.is_complete() && distinct < kFewestSampledRows) {
+    return without_splits(allows_gcv ? Scheme::gcv : Scheme::fixed_rule, data.rows);
+  }
+  if (distinct < 3 || splitter.has_lone_classes()) {
+    return without_splits(Scheme::fixed_rule, sample.size());
+  }
+  if (request.folds) return splitter.folds(*request.folds);
+  // An honest hold-out of at most a fifth of the rows can go out all at once.
+  if (honest_one_in >= kFolds && distinct >= kEnoughHonestRows && !splitter.is_uneven()) {
+    return splitter.hold_out(distinct);
+  }
+  return cheapest_splits(request, data, splitter);
+}
+
+}  // namespace randnet

@@ -1,0 +1,15 @@
+// The choice of alpha at the corner of the L-curve, which needs no held-out rows.
+#pragma once
+
+#include "search/grid.hpp"
+
+namespace randnet {
+
+// A path without errors.
+Path norm_path(const Context& context, PathSolver& solver, Index rank);
+
+// Where the curve of log norm against log residual turns most sharply from flat to steep. Gives
+// nothing if it never turns that way.
+std::optional<PathPoint> lcurve_corner(const Path& path);
+
+}  // namespace randnet

@@ -1,0 +1,37 @@
+// The rows that a validator tests on, and its predictions for them.
+#pragma once
+
+#include "features/features.hpp"
+#include "splits/split.hpp"
+#include "system/system.hpp"
+
+namespace randnet {
+
+struct ValidationSet {
+  const Features& features;
+  const Dataset& data;  // some or all of the system's rows
+  const SplitPlan& plan;
+};
+
+// They all use the final model's mean target: under a strong penalty, the differences between the
+// folds' means would outweigh the signal.
+struct HeldOut {
+  RowMatrix scores;
+  RowMatrix targets;
+  Vector weights;
+  Index distinct_rows = 0;
+  std::vector<Index> rows;  // positions in the data; empty if they are all its rows, in order
+  RowMatrix missing;        // 1 where a target is missing; may be empty
+
+  // Multiplies the weights by these, unless they are empty.
+  void reweight(const Vector& importance_weights);
+};
+
+// Some rows of the set, as yet without scores.
+HeldOut held_rows(const Context& context, const ValidationSet& set, std::vector<Index> rows);
+// The same with the scores of `weights`, fitted on `trained`; `whole` gives the mean target.
+HeldOut score_rows(const Context& context, const System& trained, const System& whole,
+                   const Matrix& weights, const ValidationSet& set, std::vector<Index> rows);
+HeldOut joined(const std::vector<HeldOut>& parts);
+
+}  // namespace randnet

@@ -1,0 +1,13 @@
+// From a dataset of incomplete rows to what a masked system needs of them.
+#pragma once
+
+#include "system/masked_system.hpp"
+#include "validation/fold.hpp"
+
+namespace randnet {
+
+// Diagonalises `solver`, whose system has these rows with `weights`, and with their imputed values.
+IncompleteRows incomplete_rows(const Context& context, PathSolver& solver, const Features& features,
+                               const Dataset& incomplete, Vector weights);
+
+}  // namespace randnet
