@@ -50,7 +50,7 @@ struct Line {
   double offset = 0;
 };
 
-// A Gaussian belief about the line; zero firmness means none.
+// A Gaussian prior on the line. `firmness` holds its precisions, and zeros make it flat.
 struct Prior {
   Line centre;
   Line firmness;
@@ -143,7 +143,8 @@ double cross_entropy(const HeldOut& held, const Calibration& calibration) {
   return (row_counts(held) * (odds.rowwise().sum().log() - own)).sum();
 }
 
-// A few dozen held-out rows place a threshold worse than least squares does, at a tie.
+// Shrinks the threshold of two classes towards equal scores, where least squares puts it. A few
+// dozen held-out rows alone would place it worse.
 void draw_threshold_to_tie(const HeldOut& curved, Calibration& fit) {
   constexpr double kUsualShift = 0.05;  // of the threshold, in the difference of the scores
   const double steepness = fit.slopes[0] * (1 + fit.curvature / std::pow(1 + kCurveRate / 2, 2));
@@ -165,7 +166,7 @@ Calibration calibrate_nonlinearly(const Context& context, const HeldOut& held) {
     fits.at(k).curvature = kCurvatures.at(k);
     if (held.scores.cols() == 2) draw_threshold_to_tie(curved, fits.at(k));
     losses.at(k) =
-        cross_entropy(curved, fits.at(k)) + (k > 0 ? 1 : 0);  // Akaike's price for a parameter
+        cross_entropy(curved, fits.at(k)) + (k > 0 ? 1 : 0);  // AIC's penalty for a parameter
   });
   return fits.at(std::ranges::min_element(losses) - losses.begin());
 }

@@ -7,14 +7,14 @@
 namespace randnet {
 
 enum class Calibrate {
-  // More than two: one slope, the inverse temperature of a softmax. Two: Platt's slope and offset
-  // for the second score less the first.
+  // For more than two classes, one slope: the inverse temperature of a softmax. For two, Platt's
+  // slope and offset for the second score less the first.
   classes,
-  // The same, with the best of a few curvatures. Scores that follow the classes' shares closely
-  // need one, since log-odds fall ever faster as a share nears zero.
+  // The same, with the best of a few curvatures. Scores that are close to the class probabilities
+  // need one, since log-odds fall ever faster as a probability nears zero.
   classes_nonlinearly,
-  // Platt's for each, drawn towards a fit to all labels together, since a rare label has few
-  // held-out positives.
+  // Platt scaling for each label, shrunk towards a fit to all labels together, since a rare label
+  // has few held-out positives.
   labels,
 };
 
@@ -29,7 +29,8 @@ inline constexpr double kCurveRate = 3;
 
 Calibration calibrate(const Context& context, const HeldOut& held, Calibrate kind);
 
-// For want of rows to fit one: what turns 0/1 scores into fair log-odds on typical data.
+// The fallback when too few rows are held out: it turns 0/1 scores into fair log-odds on typical
+// data.
 Calibration typical_calibration(Calibrate kind);
 
 }  // namespace randnet

@@ -27,7 +27,7 @@ NoiseFit fit_noise(const Context& context, const Matrix& inputs, const Vector& t
   const Matrix rotated = multiply(context, inputs, pairs.vectors), squares = rotated.cwiseAbs2();
   const Vector pulls = multiply(context, rotated.transpose(), targets);
   NoiseFit best{Vector::Zero(inputs.cols()), Vector::Zero(targets.size())};
-  // Structure has to earn its place against one width for all rows.
+  // A scale that varies by row must clearly beat a constant one.
   double least = (1 - 4 * shares.squaredNorm()) * targets.squaredNorm();
   for (int step = -2; step < 10; ++step) {
     const Vector inverse = (pairs.values.array().max(0) + std::pow(3.0, -step)).inverse();

@@ -24,8 +24,8 @@ ResidualScale fit_residual_scale(
     const Context& context, const HeldOut& held, const Matrix& readout, const RowVector& deviations,
     const std::function<RowMatrix(const std::vector<Index>&)>& features_of);
 
-// The multiple of the scale that covers this share of new rows, of which each counts as one more
-// among the held-out `rows`. Gives nothing if those are too few for so large a share.
+// The multiple of the scale that covers this share of new rows, with the finite-sample correction
+// (rows + 1) / rows. Gives nothing if the held-out `rows` are too few for so large a share.
 std::optional<double> conformal_quantile(const Vector& quantiles, double rows, double coverage);
 
 }  // namespace randnet

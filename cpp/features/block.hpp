@@ -8,8 +8,8 @@
 
 namespace randnet {
 
-// What a block's features stay within, for any input. Integer precisions round a bounded block on
-// one fixed grid, so that a row always rounds in the same way.
+// The range of a block's features, for any input. Integer precisions round a bounded block on one
+// fixed grid, so that a row always rounds in the same way.
 enum class Bounds { none, minus_one_to_one, zero_to_one };
 
 // A penalty weighs features by their size, so multiplying a block by a scale sets its own penalty.

@@ -13,7 +13,7 @@
 namespace randnet {
 namespace {
 
-// Keeps the biases and the weights apart under one seed.
+// Gives the biases other random streams than the weights, under one seed.
 constexpr std::uint64_t kBiasSalt = 0xb1a5b1a5b1a5b1a5ULL;
 // A few inputs padded to a tiny block would give only a few distinct units.
 constexpr Index kSmallestHadamardBlock = 64;
@@ -66,7 +66,7 @@ double confine_to_patch(Random& random, const ImageShape& image, RowVector& unit
 }
 
 // Turns the difference of two images into a unit on `patch`. A 1-2-1 blur makes it tolerate small
-// shifts, and a sum of zero makes it answer to shape and not to brightness.
+// shifts, and a sum of zero makes it respond to shape and not to brightness.
 void shape_on_patch(const ImageShape& image, const Patch& patch, RowVector& difference) {
   const Eigen::Map<const RowMatrix> pixels(difference.data(), image.height, image.width);
   const RowMatrix plain = patch.of(image, difference);

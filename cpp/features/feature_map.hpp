@@ -1,5 +1,5 @@
 // A fitted layer, as the rest of the core sees it: rows go in, and features come out. Each kind is
-// one file in maps/, which needs only the three pure members and a call to register_map.
+// one file in maps/, which needs only the three pure virtual functions and a call to register_map.
 #pragma once
 
 #include <memory>
@@ -19,7 +19,7 @@ enum class Purpose { prediction, moments };
 // Few enough that their features are still in cache for the next step.
 inline constexpr Index kRowsInCache = 64;
 
-// It never changes, and many threads use it at once.
+// A map is immutable, and many threads use it at once.
 class FeatureMap {
  public:
   explicit FeatureMap(Parts parts) : parts_(std::move(parts)) {}
@@ -39,14 +39,15 @@ class FeatureMap {
   // A map that was drawn from targets leaves one row in this many unseen, as an honest hold-out,
   // and only those rows may choose alpha and calibrate. It is 0 for any other map.
   [[nodiscard]] virtual Index honest_one_in() const { return 0; }
-  // The map for rows that are learned, which keeps a row's own target out of its features.
+  // The map for training rows, which keeps a row's own target out of its features.
   [[nodiscard]] virtual const FeatureMap& as_trained() const { return *this; }
-  // They cover the features, in order.
+  // The blocks cover the features, in order.
   [[nodiscard]] const std::vector<Block>& blocks() const {
     return blocks_.get([this] { return make_blocks(); });
   }
   [[nodiscard]] bool is_bounded() const;
-  // Whether each unit answers to few rows, so that scores follow the classes' shares even near 0.
+  // Whether each unit responds to few rows, so that scores track the class probabilities even near
+  // 0.
   [[nodiscard]] virtual bool has_local_units() const { return false; }
   // How far each input moves the scores of `readout`, in proportion. A map that holds no rows gets
   // the inputs' means and deviations as the two rows of `columns`. Empty if it cannot tell.
@@ -62,7 +63,7 @@ class FeatureMap {
   virtual void fill_single(const Rows& x, Arithmetic arithmetic, RowBlock<float> out) const;
   // More than kRowsInCache only if the map or the reading of `x` repays it.
   [[nodiscard]] virtual Index rows_at_once(const Rows& x, Arithmetic arithmetic) const;
-  // For one row.
+  // The cost of one row's features.
   [[nodiscard]] virtual double multiply_adds() const { return static_cast<double>(width()); }
   // Whether such inputs keep enough of their digits in float32.
   [[nodiscard]] virtual bool suits_floats(const ColumnStatistics& inputs) const;
@@ -80,7 +81,8 @@ class FeatureMap {
   [[nodiscard]] virtual std::vector<Block> make_blocks() const { return {{"units", 0, width()}}; }
   // Whether values that span this much are far from both ends of float32's range.
   static bool spans_floats(double span) { return 1e-9 < span && span < 1e9; }
-  // So that every output counts alike. It is 0 for a constant one.
+  // The inverse variance of each output's scores, so that all count alike. It is 0 for a constant
+  // output.
   static RowVector inverse_variances(const Matrix& scores);
 
  private:
@@ -98,7 +100,7 @@ std::shared_ptr<FeatureMap> identity_map(Index width);
 
 bool register_maker(const char* kind, MapMaker maker) noexcept;
 
-// To initialise a constant with, in the map's own file.
+// Call this to initialise a constant in the map's own file.
 template <class Map>
 bool register_map(const char* kind) noexcept {
   return register_maker(kind, [](Parts parts) -> std::shared_ptr<FeatureMap> {

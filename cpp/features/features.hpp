@@ -41,8 +41,8 @@ class Features {
     return map_->rows_at_once(x, arithmetic_);
   }
 
-  // One block, on the calling thread. Float needs is_single(); double always works, and is then the
-  // float result widened.
+  // One block of rows, on the calling thread. Float needs is_single(); double always works, and is
+  // then the float result widened.
   template <class T>
   void compute(const Rows& x, RowBlock<T> out) const;
 

@@ -14,7 +14,7 @@ struct Cell {
   double value, weight;
 };
 
-// The cells before the gap, or none if there is no gap.
+// The cells on the median's side of a wide gap in the values, or none if there is no such gap.
 std::vector<Cell> bulk_of(std::vector<Cell> cells, double weight) {
   std::ranges::sort(cells, {}, &Cell::value);
   auto middle = cells.begin();

@@ -21,7 +21,8 @@ constexpr Bits bits_of(Precision precision) {
 // Rows that one thread takes at a time.
 inline constexpr Index kBlockRows = 512;
 
-// Of features. With 12 of the 16 bits, the products of a block of rows just fit an int32.
+// The largest integer that a feature rounds to. With 12 of the 16 bits, the products of a block of
+// rows just fit an int32.
 constexpr float largest_level(Precision precision) {
   return precision == Precision::int8 ? kLargestInQuad : 2047;
 }

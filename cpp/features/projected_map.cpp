@@ -35,7 +35,8 @@ bool ProjectedMap::suits_floats(const ColumnStatistics& inputs) const {
   return spans_floats(span) && centre < 100 * span;
 }
 
-// Gentle units are nearly cubics in the inputs, so few inputs span only so many directions.
+// Units with small weights are nearly cubics in the inputs, so few inputs span only so many
+// directions.
 bool ProjectedMap::is_diverse(const ColumnStatistics& inputs, Index dimension) const {
   const auto varying = static_cast<double>(inputs.varying_columns());
   return (varying + 1) * (varying + 2) * (varying + 3) / 6 >= static_cast<double>(dimension);

@@ -13,8 +13,9 @@ namespace {
 // sigmoid(2 z) is tanh(z), shifted and scaled.
 double stretch_of(Activation activation) { return activation == Activation::sigmoid ? 2 : 1; }
 
-// The spread of a unit's input. Gentle units generalise best, and the readout can still bend them;
-// but with one or two inputs the rows are dense enough to show fine detail.
+// The standard deviation of a unit's input. Nearly linear units generalise best, and the readout
+// can still draw on their nonlinearity; but with one or two inputs the rows are dense enough to
+// show fine detail.
 double gain_of(Activation activation, const ColumnStatistics& inputs) {
   const auto varying = static_cast<double>(std::max(inputs.varying_columns(), Index{1}));
   return stretch_of(activation) * (0.7 + 2 / (varying * varying));
@@ -26,7 +27,7 @@ double automatic_weight_scale(const RandomLayerOptions& options, double gain, do
   return gain * (options.draw == WeightDraw::uniform ? std::numbers::sqrt3 : 1) / row_length;
 }
 
-// Equal for equal targets, and in the order in which their rows sort.
+// A group number for each row: equal for equal targets, and ordered as the targets sort.
 std::vector<Index> target_groups(const Rows& targets) {
   if (targets.layout() == Rows::Layout::labels) {  // without forming a column for each class
     std::vector<Index> groups = strata_of(targets);
@@ -47,7 +48,7 @@ std::vector<Index> target_groups(const Rows& targets) {
   return groups;
 }
 
-// The rows that are not reserved, or all if those are too few to have two different targets.
+// The rows outside the honest hold-out, or all if those are too few to have two different targets.
 Dataset pool_for_pairs(const Dataset& sample) {
   const std::vector<Index> parts = parts_of_rows(sample.inputs, kPairParts);
   const std::vector<Index> groups = target_groups(sample.targets);
@@ -93,7 +94,7 @@ RandomLayer draw_random_layer(const Context& context, const RandomLayerOptions& 
   const double scale = options.weight_scale.value_or(automatic_weight_scale(options, gain, length));
   const Draw draw{options.seed, columns, options.units, scale, options.image};
 
-  // Steeper units need larger biases, or they would all bend at the centre of the data.
+  // Steeper units need larger biases, or they would all switch at the centre of the data.
   const double spread =
       0.9 * std::max(stretch_of(options.activation), options.weight_scale.value_or(gain));
   RowVector bias = draw_bias(draw, options.activation, spread);

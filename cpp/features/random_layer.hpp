@@ -39,7 +39,7 @@ Index automatic_units(double distinct_rows, Index inputs);
 // which are as good and take next to nothing, then stand in for them.
 bool is_too_large_to_store(Index inputs, Index units);
 
-// At the peak of a draw.
+// The peak memory of a draw.
 double bytes_to_draw(WeightDraw draw, Index inputs, Index units, Index sampled_rows);
 
 // Pairs need a `sample`, and the automatic scaling finds outliers in it if there is one.

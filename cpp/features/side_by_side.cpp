@@ -7,7 +7,7 @@ namespace randnet {
 
 namespace {
 
-// What a member makes of the arithmetic of the whole.
+// The arithmetic that a member uses when the whole map uses `whole`.
 Arithmetic arithmetic_of(const FeatureMap& member, Arithmetic whole) {
   if (whole != Arithmetic::sixteen_bits) return whole;
   return member.arithmetic(Precision::int16, Purpose::prediction);
@@ -61,8 +61,8 @@ bool SideBySide::takes(Index columns) const {
   return std::ranges::all_of(members_, [&](const auto& map) { return map->takes(columns); });
 }
 
-// A row is unseen if its hash is a multiple of the number, so the rows that no member has seen are
-// the multiples of all of them.
+// A member leaves a row unseen if the row's hash is a multiple of its honest_one_in. So the rows
+// that no member has seen are those of the least common multiple.
 Index SideBySide::honest_one_in() const {
   Index common = 1;
   for (const auto& map : members_)

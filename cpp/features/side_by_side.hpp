@@ -1,4 +1,4 @@
-// Several maps of the same rows as one, whose features are theirs in turn.
+// Several maps of the same rows as one map, which concatenates their features.
 #pragma once
 
 #include <memory>

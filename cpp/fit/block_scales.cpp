@@ -14,12 +14,12 @@ namespace randnet {
 
 namespace {
 
-// The ratios of one layer's scale to the others' that are tried. All are, since the error is level
-// for as long as either side outweighs the other.
+// The ratios of one layer's scale to the others' that are tried. The search cannot stop early,
+// since the error is flat for as long as either side outweighs the other.
 constexpr std::array kLayerRatios{0x1p-3, 0x1p3, 0x1p-8, 0x1p8};
 // Held-out errors are noisy, so a change must gain this share of the error.
 constexpr double kLeastLayerGain = 0.002;
-// In a near tie a dominant direct link is better, since it also holds outside the rows' range.
+// In a near tie a dominant direct link is better, since it extrapolates beyond the training rows.
 constexpr double kDirectLinkAllowance = 0.005;
 
 WarmStart choose_listed_scales(const Context& context, const Job& job, Scales& scales) {
@@ -45,7 +45,7 @@ Scales with_layer_at(const std::vector<Block>& blocks, Scales scales, Index laye
   return scales;
 }
 
-// `best` is the fit at `scales`, before and after.
+// Tries `layer` at each ratio. `best` is the fit at `scales`, on entry and on return.
 void weigh_layer(const Context& context, const Job& job, const Matrix& start, Index layer,
                  Scales& scales, Fit& best) {
   const Scales first = scales;
@@ -58,7 +58,8 @@ void weigh_layer(const Context& context, const Job& job, const Matrix& start, In
   }
 }
 
-// The blocks that may dominate then outweigh the rest so far that they take up all that is linear.
+// Scales up the blocks that may dominate, until they are almost unpenalised and fit the whole
+// linear trend.
 Scales with_dominant_blocks(const Job& job, Scales scales) {
   const std::vector<Block>& blocks = job.data.map->blocks();
   const RowVector squares = job.moments->feature_squares();

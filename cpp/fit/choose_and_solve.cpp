@@ -19,8 +19,8 @@ namespace {
 
 SolverOptions options_of(const Job& job, const std::optional<Guess>& guess) {
   SolverOptions options = job.plan.solver;
-  // Held rows are not rounded for an SVD, which is chosen for its digits. Nor are they under a
-  // mask, whose rows must be the very ones in the system.
+  // A dual system stays in float64 for an SVD, which is chosen for its accuracy, and with missing
+  // targets, where the incomplete rows must match the system's rows exactly.
   const bool keeps_digits = job.moments->rows && job.plan.system != SystemKind::gram;
   options.precision = keeps_digits ? Precision::float64 : job.features.precision();
   if (guess && job.plan.search.rule == AlphaRule::search) options.likely_ridge = guess->ridge;
@@ -45,7 +45,8 @@ std::unique_ptr<System> make_system(const Context& context, const Job& job,
                                     factor.topRightCorner(width, job.data.outputs));
 }
 
-// The plan's search, with alpha fixed if its rule needs no held-out rows. A radius is solved here.
+// The plan's search, with alpha fixed if the L-curve, a radius or a fixed rule decides it. For a
+// radius, this also stores the final solution in `fit`.
 Search settled_without_rows(const Context& context, const Job& job, PathSolver& solver, Fit& fit) {
   Search search = job.plan.search;
   if (search.rule == AlphaRule::lcurve) {
@@ -55,7 +56,8 @@ Search settled_without_rows(const Context& context, const Job& job, PathSolver& 
     fit.diagnostics.lacks_corner = !corner;
     if (corner) search.candidates = {corner->alpha};
   } else if (search.rule == AlphaRule::radius) {
-    // The two columns of two classes are opposite, so their difference is longer than they are.
+    // With an intercept, two classes have the weights [-w w]. The radius applies to their
+    // difference 2 w, whose norm is sqrt(2) times as large.
     const double stretch = job.data.class_weights.size() == 2 ? std::numbers::sqrt2 : 1;
     fit.solution = RadiusSolver(solver, search.radius / stretch).solve(context, {});
     search.candidates = {fit.solution.alpha};
@@ -67,7 +69,8 @@ Search settled_without_rows(const Context& context, const Job& job, PathSolver& 
 }
 
 // On targets without noise a search runs down to alphas at which rounding defeats the certificate.
-// Stronger ones then do as well, for as long as they add under a millionth of the variance.
+// A stronger alpha is then used, if it adds under a millionth of the variance to the held-out
+// error.
 void back_off_until_certified(const Context& context, PathSolver& solver, Index rank, Fit& fit) {
   const Stopping& stopping = solver.options().stopping;
   if (!fit.solution.is_stuck(stopping)) return;
@@ -101,7 +104,7 @@ ResidualScale residual_scale_of(const Context& context, const Job& job, const He
       return moments.rows->features(rows, Eigen::placeholders::all).rowwise() +
              moments.feature_mean;
     }
-    // Rows are read in ascending order, but here one fold's follow another's.
+    // Rows must be read in ascending order, but the held-out ones are grouped by fold.
     std::vector<Index> order = evenly_thinned(std::ssize(rows), std::ssize(rows));
     std::ranges::sort(order, {}, [&](Index k) { return rows[k]; });
     RowMatrix found(rows.size(), moments.width());

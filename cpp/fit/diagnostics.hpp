@@ -6,7 +6,7 @@
 namespace randnet {
 
 struct Diagnostics {
-  // The plan knows these. With either of the last two, the calibration is a typical one.
+  // The plan knows these. With either of the last two, typical_calibration replaces a fitted one.
   bool is_unscored = false;  // no rows could be held out for the scorer
   bool has_few_sampled_rows = false;
   std::optional<Index> class_not_held_out;
@@ -16,7 +16,8 @@ struct Diagnostics {
   bool rounding_matters = false;  // the rounding of G may have cost accuracy
   bool is_at_peak = false;        // there is no penalty, and about as many features as rows
   bool is_zero = false;           // W is zero, so the model predicts a constant
-  // The largest deviation of a feature over the median one, if the route cannot span that ratio.
+  // The ratio of the features' largest standard deviation to their median one, if it is too large
+  // for the solver's route to resolve.
   std::optional<double> imbalance;
 };
 

@@ -16,7 +16,7 @@ struct Job {
   TrainingData data;
   Features features;
   std::shared_ptr<const Moments> moments;  // of all rows, with any missing targets imputed
-  RowVector known_weights;                 // for each output, of the rows that have it
+  RowVector known_weights;                 // for each output, the weight of its known cells
   UserScorer scorer;                       // may be empty
 
   // The rows that the plan's splits divide. There are none under GCV without a sample.

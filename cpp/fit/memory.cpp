@@ -10,7 +10,7 @@ namespace {
 constexpr Index kLargestEigenproblem = 32'000;
 constexpr Index kLargestSvd = 23'000;
 
-// That of a path of alphas, which takes at least the memory of one solve.
+// The route of a path of alphas, which takes at least the memory of one solve.
 Route costliest_route(const Request& request, const Shape& shape) {
   if (request.wants_svd()) return Route::svd;
   if (request.search.is_per_output || shape.incomplete_rows > 0) return Route::eigen;
@@ -59,7 +59,8 @@ double bytes_to_fit(const Request& request, const Shape& shape, Index splits) {
   return bytes_of(shape, costliest_route(request, shape), 1 + (rebuilds_folds ? 1 : folds));
 }
 
-// Each fold holds their features, about ten numbers for each of their targets, and maybe factors.
+// Each fold holds the incomplete rows' features, about ten numbers for each of their targets, and
+// maybe factors.
 double bytes_to_mask(const Request& request, const Shape& shape, Index splits) {
   if (shape.incomplete_rows == 0) return 0;
   const auto size = static_cast<double>(shape.gram_size());

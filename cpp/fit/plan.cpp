@@ -46,7 +46,8 @@ ValidatorKind validator_kind(const Plan& plan, const TrainingData& data) {
         plan.search.is_per_output || (has_many_outputs && data.class_weights.size() == 0);
     return in_blocks ? ValidatorKind::leave_one_out_in_blocks : ValidatorKind::leave_one_out;
   }
-  // A list of alphas gets the very scores that scikit-learn's searches would give it.
+  // Fixed directions only estimate the errors, so a list of alphas does without them: it must get
+  // the same scores as scikit-learn's searches would give it.
   const bool may_estimate = plan.search.rule == AlphaRule::search && !plan.search.is_per_output;
   return has_many_outputs && may_estimate && std::ssize(plan.splits.splits) <= kMostKeptFolds
              ? ValidatorKind::fixed_direction_folds
@@ -57,7 +58,8 @@ void plan_validation(const Context& context, const Request& request, const Train
                      Plan& plan) {
   plan.splits = choose_splits(context, request, data);
   plan.splits_all_rows = plan.splits.scheme == Scheme::given;
-  // One output alone needs more rows to tell alphas apart than many do together.
+  // An alpha for each output needs more rows than a shared one, so leave-one-out then runs on all
+  // rows, not just the sample, if memory allows.
   constexpr Index kMostCellsLeftOut = Index{1} << 26;
   if (plan.search.is_per_output && plan.splits.scheme == Scheme::leave_one_out && data.all_rows &&
       !data.sample->is_complete() && data.rows * data.shape().gram_size() <= kMostCellsLeftOut) {

@@ -1,5 +1,6 @@
-// How one readout will be fitted. It is made once, before any moments are summed, and the stages
-// after it only carry it out. It follows from rules and never from timings, so fits repeat.
+// How one readout will be fitted. It is made once, without reading the moments, and the stages
+// after it only carry it out. It follows from rules and never from timings, so fits are
+// reproducible.
 #pragma once
 
 #include "calibration/log_odds.hpp"
@@ -7,7 +8,7 @@
 
 namespace randnet {
 
-// The first and the last are on the dual system if the moments hold rows.
+// Each of these uses the dual system if the moments hold rows.
 enum class SystemKind {
   gram,
   svd,     // from a QR factor, or from the held rows

@@ -10,7 +10,8 @@ std::vector<Precision> precisions_to_try(const Request& request, const Shape& sh
                                          const FeatureMap& map, const ColumnStatistics& inputs,
                                          bool has_equal_weights);
 
-// From a stream's first rows. It cannot go back over them, so it never starts at 8 bits.
+// Chosen from a stream's first rows. A stream cannot reread them at a finer precision, so it never
+// starts at 8 bits.
 Precision stream_precision(const Request& request, const Shape& shape, const FeatureMap& map,
                            const ColumnStatistics& inputs, bool has_equal_weights);
 

@@ -9,7 +9,8 @@ namespace randnet {
 
 enum class Method { automatic, newton, admm, cholesky, svd };
 
-// Where the plan changes its mind. Tests lower these, to reach every branch with small jobs.
+// The job sizes at which the plan changes method. Tests lower these, to reach every branch with
+// small jobs.
 struct Thresholds {
   double large_job = 8e9;  // operations below which float64 takes well under a second
   // Up to these sizes of G, one eigendecomposition is cheap, and five folds fit in about a

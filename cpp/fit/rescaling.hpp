@@ -12,8 +12,8 @@ struct Scales {
   RowVector targets;  // may be empty
 };
 
-// Factors that give every target the same variance and keep their sum. Empty if there is nothing to
-// even out: one target, or 0/1 targets, which already share a unit.
+// Factors that give every target the same variance and keep the sum of the variances. Empty if
+// there is nothing to even out: one target, or 0/1 targets, which already share a unit.
 RowVector even_target_scales(const Job& job);
 
 // The result is in the units of `job`.

@@ -55,9 +55,9 @@ bool rounding_matters(const Context& context, PathSolver& solver, const Solution
   if (!system.is_dual()) {
     // If subtraction took most of G's digits, W may be small only because nothing is left to fit.
     if (is_weak && system.residue() > 1e-3 * system.diagonal().mean()) return true;
-    // The finer roundings of G hide too little to pay for a factorisation.
+    // Precisions finer than int8 hide too few directions to justify the factorisation below.
     if (solver.options().precision != Precision::int8) {
-      // Nor was a smaller ridge wanted, if the held-out error rotated up above the rounding.
+      // If the held-out error had its minimum well above the rounding, no smaller ridge was wanted.
       const bool has_turned = !search.empty() && solution.least_ridge > 3 * rounding &&
                               &best_point(search) != &search.back();
       return is_weak && noise > (has_turned ? kHarmlessNoise * held_out_loss(system, search)

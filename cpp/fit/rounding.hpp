@@ -5,7 +5,8 @@
 
 namespace randnet {
 
-// `search` is the path of a search for alpha, or is empty. `rows` is their number, where known.
+// `search` is the path of a search for alpha, or is empty. `rows` is the number of training rows,
+// if it is known.
 
 bool rounding_matters(const Context& context, PathSolver& solver, const Solution& solution,
                       const Path& search, std::optional<Index> rows,

@@ -8,21 +8,23 @@ namespace randnet {
 namespace {
 
 constexpr Index kFolds = 5;
-// Leave-one-out holds the nuclear norm's directions fixed, which flatters it when there are many.
+// Leave-one-out holds the nuclear norm's directions fixed, which makes its errors optimistic when
+// there are many outputs.
 constexpr Index kMostOutputsLeftOut = 16;
 // Past the size that is cheap to fold, a tenth of the rows is held out, or this many if that is
-// more. The rest is then more like the whole, so its factor takes them back in fewer steps.
+// more. The training part is then closer to the whole, so its factor is a better preconditioner for
+// the final solve.
 constexpr Index kPlentyHeldOut = 1000;
 constexpr Index kEnoughHonestRows = 200;
 
 SplitPlan given_splits(const Request& request, const TrainingData& data) {
   const Index one_in = data.map->honest_one_in();
-  return {
-      .scheme = Scheme::given,
-      .splits = one_in > 0 ? on_honest_rows(*data.all_rows, one_in, data.given_splits)
-                           : data.given_splits,
-      // They may be of any size. A list of alphas keeps the meaning that it has in scikit-learn.
-      .shares_alpha = request.search.rule == AlphaRule::search};
+  return {.scheme = Scheme::given,
+          .splits = one_in > 0 ? on_honest_rows(*data.all_rows, one_in, data.given_splits)
+                               : data.given_splits,
+          // The user's folds may be of any size, so a search scales alpha to each. A list of alphas
+          // keeps the meaning that it has in scikit-learn.
+          .shares_alpha = request.search.rule == AlphaRule::search};
 }
 
 SplitPlan without_splits(Scheme scheme, Index observations) {
@@ -53,7 +55,7 @@ SplitPlan cheapest_splits(const Request& request, const TrainingData& data,
                           const SampleSplitter& splitter) {
   const Index size = data.gram_size(), distinct = splitter.distinct_rows();
   const bool is_scarce = splitter.is_scarce(kFolds);
-  // If nothing is chosen, the rows serve only a slope and an offset, which need few.
+  // If nothing is chosen, the held-out rows only calibrate a slope and an offset, so fewer will do.
   const bool has_plenty = !data.sample->is_complete() ||
                           (request.chooses() ? distinct >= 4000 || size > 2500 : distinct >= 1000);
 
@@ -97,7 +99,7 @@ SplitPlan choose_splits(const Context& context, const Request& request, const Tr
     return without_splits(Scheme::fixed_rule, sample.size());
   }
   if (request.folds) return splitter.folds(*request.folds);
-  // An honest hold-out of at most a fifth of the rows can go out all at once.
+  // An honest hold-out of at most a fifth of the rows can serve as a single test set.
   if (honest_one_in >= kFolds && distinct >= kEnoughHonestRows && !splitter.is_uneven()) {
     return splitter.hold_out(distinct);
   }

@@ -21,8 +21,8 @@ struct TrainingData {
   [[nodiscard]] Shape shape() const {
     return {rows, map->width(), outputs, incomplete_rows ? incomplete_rows->rows() : 0};
   }
-  // The size of the matrix that is solved. Sums stay sums when rows are forgotten, so this may
-  // exceed the number of rows.
+  // The size of the matrix that is solved. Moments that hold sums do not go back to holding rows
+  // after `forget`, so this may exceed the number of rows.
   [[nodiscard]] Index gram_size() const { return held_rows.value_or(map->width()); }
 
   template <class Visit>

@@ -21,11 +21,12 @@ struct Factors {
   Matrix left, right;
 };
 
-// Of W = a b', or of `a` itself if `b` is empty, whose rank is known to be at most `rank_limit`.
+// The factors of W = a b', or of `a` itself if `b` is empty, whose rank is known to be at most
+// `rank_limit`.
 Factors factorize(const Context& context, const Matrix& a, const Matrix& b, Index rank_limit);
 
-// The same of `weights`, but only the singular values unless the factors make prediction cheaper.
-// `a` and `b` are as above, or are both empty.
+// The same for `weights`, but it gives only the singular values unless the factors make prediction
+// cheaper. `a` and `b` are as above, or are both empty.
 Factors factorize_if_smaller(const Context& context, const Matrix& weights, const Matrix& a,
                              const Matrix& b, Index rank_limit);
 

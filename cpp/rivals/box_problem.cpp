@@ -33,8 +33,9 @@ bool descend_by_coordinates(const Context& context, const Matrix& kernel, BoxPoi
   return false;
 }
 
-// Newton steps on the multipliers that are off their bounds, whose number does not grow with K's
-// condition. The ridge makes a step along a null direction long, so that it ends on a bound.
+// Newton steps on the multipliers that are off their bounds. The number of steps does not grow with
+// K's condition number. The ridge makes a step along a null direction long, so that it ends on a
+// bound.
 void descend_by_faces(const Context& context, const Matrix& kernel, BoxPoint& point,
                       double tolerance, double noise) {
   const Index size = kernel.rows();

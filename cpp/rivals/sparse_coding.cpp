@@ -13,8 +13,9 @@ constexpr double kDependentAtom = 1e-12;
 // A correlation that falls as fast as alpha, to this accuracy, never overtakes it.
 constexpr double kParallelRate = 1e-10;
 
-// The homotopy of Osborne et al.: the code is piecewise linear in alpha, so follow it down from
-// zero. Active atoms keep a correlation of +-alpha with the residual, and the others stay within.
+// The homotopy of Osborne et al.: the code is piecewise linear in alpha, so it is followed down
+// from the alpha at which it is zero. Active atoms keep a correlation of +-alpha with the residual,
+// and the others stay within.
 template <class Atoms>
 class Homotopy {
  public:
@@ -28,7 +29,7 @@ class Homotopy {
 
   [[nodiscard]] double alpha() const { return alpha_; }
 
-  // Goes to the next bend of the path, or to `target` if that comes first.
+  // Goes to the next breakpoint of the path, or to `target` if that comes first.
   void step(double target) {
     const Index size = std::ssize(active_);
     Vector signs(size);

@@ -30,7 +30,7 @@ struct ClassResiduals {
   Vector reached;     // the alpha of each row's code, above the wanted one if the steps ran out
 };
 
-// At the peak of class_residuals on this many rows.
+// The peak memory of class_residuals on this many rows.
 double coding_bytes(const Context& context, Index atoms, Index columns, Index rows,
                     Index max_steps);
 

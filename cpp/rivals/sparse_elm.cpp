@@ -19,7 +19,8 @@ template <class T>
 constexpr double kKernelNoise = std::is_same_v<T, float> ? 1e-5 : 1e-11;
 
 // The worst violators, and then the free multipliers, which have to move with them. If those are
-// too many, a random part: the worst all err the same way, and mending them only upsets the rest.
+// too many, a random subset is taken: the worst all err the same way, and mending them only upsets
+// the rest.
 std::vector<Index> working_set(const BoxPoint& point, Index most, Random& random) {
   const Index size = point.x.size();
   std::vector<std::pair<double, Index>> ranked(size);

@@ -35,7 +35,7 @@ struct HingeFit {
 HingeFit fit_hinge(const Context& context, const Features& features, const Dataset& data,
                    const HingeOptions& options);
 
-// At the peak of fit_hinge, and of rbf_scores. `item` is the bytes of one activation.
+// The peak memory of fit_hinge, and of rbf_scores. `item` is the bytes of one activation.
 double hinge_bytes(const Context& context, double rows, double width, double classes, double item,
                    double cache_bytes);
 double rbf_bytes(const Context& context, double rows, double width, double support, double item);

@@ -14,12 +14,12 @@ namespace randnet {
 namespace {
 
 constexpr Index kMostSearchedOutputs = 3;
-// Ridges are counted in the variance of a block's features: at 1, a lone feature that has one row
-// keeps half of its weight.
+// Ridges are in units of the mean variance of a block's features: at 1, a single feature fitted on
+// one row is shrunk by half.
 constexpr double kLeastRidge = 1.0 / 128;
 constexpr int kRidgeDoublings = 24;
-// Few rows choose noisily, so they must show a reason to leave the layer's own scale: this many
-// rows' worth of error, times the square of the number of doublings.
+// A choice on few rows is noisy, so leaving the scale 1 must lower the error by this many rows'
+// worth, times log2(scale)^2.
 constexpr double kPriceOfChange = 0.25;
 
 struct BlockRidges {
@@ -100,12 +100,13 @@ std::pair<Matrix, Index> search_basis(const Context& context, Symmetric& gram, c
   return {std::move(both), bases[0].cols()};
 }
 
-// The squared error of centred scores B x on some rows is total_squares + x'(system x - 2 sides).
+// The squared error of centred scores B x on some rows is t + x'(system x - 2 sides), where B is
+// the basis and t the total sum of squares.
 struct Projected {
   Matrix system, sides;
 };
 
-// On the training rows and on the test rows.
+// The problem within `basis`, on the training rows and on the test rows.
 std::pair<Projected, Projected> project(const Context& context, const Moments& total,
                                         const Moments& train, const Moments& test,
                                         const Matrix& basis, const Matrix& mixing) {

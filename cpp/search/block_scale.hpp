@@ -8,11 +8,11 @@ namespace randnet {
 
 struct BlockChoice {
   double scale = 1;                   // one of the block's penalty_scales
-  std::optional<Guess> guess;         // at that scale
-  std::unique_ptr<FoldMoments> fold;  // that it was chosen on, before any scaling
+  std::optional<Guess> guess;         // the best ridge at that scale
+  std::unique_ptr<FoldMoments> fold;  // the split that chose it, before any scaling
 };
 
-// By the error of ridge on the honest hold-out among `rows`, which must be among those of
+// Chooses by the error of ridge on the honest hold-out among `rows`, which must be among those of
 // `moments`. The targets count as multiplied by `target_scales`, unless that is empty.
 BlockChoice choose_block_scale(const Context& context, const Moments& moments,
                                const Features& features, const Block& block, const Dataset& rows,

@@ -9,7 +9,7 @@ namespace randnet {
 
 using Path = std::vector<PathPoint>;
 
-// As a share of the residual under the strongest penalty. Less is the rounding of the loss.
+// A residual below this share of that under the strongest penalty is only the rounding of the loss.
 inline constexpr double kVanishedResidual = 1e-6;
 
 // A geometric sequence, from the strongest alpha that matters down to the rounding of G.
@@ -18,7 +18,7 @@ class AlphaGrid {
   AlphaGrid(const Context& context, const PathSolver& solver, Index per_decade);
 
   [[nodiscard]] std::vector<double> alphas(Index first, Index count) const;
-  // The position of the nearest of them.
+  // The position of the grid's point nearest to `alpha`.
   [[nodiscard]] Index place_of(double alpha) const;
   // The least ridge that rounding does not swamp.
   [[nodiscard]] double floor() const { return floor_; }

@@ -36,7 +36,8 @@ std::optional<PathPoint> lcurve_corner(const Path& path) {
   for (std::size_t k = 1; k + 1 < curve.size(); ++k) {
     const Eigen::Vector2d in = curve[k] - curve[k - 1];
     const Eigen::Vector2d out = curve[k + 1] - curve[k];
-    // Of the circle through three points; positive for a turn from leftwards to upwards.
+    // The curvature of the circle through three points; positive for a turn from leftwards to
+    // upwards.
     const double curvature =
         2 * (in.y() * out.x() - in.x() * out.y()) / (in.norm() * out.norm() * (in + out).norm());
     if (curvature > sharpest) {
@@ -44,7 +45,8 @@ std::optional<PathPoint> lcurve_corner(const Path& path) {
       corner = *kept[k];
     }
   }
-  // Every curve bends as it runs out at least squares. A corner has the upright of an L after it.
+  // Every curve turns a little as it ends at least squares. A true corner is followed by a clear
+  // rise in the norm.
   if (corner && curve.back().y() < std::log(corner->nuclear_norm) + kLeastRise) return std::nullopt;
   return corner;
 }

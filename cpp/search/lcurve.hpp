@@ -5,7 +5,7 @@
 
 namespace randnet {
 
-// A path without errors.
+// The norms of W and of the residual along the grid, without held-out errors.
 Path norm_path(const Context& context, PathSolver& solver, Index rank);
 
 // Where the curve of log norm against log residual turns most sharply from flat to steep. Gives

@@ -6,7 +6,8 @@
 namespace randnet {
 namespace {
 
-// The fit is closing in on its training rows, and a decade of that has changed nothing else.
+// Whether the last decade of alpha has shrunk the training residual, but changed neither the norm
+// of W nor the held-out error.
 bool only_interpolates(const Path& path, Index per_decade) {
   if (std::ssize(path) <= 2 * per_decade) return false;
   const PathPoint &earlier = path.end()[-1 - per_decade], &last = path.back();
@@ -74,7 +75,7 @@ const PathPoint& best_point(std::span<const PathPoint> path) {
 }
 
 const PathPoint& automatic_point(const Path& path) {
-  // A readout of zero cannot even rank rows, and the next alpha errs hardly more.
+  // W = 0 is skipped: it cannot even rank rows, and the next alpha's error is hardly larger.
   const auto points = std::span(path).subspan(path.size() > 1 && path.front().rank == 0 ? 1 : 0);
   const PathPoint& best = best_point(points);
   // On a plateau rounding would decide, and often for an alpha too small to tame the weights.

@@ -23,7 +23,7 @@ struct Guess {
 // into rounding.
 Path search_path(const Context& context, const PathSolver& solver, Validator& validator,
                  std::optional<Index> rank);
-// The same, but only from the grid's point nearest to `alpha` to the nearest least error.
+// A local search, from the grid's point nearest to `alpha` to the nearest minimum of the error.
 Path search_near(const Context& context, const PathSolver& solver, Validator& validator,
                  std::optional<Index> rank, double alpha);
 

@@ -11,8 +11,8 @@ Strength strength_at(const PathPoint& point, std::optional<Index> rank) {
   return {point.alpha, rank.value_or(std::max(point.rank, Index{1}))};
 }
 
-// Scores each point, and returns the best: among equals, that with the least error. The path of a
-// free search grows for as long as its last point alone has the best score.
+// Scores each point, and returns the best: among equals, that with the least error. Without a list
+// of candidates, the path grows for as long as its last point alone has the best score.
 PathPoint best_by_score(const Context& context, const PathSolver& solver, Validator& validator,
                         const Search& search, const Scorer& scorer, Path& path) {
   const AlphaGrid grid(context, solver, 3);
@@ -61,7 +61,8 @@ Choice choose_for_each(const Context& context, const PathSolver& solver, Validat
   const Index batch = kPerDecade * (validator.forgets() ? 9 : 1);
   const double mean_eigenvalue = system.trace() / static_cast<double>(system.dimension());
   const bool is_free = search.candidates.empty();
-  // On a plateau rounding would decide, so a free search takes a weaker alpha only for a real gain.
+  // On a plateau rounding would decide, so a search without candidates takes a weaker alpha only
+  // for a real gain.
   const double gain = is_free ? 1e-6 : 0;
 
   std::vector<double> next(search.candidates.rbegin(), search.candidates.rend());

@@ -37,7 +37,8 @@ Choice choose_strength(const Context& context, const PathSolver& solver, Validat
                        const Search& search, const std::optional<Guess>& guess,
                        const Scorer& scorer);
 
-// Where nothing can be held out: enough to tame the weights, and little enough to fit every row.
+// The alpha for when no rows can be held out: enough to tame the weights, and little enough to fit
+// every row.
 double alpha_by_rule(const Context& context, const PathSolver& solver);
 
 }  // namespace randnet

@@ -16,7 +16,8 @@ constexpr int kBalanceEvery = 5;
 // Convergence is proved only for a mu that settles.
 constexpr int kMostChanges = 40;
 
-// Near the ridge that the solution amounts to, which falls in step with alpha.
+// About the ridge equivalent to the nuclear penalty at the solution, which is proportional to
+// alpha.
 double first_mu(const Context& context, const System& system, double alpha) {
   const auto dimension = static_cast<double>(system.dimension());
   return system.trace() / std::sqrt(10 * dimension) * alpha / system.alpha_max(context);

@@ -31,7 +31,7 @@ double ridge_gap(const System& system, double alpha, const Eigen::Ref<const Matr
                  const Eigen::Ref<const Matrix>& residual, double loss, double total_squares,
                  double cross_size) {
   const double size = weights.norm();
-  // Below the resolution of G's eigenvalues a ridge means nothing more.
+  // A ridge below the resolution of G's eigenvalues acts like one at that resolution.
   const double curvature = std::max({alpha, kEpsilon * system.trace(), 1e-300});
   const double slope =
       std::max((residual - alpha * weights).norm() - residual_noise(system, cross_size, size), 0.0);

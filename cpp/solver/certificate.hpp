@@ -1,6 +1,6 @@
 // Duality gaps: proof, from the moments alone, of how far an objective is above its minimum.
 //
-// With R = C - G W, and each gap arranged so that its large terms cancel on paper:
+// With R = C - G W, and each gap arranged so that its large terms cancel analytically:
 //
 //     nuclear   (1 - s)^2 loss + alpha ||W||_* - 2 s <R, W>,    s = min(1, alpha / (2 ||R||_2))
 //     ridge     ||R - alpha W||^2 / alpha
@@ -23,10 +23,10 @@ struct Certificate {
 // Terms of the objective that the caller already has, or that W and R do not determine.
 struct Known {
   std::optional<double> loss;          // where targets are missing
-  std::optional<double> nuclear_norm;  // or an upper limit on it
+  std::optional<double> nuclear_norm;  // or an upper bound on it
 };
 
-// A rank penalty is certified by its ridge solution, and no penalty as ridge with alpha 0.
+// A rank penalty is certified by its ridge solution, and an unpenalised fit as ridge with alpha 0.
 Certificate certify(const Context& context, const System& system, Penalty penalty, double alpha,
                     const Matrix& weights, const Matrix& residual, const Known& known = {});
 

@@ -11,8 +11,8 @@ namespace randnet {
 
 // What a caller needs of an estimate, beyond its tolerance.
 enum class Effort {
-  rough,      // any proof that it is near the optimum
-  certified,  // the proof of certificate.hpp
+  rough,      // any bound on its distance from the optimum
+  certified,  // the duality gap of certificate.hpp
   polished,   // that and, where it is cheap, the few more steps to the limit of float64
 };
 
@@ -22,7 +22,7 @@ struct Estimate {
   Vector ridges;                     // ascending; infinite along the directions in which W is zero
   std::vector<double> duality_gaps;  // after each iteration
 
-  // An upper limit on the rank of W.
+  // An upper bound on the rank of W.
   [[nodiscard]] Index active() const { return (ridges.array() < kInfinity).count(); }
 };
 

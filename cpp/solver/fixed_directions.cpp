@@ -5,7 +5,7 @@
 
 namespace randnet {
 
-// By GCV, downwards from the mean eigenvalue, and never near interpolation.
+// Searches by GCV downwards from the mean eigenvalue, and stops well short of interpolation.
 double ridge_for_directions(const Spectrum& spectrum, double rows) {
   const Eigen::ArrayXd g = spectrum.values;
   Eigen::ArrayXd squares = Eigen::ArrayXd::Zero(g.size());

@@ -77,7 +77,8 @@ MaskedEstimate MaskedSolver::estimate(const Context& context, const Strength& st
     if (is_nuclear()) losses.setConstant(losses.sum());
     const double negligible = effort == Effort::rough ? 1e-7 : 1e-26;
     const bool has_stalled = (decrease.array() <= negligible * losses.array()).all();
-    // Ridge's duality gap is the square of its error, so it goes on for as long as it gains digits.
+    // Ridge's duality gap is quadratic in the error of W, so the iteration goes past the tolerance
+    // for as long as the gap keeps falling.
     const bool gains_digits = !is_nuclear() && effort != Effort::rough && gaps.back() > 1e-12 &&
                               (round < 3 || gaps.back() < gaps.end()[-4] / 2);
     if ((gaps.back() <= stopping.tolerance && !gains_digits) || has_stalled ||

@@ -19,7 +19,8 @@ struct Scaled {
   double total_squares;
 };
 
-// S, with s the best for V. Everything with q columns is in the basis V, active directions first.
+// An iterate S = V diag(s) V', with s optimal for V. Everything with q columns is in the basis V,
+// active directions first.
 struct Point {
   Matrix directions;  // V
   Vector s;
@@ -95,7 +96,7 @@ Point evaluate(const Context& context, const Scaled& problem, Matrix directions,
 
 bool is_large(const Scaled& problem) { return problem.cross.cols() > 128; }
 
-// An upper limit on the relative duality gap: ||W||_* is at most the sum of its columns' norms,
+// An upper bound on the relative duality gap: ||W||_* is at most the sum of its columns' norms,
 // which here is the sum of s.
 double gap_at(const Context& context, const Scaled& problem, const Point& point,
               const Matrix& pulls, const Matrix& descent, double tolerance) {
@@ -114,7 +115,7 @@ double gap_at(const Context& context, const Scaled& problem, const Point& point,
   return gap_for(largest_eigenvalue(context, pulls));
 }
 
-// The symmetric q x q matrix with these leading columns, and zero among the idle directions.
+// The symmetric q x q matrix with these leading columns, and zero among the inactive directions.
 Matrix symmetric_from(const Matrix& columns) {
   const Index active = columns.cols();
   const Index idle = columns.rows() - active;
@@ -126,7 +127,7 @@ Matrix symmetric_from(const Matrix& columns) {
 
 // The Newton step among matrices of S's rank, by conjugate gradients with a diagonal
 // preconditioner. The Hessian takes X to N + N', with N = Z' ((Z X) * g / (g s + 1)). `bend` adds
-// the curvature of the set of such matrices, and damping that fades with the gradient. The products
+// the curvature of the fixed-rank manifold, and damping that fades with the gradient. The products
 // are in type T, and the gradient need shrink only to the share `wanted` of itself.
 template <class T>
 Matrix newton_step(const Context& context, const Scaled& problem, const Point& point,

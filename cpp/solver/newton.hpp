@@ -6,7 +6,7 @@
 //
 // Given V, f splits into one scalar problem for each s_j, solved exactly. That sets the scale,
 // makes s_j exactly zero where the rank drops, and revives a direction that a warm start had
-// dropped. Newton-CG steps on S then only have to turn V.
+// dropped. Newton-CG steps on S then only have to rotate V.
 #pragma once
 
 #include "solver/estimate.hpp"

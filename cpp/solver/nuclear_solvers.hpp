@@ -18,7 +18,7 @@ class NewtonSolver final : public PenaltySolver {
   std::optional<Solution> solve_in_factors(const Context& context, double alpha);
 };
 
-// The method of admm.hpp.
+// ADMM, as admm.hpp describes it.
 class AdmmSolver final : public PenaltySolver {
  public:
   using PenaltySolver::PenaltySolver;

@@ -11,8 +11,8 @@ enum class Penalty { none, ridge, nuclear, rank };
 
 enum class SolverKind {
   newton,    // for the nuclear norm
-  admm,      // the same, by the published method
-  ridge,     // in a basis that validation has left, and else as the next
+  admm,      // for the nuclear norm, by Split Bregman
+  ridge,     // reuses a basis or factor from validation, or else is cholesky
   cholesky,  // one factorisation, for one alpha
   spectral,  // in the complete eigenbasis
 };

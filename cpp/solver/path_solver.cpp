@@ -147,7 +147,8 @@ bool PathSolver::has_many_outputs() const {
   return system_->outputs() >= kManyOutputs && is_spectral() && !system_->is_flat();
 }
 
-// The subspace stops at the tolerance, so a precise G gets the further digits of its own factor.
+// A subspace solve stops at the tolerance. A G that is precise to float64 is factored anew instead,
+// which gives all its digits.
 bool PathSolver::has_factor_to_reuse() const {
   const bool has_factor = !system_->matrix().is_stored() || (inverse_ && !system_->is_precise());
   return has_factor && options_.kind == SolverKind::ridge && !is_spectral();

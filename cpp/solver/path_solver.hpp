@@ -22,14 +22,16 @@ class PathSolver {
 
   // A nearby W, from which the next solve may start.
   void start_from(Matrix weights) { seed_ = std::move(weights); }
-  // Takes over the factorisation that a solver of most of the same rows made, if it fits.
+  // Takes as its preconditioner the factor of a solver of mostly the same rows, unless either
+  // system is dual.
   void precondition_like(const PathSolver& other);
 
   // A solution to `tolerance`, in the basis of spectrum() until the next call. A rank penalty gives
   // the ridge solution that it starts from.
   Estimate estimate(const Context& context, double alpha, double tolerance,
                     Effort effort = Effort::rough);
-  // Polished if the steps from the tolerance down to the limit of float64 cost next to nothing.
+  // Effort::polished where the steps from the tolerance down to the limit of float64 cost next to
+  // nothing, and else Effort::certified.
   [[nodiscard]] Effort final_effort() const;
   // The solution for an estimate, not yet certified.
   [[nodiscard]] Solution finish(const Context& context, double alpha,

@@ -16,7 +16,8 @@ enum class Route {
   admm,
 };
 
-// The subspace wins once G is this large, and this much larger than a round's q directions.
+// The subspace, which grows by q directions a round, is faster once G is large both in itself and
+// relative to q.
 inline Route route_for_paths(Index dimension, Index outputs) {
   constexpr Index kLargestAlwaysDiagonalised = 700;
   constexpr Index kDimensionPerOutput = 40;

@@ -12,7 +12,7 @@ struct Solution {
   Matrix weights;
   double alpha = 0;
   Index rank_limit = 0;    // W has at most this rank, exactly
-  double least_ridge = 0;  // the weakest ridge that the penalty amounts to
+  double least_ridge = 0;  // the smallest equivalent ridge over the output directions
   Route route = Route::zero;
   std::vector<double> duality_gaps;  // after each iteration
   Certificate certificate;

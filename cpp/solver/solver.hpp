@@ -13,7 +13,7 @@ class Solver {
   virtual Solution solve(const Context& context, const Strength& strength) = 0;
 };
 
-// The one that the options of `path` name. `path` must outlive it.
+// The solver that the options of `path` name. `path` must outlive it.
 std::unique_ptr<Solver> make_solver(PathSolver& path);
 
 // The steps that the solvers of a penalty share: the zero solution, the certificate, and another

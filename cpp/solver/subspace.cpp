@@ -13,7 +13,8 @@ namespace {
 constexpr std::size_t kRecentSolutions = 4;
 // Rounds without a halving of the gap, after which the caller should diagonalise G after all.
 constexpr int kPatience = 15;
-// The share of the gap that a round with a new inverse is expected to leave, far above its shift.
+// The expected ratio of successive duality gaps under a new preconditioner, when the ridge is far
+// above its shift.
 constexpr double kExpectedProgress = 0.3;
 
 void append_columns(Matrix& matrix, const Matrix& columns) {
@@ -73,11 +74,12 @@ void Subspace::restart(const Context& context, Matrix kept) {
 }
 
 double Subspace::best_shift(double ridge, double previous_ridge) const {
-  // An unfinished W is too small, and overstates the ridge: the more, the faster that still falls.
+  // An unconverged W is too small, so it overstates the ridge, and more so the faster the ridge is
+  // still falling.
   const double expected = ridge / std::clamp(std::pow(previous_ridge / ridge, 5), 1.0, 10.0);
   if (solves_ == 1) return expected;
-  // A path goes on downwards. Its error changes little below the bulk of the eigenvalues, so a
-  // shift there serves all the alphas to come.
+  // A path continues to smaller alphas. Its error changes little below the bulk of the eigenvalues,
+  // so a shift there serves all the alphas to come.
   const double outside = std::max(system_.trace() - spectrum_.values.sum(), 0.0);
   const auto directions = static_cast<double>(system_.dimension());
   return std::clamp(outside / directions / 10, expected / 300, expected / 3);
@@ -110,8 +112,8 @@ void Subspace::choose_shift(const Context& context, const Estimate& estimate, in
 
 // The optimum within the basis is the value of a feasible point of the whole dual problem, and the
 // true objective exceeds it by the square of the residual outside the basis. That bounds the gap
-// without H. The certificate of a finished fit is looser by about the condition number, and
-// is computed once it may pass.
+// without H. The full certificate is looser by about the condition number, so it is computed only
+// once it is likely to meet the tolerance.
 double Subspace::dual_gap(const Context& context, Penalty penalty, double alpha,
                           const Estimate& estimate, const Matrix& outer_residual,
                           double certify_below) const {
@@ -163,7 +165,8 @@ Estimate Subspace::solve(const Context& context, Penalty penalty, double alpha,
 
     recent_.push_back(solution);
     if (recent_.size() > kRecentSolutions) recent_.pop_front();
-    // A restart keeps this. The dual's solutions are only as good as T lies within the basis.
+    // A restart must keep these vectors. In the dual they are T, since a solution is accurate only
+    // if T lies within the basis.
     const Matrix essential = system_.is_dual() ? sides_ : keep_outer_part();
     choose_shift(context, estimate, round);
     const bool restarted = basis_.cols() + outputs > largest_basis;

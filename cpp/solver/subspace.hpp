@@ -20,8 +20,8 @@ namespace randnet {
 class Subspace {
  public:
   // `seed` is a nearby W, or is empty. `inverse` is that of a nearby system, or is null; the
-  // subspace replaces it when another would pay. It and the problem must outlive the subspace, and
-  // C is not zero.
+  // subspace replaces it when another would pay. It and the system must outlive the subspace, and C
+  // is not zero.
   Subspace(const Context& context, const System& system, const Matrix& seed,
            std::shared_ptr<const ShiftedInverse>& inverse);
 
@@ -52,11 +52,11 @@ class Subspace {
   Matrix directions_;          // of the last estimate
   std::deque<Matrix> recent_;  // the last few solutions, as B'W
   std::shared_ptr<const ShiftedInverse>& inverse_;
-  // The share of the gap that was left by the last round without the inverse, and with it.
+  // The ratio of successive duality gaps in the last round without the preconditioner, and with it.
   std::array<double, 2> progress_{};
   int solves_ = 0;
   int rounds_with_shift_ = 0;
-  double ridge_ = 0;  // that the last round amounted to
+  double ridge_ = 0;  // the equivalent ridge of the last round
   bool seeded_;
 };
 

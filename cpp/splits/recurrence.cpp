@@ -15,11 +15,12 @@ namespace {
 constexpr Index kSketchWidth = 8;
 constexpr Index kMostCategories = 16;
 constexpr double kOften = 4;
-// A table of so few cells is taken for the whole truth, even if each is seen once.
+// With at most this many distinct rows, the data may be a complete truth table, even if each row is
+// seen once.
 constexpr double kLargestTruthTable = 16;
 
-// Of a table's rows. The numbers that stand for text and for missing cells would swamp the others,
-// so they are brought among them.
+// A table's cells, for measuring distances. The huge codes for text and for missing cells would
+// swamp the numbers, so they are moved into the numbers' range.
 RowMatrix comparable_cells(const Rows& rows) {
   RowMatrix cells = rows.read();
   for (auto column : cells.colwise()) {
@@ -31,7 +32,7 @@ RowMatrix comparable_cells(const Rows& rows) {
     const double spread = high > low ? high - low : 1;
     for (double& cell : column) {
       if (std::abs(cell) >= kFirstTextCell) cell = low + spread * (cell / kInfiniteCell);
-      cell /= 8;  // so that none is left beyond the numbers
+      cell /= 8;  // so that none is still taken for a code
     }
   }
   return cells;
@@ -97,7 +98,8 @@ std::optional<double> count_cells(const Rows& inputs) {
   return cells;
 }
 
-// The fewest observations of one weight that these weights can be sums of, or else their number.
+// The fewest equally weighted observations of which these weights can be sums. If they have no
+// common divisor, each counts as one.
 double count_copies(const std::vector<double>& weights) {
   const double least = std::ranges::min(weights);
   double unit = least;
@@ -117,7 +119,7 @@ std::vector<Index> near_copies(const Context& context, const Dataset& rows) {
   std::iota(firsts.begin(), firsts.end(), 0);
   if (firsts.empty()) return firsts;
   RowMatrix sketch = sketch_of(context, rows.inputs, rows.weights, 0);
-  // As in keys, a class is left out: rows that differ only in it must go out together.
+  // As in row keys, the class is ignored: rows that differ only in it must be held out together.
   if (rows.targets.layout() != Rows::Layout::labels)
     sketch += sketch_of(context, rows.targets, rows.weights, 1);
   // A hundredth of the spacing that as many independent rows would have.
@@ -158,7 +160,8 @@ std::optional<double> recurring_observations(const SampleIndex& sample, const Da
   if (observations < kOften * distinct && distinct > kLargestTruthTable) return std::nullopt;
   const std::optional<double> cells = count_cells(data.inputs);
   if (!cells || 2 * distinct < *cells) return std::nullopt;
-  // With more targets than cells, holding one out leaves its cell known, and weights prove nothing.
+  // With more distinct rows than input combinations, a held-out row's combination stays in
+  // training, so only real repeats count, and not weights.
   if (distinct > *cells && static_cast<double>(rows) < kOften * distinct) return std::nullopt;
   if (observations >= kOften * distinct) return observations;
   const bool is_table = distinct == *cells && data.inputs.cols() > 1;

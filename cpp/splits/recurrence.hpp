@@ -12,8 +12,8 @@ std::vector<Index> near_copies(const Context& context, const Dataset& rows);
 
 // If the inputs are categories, whose combinations the rows mostly cover and see again and again,
 // then new rows will repeat these, and holding out all copies of one would measure the wrong thing.
-// The result is then how many observations the sample stands for. `rows` counts those that were
-// given. It does not depend on the scale of the weights.
+// The result is then how many observations the sample stands for. `rows` counts the training rows.
+// The result does not depend on the scale of the weights.
 std::optional<double> recurring_observations(const SampleIndex& sample, const Dataset& data,
                                              Index rows);
 

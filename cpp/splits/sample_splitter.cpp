@@ -28,7 +28,7 @@ SampleSplitter::SampleSplitter(const Context& context, const SampleIndex& sample
   const std::vector<Index> firsts = near_copies(context, data);
   Index near = 0;
   for (Index k = 0; k < sample.size(); ++k) near += firsts[k] != k && !is_copy(k) ? 1 : 0;
-  // A few arise by chance, and do no harm.
+  // A few near copies arise by chance, and do no harm.
   const bool joins_near_copies = 25 * near > sample.size();
   allows_leave_one_out_ = !joins_near_copies && honest_one_in == 0;
 

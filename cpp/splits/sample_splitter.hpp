@@ -1,5 +1,5 @@
 // The ways to hold out rows of a sample. A row's place follows from its key alone, and copies of a
-// row, exact or nearly so, go out together.
+// row, exact or nearly so, are held out together.
 #pragma once
 
 #include "data/sample_index.hpp"
@@ -23,7 +23,8 @@ class SampleSplitter {
   [[nodiscard]] bool has_lone_classes() const;
   // Whether some rows were likelier to be sampled than others.
   [[nodiscard]] bool is_uneven() const { return importance_weights_.size() > 0; }
-  // Whether one of `parts` would have too few of one outcome to place a threshold.
+  // Whether 1 / `parts` of the sample would have too few rows or, with two classes, too few of
+  // either to place a threshold.
   [[nodiscard]] bool is_scarce(Index parts) const;
   // How many of the first distinct rows weigh at most `weight` together.
   [[nodiscard]] Index rows_within(double weight) const;
@@ -32,10 +33,10 @@ class SampleSplitter {
     return {Scheme::leave_one_out, {}, importance_weights_};
   }
   [[nodiscard]] SplitPlan folds(Index count) const;
-  // The first `count` distinct rows.
+  // Holds out the first `count` distinct rows.
   [[nodiscard]] SplitPlan hold_out(Index count) const;
-  // Up to one of `parts` of each stratum. A rare class may lie wholly in the sample, and must
-  // train.
+  // Holds out up to 1 / `parts` of each stratum. A rare class may lie wholly in the sample, and
+  // most of it must stay in training.
   [[nodiscard]] SplitPlan stratified_hold_out(Index parts) const;
 
  private:

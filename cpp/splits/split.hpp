@@ -20,15 +20,14 @@ enum class Scheme { fixed_rule, gcv, leave_one_out, folds, hold_out, given };
 struct SplitPlan {
   Scheme scheme = Scheme::gcv;
   std::vector<Split> splits;
-  // If the rows have more than their share of some kind: how many times each counts in errors and
-  // calibration, the least being 1. Otherwise it is empty.
+  // If some strata are over-represented: how many times each row counts in errors and calibration,
+  // the least being 1. Otherwise it is empty.
   Vector importance_weights;
   double observations = 0;  // how many independent rows GCV assumes
   // Whether the one split's test rows may be left out of the whole fit one at a time, by their
   // leverages, which saves solving a fold.
   bool by_leverages = false;
-  // The loss is a sum over rows, so with this a fold of half the weight is solved at half the
-  // alpha.
+  // Whether a fold's alpha is scaled by its share of the total weight, as its loss is.
   bool shares_alpha = false;
 
   [[nodiscard]] bool holds_out() const { return scheme > Scheme::gcv; }

@@ -28,7 +28,8 @@ Estimate with_all_directions(const Context& context, Estimate estimate) {
   return estimate;
 }
 
-// An upper limit on the relative gap (see certificate.hpp) of the fit with the estimate's ridges.
+// An upper bound on the relative duality gap (see solver/certificate.hpp) of the fit with the
+// estimate's ridges.
 double gap_of_ridges(const Context& context, const Spectrum& spectrum, double alpha,
                      const Estimate& estimate) {
   Matrix pulls = multiply(context, spectrum.cross, estimate.directions);  // C V, and then R V
@@ -67,7 +68,7 @@ class NuclearRefit {
                         4 * std::sqrt(whole.system().trace() * whole.system().total_squares()))),
         start_(with_all_directions(context, std::move(start))) {}
 
-  // The left-out residual of a row, and its gap.
+  // The left-out residual of a row, and its duality gap.
   [[nodiscard]] std::pair<RowVector, double> solve(const Context& context, Index row) const {
     const Stopping& stopping = whole_.options().stopping;
     // At rank 1 the gap is only quadratic in a prediction's error, so that must settle as well.
@@ -113,7 +114,8 @@ class NuclearRefit {
   Estimate start_;
 };
 
-// `held` holds its rows. G squares the condition number, which only a penalty makes harmless.
+// The moments `held` must hold rows, not sums. G squares the condition number, which only a penalty
+// makes harmless.
 std::unique_ptr<System> system_of_rows(const Context& context, std::shared_ptr<const Moments> held,
                                        bool centred, bool uses_svd) {
   const FeatureRows& rows = *held->rows;

@@ -10,7 +10,7 @@
 namespace randnet {
 namespace {
 
-// Singular values below this share of the largest count as zero, as in svd_spectrum.
+// Singular values below this share of the largest count as zero, as in System::svd_of.
 double singular_cutoff(Index width) {
   return kEpsilon * std::max(static_cast<double>(width), 64.0);
 }

@@ -97,7 +97,8 @@ void DualRows::form_gram(const Context& context) {
   residue_ = precision_ == Precision::float32 ? 1e-6 * gram_.diagonal().mean() : 0;
 }
 
-// With u the unit vector along the roots, the second centring takes K to (I - u u') K (I - u u').
+// Applies the row weights to K, and centres it again after rounding. With u the unit vector along
+// the weights' square roots, that takes K to (I - u u') K (I - u u').
 void DualRows::weigh_gram(const Context& context) {
   const Vector unit = roots_.normalized();
   Vector pull = Vector::Zero(roots_.size());

@@ -1,6 +1,6 @@
 // The matrix H of a problem with fewer rows than features, and K = H H'.
 //
-// Under an integer precision, H is the held rows rounded to a step of their own in each run of
+// Under an integer precision, H is the moments' rows, each rounded with its own step in each run of
 // columns, and then centred again. K is exact for that H, so a certificate made from H holds for a
 // solution made from K. The rounded rows are not stored; each product rounds them again.
 #pragma once
@@ -18,7 +18,7 @@ class DualRows {
   [[nodiscard]] const Symmetric& gram() const { return gram_; }
   // The sum of squares of each column, before any rounding.
   [[nodiscard]] const Vector& column_squares() const { return column_squares_; }
-  // As in Moments, but for K.
+  // The rounding errors of K, as Moments defines them for G.
   [[nodiscard]] double rounding() const { return rounding_; }
   [[nodiscard]] double residue() const { return residue_; }
 
@@ -43,7 +43,7 @@ class DualRows {
   Vector roots_;
   Precision precision_;
   Vector column_squares_;
-  MatrixOf<float> per_unit_;  // levels in a unit, for each row and run
+  MatrixOf<float> per_unit_;  // 1 / the rounding step, for each row and run
   Symmetric gram_;
   double rounding_ = 0, residue_ = 0;
 };

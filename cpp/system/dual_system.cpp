@@ -26,7 +26,8 @@ Spectrum DualSystem::spectrum_of(const Context& context, Matrix projected,
                                  const Matrix& sides) const {
   Spectrum spectrum = System::spectrum_of(context, std::move(projected), sides);
   spectrum.cross = spectrum.values.cwiseSqrt().asDiagonal() * spectrum.cross;
-  // Copies of a row leave eigenvalues that are pure rounding, under targets that are not.
+  // Duplicate rows give H H' eigenvalues that are pure rounding, and T need not be small along
+  // their eigenvectors.
   spectrum.cross.bottomRows(spectrum.values.size() - spectrum.resolved()).setZero();
   spectrum.of_rows = true;
   return spectrum;

@@ -43,7 +43,7 @@ class DualSystem final : public System {
   bool uses_svd_;
 };
 
-// The dual system of moments that hold rows, at `precision`, and the normal equations of others.
+// A DualSystem at `precision` if the moments hold rows, and else a GramSystem.
 std::unique_ptr<System> system_of(const Context& context, std::shared_ptr<const Moments> moments,
                                   bool fit_intercept, Precision precision);
 

@@ -13,7 +13,8 @@ class GramOperator {
   [[nodiscard]] virtual Vector diagonal() const = 0;
   // Formed in full, to be diagonalised.
   [[nodiscard]] virtual Matrix square(const Context& context) const = 0;
-  // The matrix to factor. Unless is_stored(), it is only near this one, and preconditions.
+  // The matrix to factor. Unless is_stored(), it only approximates this operator, and its factor
+  // serves as a preconditioner.
   [[nodiscard]] virtual const Symmetric& stored() const = 0;
   [[nodiscard]] virtual bool is_stored() const = 0;
 
@@ -38,7 +39,7 @@ class StoredGram final : public GramOperator {
   const Symmetric& matrix_;
 };
 
-// whole - rows' rows: the G of a problem that lacks a few rows of a larger one.
+// G - R'R, which is the Gram matrix `whole` without the few `rows` R.
 class DowndatedGram final : public GramOperator {
  public:
   DowndatedGram(const Symmetric& whole, RowMatrix rows) : whole_(whole), rows_(std::move(rows)) {}

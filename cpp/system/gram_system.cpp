@@ -25,7 +25,8 @@ GramSystem::GramSystem(const Context& context, const System& whole, const Moment
   const Index count = held_out.rows->size();
   RowMatrix rows = large_matrix(count + 1, width());
   rows.topRows(count) = held_out.rows->weights.cwiseSqrt().asDiagonal() * held_out.rows->features;
-  // The last row is the mean correction. With an intercept, the origin also moves away from them.
+  // The last row is the mean correction. With an intercept it is larger, since the mean of the
+  // remaining rows moves away from the held-out ones.
   const double weight = whole.moments().weight;
   const double stretch = has_intercept() ? weight / (weight - held_out.weight) : 1;
   rows.row(count) =

@@ -1,9 +1,9 @@
-// A system in which some targets are missing, and leave the loss.
+// A system in which some targets are missing, and do not count in the loss.
 //
 // Each output then has a Gram matrix of its own: the whole one, less the rows that lack it. But the
-// loss over the known cells is the least loss over all cells, for any values imputed in the others,
-// and for given values the whole G solves it. So this wraps the system of all rows with imputed
-// values, and its unknowns are the changes to those values.
+// loss over the known cells equals the loss over all cells, minimised over the imputed values, and
+// for fixed imputed values the whole G serves every output. So this wraps the system of all rows
+// with imputed values, and its unknowns are the changes to those values.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,7 @@
 
 namespace randnet {
 
-// The most numbers in the factors of the outputs' own Gram matrices.
+// The most entries that the factors of the outputs' own Gram matrices may hold together.
 inline constexpr double kMostMaskFactors = 0x1p26;
 
 // The rows that lack a target.
@@ -68,7 +68,8 @@ class MaskedSystem {
   Matrix imputed_;
   Matrix missing_sums_;      // for each output, the weighted features of the rows that lack it
   RowVector known_weights_;  // for each output, the weight of the other rows
-  // For each output, (G + ridge)^-1/2 with the intercept last, and its own matrix in that scale.
+  // For each output: the diagonal of (G + ridge)^-1/2, with the intercept last, and the factor of
+  // its own Gram matrix after whitening by that.
   Matrix whitening_;
   std::vector<std::optional<Cholesky<double>>> factors_;
 };

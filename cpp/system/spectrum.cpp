@@ -12,7 +12,7 @@ Spectrum diagonalise(const Context& context, Matrix symmetric, double total_squa
   Eigenpairs pairs = eigenpairs(context, std::move(symmetric));
   const auto size = static_cast<double>(pairs.values.size());
   const double noise = std::max(kEpsilon * pairs.values[0], kLeastEigenvalue);
-  // A negative eigenvalue shows how much rounding G has really taken.
+  // A negative eigenvalue shows how large the rounding error of G really is.
   const double cutoff =
       std::max(noise * std::max(8.0, std::sqrt(size)), -2 * pairs.values.minCoeff());
   // Tiny ones are kept, not dropped: their part of C still counts in the certificate.

@@ -37,16 +37,17 @@ class System {
   [[nodiscard]] double trace() const { return diagonal_.sum(); }
   // The nuclear penalty gives W = 0 from this alpha up.
   [[nodiscard]] double alpha_max(const Context& context) const;
-  // The Frobenius norm of C, which is far quicker to find.
+  // The Frobenius norm of C, which is far quicker to find than alpha_max.
   [[nodiscard]] double cross_size() const { return cross_size_; }
-  // Whether W = 0 under any penalty.
+  // Whether C = 0, so that W = 0 under any penalty.
   [[nodiscard]] bool is_flat() const { return cross_size_ == 0; }
 
   [[nodiscard]] virtual Matrix apply(const Context& context,
                                      const Matrix& weights) const = 0;                 // G W
   [[nodiscard]] Matrix residual(const Context& context, const Matrix& weights) const;  // C - G W
 
-  // G and C; or in the dual H H', which has the same nonzero eigenvalues, and T.
+  // The matrix and the right-hand sides: G and C, or in the dual H H' and T. The two matrices have
+  // the same nonzero eigenvalues.
   [[nodiscard]] virtual const GramOperator& matrix() const = 0;
   [[nodiscard]] virtual const Matrix& right_sides() const { return cross(); }
   [[nodiscard]] Index dimension() const { return matrix().size(); }
@@ -62,7 +63,7 @@ class System {
 
   // The system in its complete eigenbasis.
   [[nodiscard]] virtual Spectrum diagonalise(const Context& context) const;
-  // The same for matrix() and right_sides() within some orthonormal basis.
+  // Diagonalises matrix() and right_sides() after their projection on some orthonormal basis.
   [[nodiscard]] virtual Spectrum spectrum_of(const Context& context, Matrix projected,
                                              const Matrix& sides) const;
   // Whether diagonalise() takes an SVD of H, which does not square the condition number.
@@ -70,18 +71,18 @@ class System {
   // Changes to a more accurate form of the same system, or returns false if there is none.
   virtual bool refine(const Context& /*context*/) { return false; }
 
-  // The rounding of matrix(), as Moments defines these for G.
+  // The rounding error of matrix(). Moments defines both measures for G.
   [[nodiscard]] virtual double residue() const { return moments_->residue; }
   [[nodiscard]] virtual double disturbance() const { return moments_->disturbance(); }
-  // Whether it is good to nearly all the digits of float64.
+  // Whether matrix() is accurate to nearly all the digits of float64.
   [[nodiscard]] bool is_precise() const { return disturbance() <= 1e-12 * trace(); }
 
  protected:
   System(std::shared_ptr<const Moments> moments, bool fit_intercept);
-  // The last step of a constructor. An empty `cross` stands for that of the moments.
+  // Every constructor must end with this. If `cross` is empty, the moments' own C is used.
   void set_sums(Matrix cross, Vector diagonal);
-  // The SVD of any F and Y with F'F = G and F'Y = C. It resolves singular values down to eps times
-  // the largest, where G resolves only sqrt(eps).
+  // The spectrum from the SVD of F, for any `features` F and `targets` Y with F'F = G and F'Y = C.
+  // It resolves singular values down to eps times the largest, where G resolves only sqrt(eps).
   [[nodiscard]] Spectrum svd_of(const Context& context, const Matrix& features,
                                 const Matrix& targets) const;
 

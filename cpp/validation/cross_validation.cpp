@@ -14,8 +14,9 @@ namespace {
 struct Fold {
   Moments test;  // without G, if the training moments took over its memory
   std::unique_ptr<PathSolver> solver;
-  // If it is not empty: the products of the training rows with each test row, and last with their
-  // mean. The dual's unknowns then give the scores, and W, which is far larger, is never formed.
+  // Optional, in the dual: the inner products of the training rows with each test row and, in the
+  // last row, with the test mean. The dual unknowns then give the scores, and W, which is far
+  // larger, is never formed.
   Matrix kernel;
 };
 
@@ -43,9 +44,9 @@ RowVector explained_by_difference(const Context& context, const Fold& fold, cons
              squared(train.feature_mean - fold.test.feature_mean);
 }
 
-// What each column of W adds to the squared error on the test rows or, with `directions`, what W
-// adds along each: they are orthonormal, so each has its own term. A fold with a kernel takes the
-// unknowns for W.
+// The change in the test rows' squared error that each column of W makes or, with `directions`,
+// that W makes along each. They are orthonormal, so the changes add. If the fold has a kernel,
+// `weights` holds the dual unknowns.
 RowVector error_changes(const Context& context, const Fold& fold, const Moments& total,
                         Matrix weights, const Matrix& coordinates, const Matrix& directions) {
   const Moments& test = fold.test;
@@ -83,13 +84,13 @@ RowVector error_changes(const Context& context, const Fold& fold, const Moments&
   return changes;
 }
 
-// Of a readout of zero, for each output.
+// Each output's squared error on the test rows when W = 0.
 RowVector baseline_errors(const Fold& fold) {
   const RowVector shift = fold.test.target_mean - fold.solver->system().target_origin();
   return fold.test.target_squares + fold.test.weight * shift.cwiseAbs2();
 }
 
-// The squared error or, `by_rank`, that with each number of directions.
+// The test rows' squared error: one entry or, with `by_rank`, one for each rank.
 Vector test_errors(const Fold& fold, const RowVector& changes, bool by_rank) {
   Vector errors(changes.size());
   std::partial_sum(changes.begin(), changes.end(), errors.begin());
@@ -138,10 +139,10 @@ class CrossValidation final : public Validator {
 };
 
 Subtraction CrossValidation::subtraction_for(const Split& split) const {
-  // A small G is copied, which keeps the digits of nearly perfect fits.
+  // A small G is copied: errors from the test rows' own G stay accurate for nearly perfect fits.
   if (whole_.is_spectral() || whole_.system().is_dual() || split.train) return Subtraction::copied;
-  // A few rows out of a large G are cheaper to take off in each product than to sum. The fold then
-  // factors the whole G, which is just what a final solve in the subspace needs.
+  // With a few test rows and a large G, subtracting them in each product is cheaper than forming
+  // their G. The fold then factors the whole G, and the final solve can reuse that factor.
   const SolverKind kind = whole_.options().kind;
   const bool is_few = splits_.size() == 1 && 4 * std::ssize(split.test) <= whole_.system().width();
   return is_few && (kind == SolverKind::ridge || kind == SolverKind::newton)
@@ -168,7 +169,8 @@ Fold CrossValidation::build(const Context& context, const Split& split) const {
     fold.test = std::move(sums.test);
     return fold;
   }
-  // The test rows leave the fit with their own weights, but their errors count by their importance.
+  // The test rows leave the fit with their own weights, but their errors also count by their
+  // importance weights.
   sums.test = {};  // frees its G before the next is made
   Dataset tested = set_.data.select(split.test);
   RowMatrix weights;
@@ -213,7 +215,8 @@ std::vector<PathPoint> CrossValidation::evaluate(const Context& context,
   for_each_fold(context, [&](Index index, Fold& fold) {
     PathSolver& solver = *fold.solver;
     weights[index] = fold.test.weight;
-    // A path has about twenty alphas, each of which would take a product for every output.
+    // Forming W takes a product for each output at each of about twenty alphas, and the kernel
+    // takes one for each test row.
     if (!single && fold.kernel.size() == 0 && solver.system().is_dual() && fold.test.rows &&
         fold.test.rows->size() < 20 * outputs) {
       fold.kernel = test_kernel(context, fold);

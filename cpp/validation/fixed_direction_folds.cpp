@@ -1,5 +1,5 @@
-// Cross-validation along fixed directions; see solver/fixed_directions.hpp. Each fold takes its
-// own from its training rows, so the test rows stay unseen.
+// Cross-validation along fixed directions; see solver/fixed_directions.hpp. Each fold finds its
+// directions from its training rows, so the test rows stay unseen.
 #include <numeric>
 
 #include "support/products.hpp"
@@ -39,7 +39,7 @@ class RotatedFold : public SpectralFold {
 
   [[nodiscard]] const FixedDirections& fixed() const { return *fixed_; }
 
-  // Along the leading directions; the rest are zero.
+  // The test rows' scores along the leading directions; the rest are zero.
   [[nodiscard]] Matrix scores(const Context& context, double alpha) const {
     const Penalty penalty = solver.options().penalty;
     const Vector ridges = fixed_->ridges(context, penalty, share * alpha);
@@ -71,7 +71,7 @@ class RotatedFold : public SpectralFold {
   }
 
  private:
-  // `unit` a b, with b scaled into the range of T on the way.
+  // The product `unit` * a * b, with b scaled into the range of T on the way.
   static Matrix product(const Context& context, const RowMatrixOf<T>& a, const Matrix& b,
                         double unit) {
     const double peak = std::max(b.cwiseAbs().maxCoeff(), 1e-300);

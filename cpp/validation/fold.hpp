@@ -33,13 +33,14 @@ struct FoldMoments {
 FoldMoments fold_moments(const Context& context, const Features& features, const Dataset& data,
                          const Moments& total, const Split& split, Subtraction subtraction);
 
-// Like `whole`, but on the training rows of a fold.
+// A solver with the options of `whole`, on the training rows of a fold.
 std::unique_ptr<PathSolver> fold_solver(const Context& context, const PathSolver& whole,
                                         Moments train);
 // What a fold's alpha is, as a share of the whole fit's.
 double alpha_share(const ValidationSet& set, const PathSolver& fold, const PathSolver& whole);
 
-// Calls visit(index) for each fold: on a thread each if their eigenproblems are too small to share.
+// Calls visit(index) for each fold: on a thread each, if their eigenproblems are too small to use
+// several threads.
 void for_folds(const Context& context, const PathSolver& whole, Index folds,
                const std::function<void(Index)>& visit);
 

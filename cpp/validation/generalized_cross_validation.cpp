@@ -54,7 +54,8 @@ class GeneralizedCrossValidation final : public Validator {
   [[nodiscard]] bool is_cheap() const override { return whole_.system().outputs() <= 16; }
 
  private:
-  // `parameters` counts those of all outputs together.
+  // The factor from the training loss to the GCV error. `parameters` is the effective degrees of
+  // freedom of all outputs together.
   [[nodiscard]] double per_loss(double parameters) const {
     const System& system = whole_.system();
     const auto outputs = static_cast<double>(system.outputs());

@@ -13,8 +13,8 @@ struct ValidationSet {
   const SplitPlan& plan;
 };
 
-// They all use the final model's mean target: under a strong penalty, the differences between the
-// folds' means would outweigh the signal.
+// Predictions for held-out rows. All use the final model's mean target: under a strong penalty, the
+// differences between the folds' means would outweigh the signal.
 struct HeldOut {
   RowMatrix scores;
   RowMatrix targets;

@@ -10,7 +10,8 @@
 namespace randnet {
 namespace {
 
-// The columns of `filters`, which have a row for each eigenvalue, in few terms for each run.
+// A low-rank approximation of `filters`, which has a row for each eigenvalue, within each run of
+// eigenvalues.
 template <class T>
 struct FilterTerms {
   static constexpr Index kRun = 192;
@@ -108,10 +109,10 @@ class LeftOutBlocks final : public Validator {
 
  private:
   static constexpr Index kTileRows = 64, kTileColumns = 192;
-  // Of one row's outputs, in multiples of `scales_`.
+  // The residuals of one row for a tile's outputs, in multiples of `scales_`.
   using Run = Eigen::Matrix<double, 1, Eigen::Dynamic, Eigen::RowMajor, 1, kTileColumns>;
 
-  // From the problem's origin.
+  // The groups' targets, measured from the system's origin.
   [[nodiscard]] RowMatrix read_targets(const std::vector<Index>& groups) const {
     const System& system = whole_.system();
     const std::vector<Index> rows = picked(rows_.firsts, groups);

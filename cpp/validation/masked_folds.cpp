@@ -9,7 +9,8 @@
 namespace randnet {
 namespace {
 
-// The weight that each row of `incomplete`, whose keys differ, has in a split's training rows.
+// The weight that each row of `incomplete`, whose keys are distinct, has in a split's training
+// rows.
 Vector training_weights(const Context& context, const Dataset& incomplete, const Dataset& data,
                         const Split& split) {
   std::unordered_map<std::uint64_t, Index> places;

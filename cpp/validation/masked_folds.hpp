@@ -6,7 +6,8 @@
 
 namespace randnet {
 
-// Diagonalises `solver`, whose system has these rows with `weights`, and with their imputed values.
+// Diagonalises `solver`, whose system must include these rows, with `weights` and their imputed
+// values.
 IncompleteRows incomplete_rows(const Context& context, PathSolver& solver, const Features& features,
                                const Dataset& incomplete, Vector weights);
 

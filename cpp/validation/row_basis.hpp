@@ -17,12 +17,12 @@ struct RowBasis {
            const FeatureReader& read_features);
 
   [[nodiscard]] Index groups() const { return weights.size(); }
-  // 1 less the leverage of some groups, for each column of ridge / (eigenvalue + ridge).
+  // One minus the leverage of some groups, for each column of `damping`.
   [[nodiscard]] Matrix freedom(const Context& context, const Matrix& damping, Index first,
                                Index count) const;
-  // That column for a ridge.
+  // ridge / (eigenvalue + ridge), for each eigenvalue.
   [[nodiscard]] Vector damping(double ridge) const;
-  // What each group's own target adds to the mean target, beside the other rows'.
+  // Each group's weight over that of all other rows, or 0 without an intercept.
   [[nodiscard]] Vector own_shares(const System& system) const;
 
   std::vector<Index> group_of, firsts;
@@ -37,7 +37,7 @@ struct RowBasis {
                                  Index count) const;
 };
 
-// Reads those of `data`, or the rows that the moments hold if they do.
+// Computes the features of `data`, or reads them from the moments if those hold rows.
 FeatureReader feature_reader(const Context& context, const Moments& moments,
                              const Features& features, const Dataset& data);
 

@@ -27,7 +27,8 @@ class Validator {
   // From now on, predict thins its rows to about this many scores.
   void limit_scores(Index most) { most_scores_ = most; }
 
-  // Gives the whole problem's solver what it can reuse, when validation is over.
+  // Called when validation is over, to hand the whole problem's solver any factor that it can
+  // reuse.
   virtual void pass_on() {}
 
   // Whether a further alpha costs so little that a search should look well past its best.
@@ -48,29 +49,30 @@ class Validator {
 
 // In each of these, `whole` solves the full problem. All arguments must outlive the validator.
 
-// Exact for ridge; for the nuclear norm, S stays as it is while a row is out. Copies of a row go
-// out together. Not for a rank penalty.
+// Exact for ridge; for the nuclear norm, the S of solver/newton.hpp is held fixed while a row is
+// left out. Copies of a row are left out together. Not for a rank penalty.
 std::unique_ptr<Validator> leave_one_out(const Context& context, PathSolver& whole,
                                          const ValidationSet& set);
 
-// The same for ridge, with any number of outputs that are not classes.
+// Leave-one-out for ridge in bounded memory, for very many outputs or an alpha for each.
 std::unique_ptr<Validator> leave_one_out_in_blocks(const Context& context, PathSolver& whole,
                                                    const ValidationSet& set);
 
-// `summed` may be null. If it is the fold of the only split, it saves summing that again.
+// Cross-validation on the plan's splits. `summed` may be null. If it holds the moments of the only
+// split, they are not summed again.
 std::unique_ptr<Validator> cross_validation(const Context& context, PathSolver& whole,
                                             const ValidationSet& set,
                                             std::unique_ptr<FoldMoments> summed);
 
-// The same for many outputs, and a problem of so many `rows`. Only ridge's errors are exact.
+// Cross-validation for many outputs, in a problem of so many `rows`. Only ridge's errors are exact.
 std::unique_ptr<Validator> along_fixed_directions(const Context& context, PathSolver& whole,
                                                   const ValidationSet& set, Index rows);
 
-// The same where targets are missing. Errors count the known cells alone.
+// Cross-validation where targets are missing. Errors count the known cells alone.
 std::unique_ptr<Validator> masked_folds(const Context& context, PathSolver& whole,
                                         MaskedSolver& masked, const ValidationSet& set,
                                         const Dataset& incomplete);
-// Needs no rows, only their number. The set serves only predict, whose scores are not held out.
+// GCV needs no rows, only their number. The set serves only predict, whose scores are not held out.
 std::unique_ptr<Validator> generalized_cross_validation(PathSolver& whole,
                                                         const ValidationSet& set);
 

@@ -21,7 +21,7 @@ constexpr double kLeastVariance = 0.004;  // of a patch, where a channel's is 1
 constexpr double kThreshold = 0.1;        // of responses whose root mean square is 1
 constexpr Evening kImageEvening{0.5, 0.5, 0.6};
 
-// Each less its mean, and divided by its contrast.
+// Random patches, each less its mean and divided by its contrast.
 RowMatrix draw_patches(std::uint64_t seed, const Picture& picture,
                        const std::vector<RowMatrix>& images) {
   Random random(seed, 0);
@@ -37,8 +37,9 @@ RowMatrix draw_patches(std::uint64_t seed, const Picture& picture,
   return patches;
 }
 
-// A patch's chance goes with its square, so that flat ones are passed over. Of a few candidates,
-// the one that is least like any earlier filter is kept. The result has rows of length 1.
+// A patch's probability is proportional to its squared norm, so that flat ones are passed over. Of
+// a few candidates, the one that is least like any earlier filter is kept. The result has rows of
+// length 1.
 RowMatrix choose_patches(const Context& context, Random random, const RowMatrix& white,
                          Index count) {
   const Vector squares = white.rowwise().squaredNorm();
@@ -64,14 +65,14 @@ RowMatrix choose_patches(const Context& context, Random random, const RowMatrix&
   return chosen;
 }
 
-// One in each column. The first is a patch's mean, to which the others are blind.
+// One filter in each column. The first is a patch's mean, to which the others are blind.
 RowMatrix draw_filters(const Context& context, std::uint64_t seed, const RowMatrix& patches,
                        Index count) {
   const Matrix covariance = gram(context, patches) / static_cast<double>(patches.rows());
   const Eigenpairs pairs = eigenpairs(context, covariance);
   RowMatrix filters = RowMatrix::Zero(patches.cols(), count);
   if (pairs.values[0] > 1e-12) {
-    // Half way to white: weaker directions are mostly noise.
+    // The whitening is only partial, since weaker directions are mostly noise.
     const Vector stretch = (pairs.values.array() + pairs.values.mean()).rsqrt();
     const Matrix whiten =
         multiply(context, Matrix(pairs.vectors * stretch.asDiagonal()), pairs.vectors.transpose());
@@ -135,7 +136,7 @@ std::shared_ptr<FeatureMap> draw_image_layer(const Context& context, std::uint64
   Random random(seed, 2);
   RowMatrix sources(units, kMixedInUnit), signs(units, kMixedInUnit);
   for (Index k = 0; k < sources.size(); ++k) {
-    const bool is_first = k % kMixedInUnit == 0;  // which goes round them all
+    const bool is_first = k % kMixedInUnit == 0;  // cycles through the pooled values
     sources(k) = static_cast<double>(is_first ? k / kMixedInUnit % pooled : random.below(pooled));
     signs(k) = random.below(2) == 0 ? -1 : 1;
   }

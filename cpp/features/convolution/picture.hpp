@@ -22,13 +22,13 @@ class Picture {
   // How many places a patch can have.
   [[nodiscard]] Index places_down() const { return height_ - side_ + 1; }
   [[nodiscard]] Index places_across() const { return width_ - side_ + 1; }
-  // Of a patch among the values, and of its entries from there.
+  // Where a patch starts among the values, and the offsets of its entries from there.
   [[nodiscard]] Index start(Index top, Index left) const {
     return (top * width_ + left) * channels_;
   }
   [[nodiscard]] const std::vector<Index>& taps() const { return taps_; }
 
-  // Of one image, with a row for each pixel.
+  // One image's values after shrinking, with a row for each pixel.
   [[nodiscard]] RowMatrix values(const Rows& image) const;
   // The variance of the patch at each place.
   [[nodiscard]] RowMatrix variances(const RowMatrix& values) const;

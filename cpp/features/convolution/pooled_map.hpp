@@ -1,6 +1,6 @@
 // What the series and the image layer share: convolutions are pooled over each case, and a feature
-// is tanh(gain * (pooled - centre)). That bounds it for the integer precisions, and tames odd
-// cases.
+// is tanh(gain * (pooled - centre)). That bounds it for the integer precisions, and limits the
+// effect of outlying cases.
 #pragma once
 
 #include "features/feature_map.hpp"
@@ -45,11 +45,12 @@ class PooledMap : public FeatureMap {
 struct Evening {
   double size;    // their root mean square before the tanh
   double shared;  // the part of a feature's variance that is taken from the mean over all features
-  double bias;    // the deviation of a random shift, which bends each unit in its own way
+  double bias;    // the deviation of a random shift, which varies the units' nonlinearity
 };
 
-// A few hundred of a sample's rows, in an order that their units do not change, as they would a
-// hash. values_of(row) is free of units, or else changes alike in all rows.
+// A few hundred of a sample's rows, chosen by a random projection. Unlike a hash, that does not
+// depend on the units of measurement, if values_of(row) is free of them or changes alike in all
+// rows.
 std::vector<Index> typical_cases(const Context& context, Index rows,
                                  const std::function<RowMatrix(Index)>& values_of);
 

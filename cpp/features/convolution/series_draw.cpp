@@ -124,7 +124,7 @@ Taps draw_taps(Random& random) {
   for (Index k = 1; k < kSeriesTaps; ++k) std::swap(taps.at(k), taps.at(random.below(k + 1)));
   const double sign = random.below(2) == 0 ? -1 : 1;
   for (double& tap : taps) tap *= sign;
-  // The rest add up to zero, and so are blind to the series' level.
+  // One kernel in ten sees the series' level. The others' taps add up to zero, so they cannot.
   if (random.below(10) == 0) taps[kSeriesTaps / 2] += 2;
   return taps;
 }
@@ -150,8 +150,7 @@ double draw_threshold(Random& random, const Eigen::ArrayXd& signal, const BlockP
 
 }  // namespace
 
-// Past the first size the Gram matrix is most of the work, and its cost goes with the width
-// squared.
+// With many cases the Gram matrix is most of the work, and its cost grows with the width squared.
 Index series_units(Index cases) { return cases <= 8192 ? 10'240 : 6144; }
 
 std::shared_ptr<FeatureMap> draw_series_layer(const Context& context, std::uint64_t seed,

@@ -10,7 +10,8 @@ inline constexpr Index kShortestSeries = kSeriesTaps;
 inline constexpr Index kLongestSeries = 65'535;  // so that a sum of positions fits an int32
 inline constexpr double kLargestLevel = 0x1p40;
 
-// Of one row, which holds the length and then the channels end to end. A row for each channel.
+// The series in one row of X, which holds the length and then the channels end to end. The result
+// has a row for each channel.
 RowMatrix read_series(const Rows& row, Index channels);
 RowMatrix series_levels(const Rows& row, const RowVector& offset, const RowVector& scale);
 

@@ -13,7 +13,8 @@ constexpr double kSparseDensity = 0.06;
 // Skipping zeros pays up to one nonzero in this many inputs: each of its multiply-adds needs a
 // load.
 constexpr Index kInputsPerNonzero = 3;
-// Against 8-bit products, and against 16-bit ones if R in floats would not stay in any cache.
+// The stricter limit against 8-bit products, and against 16-bit ones if R in floats would not stay
+// in any cache.
 constexpr Index kInputsPerRareNonzero = 25;
 constexpr Index kMostCachedWeights = Index{1} << 22;
 
@@ -44,7 +45,7 @@ class DenseMap final : public ProjectedMap {
   template <class T>
   void project(const RowMatrixOf<T>& scaled, Arithmetic arithmetic, RowBlock<T> out) const;
   [[nodiscard]] RowMatrix project_sparse(const Rows& x) const;
-  // Of a row whose projection skips the zeros.
+  // The most nonzeros that a row may have for its projection to skip the zeros.
   [[nodiscard]] Index most_nonzeros(Arithmetic arithmetic) const;
 
   const RowMatrix& weights_;

@@ -46,7 +46,7 @@ class ImageMap final : public PooledMap {
   void pool(const Rows& x, RowBlock<float> out) const override { pool_images<float>(x, out); }
 
  private:
-  // Of the tiles, along one side.
+  // The edges of the tiles along one side.
   [[nodiscard]] std::vector<Index> edges(const char* name, Index places) const {
     std::vector<Index> found;
     for (const double edge : parts().vector(name)) {

@@ -66,7 +66,7 @@ class SeriesMap final : public PooledMap {
     Thresholds thresholds;
   };
 
-  // Less its first value, so that floats hold it exactly however high its level.
+  // A padded signal less its first value, so that floats hold it exactly however high its level.
   struct Padded {
     Eigen::ArrayXf values;
     double origin = 0;

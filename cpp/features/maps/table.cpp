@@ -99,7 +99,8 @@ class TableMap final : public FeatureMap {
   Lazy<std::unique_ptr<TableMap>> twin_;
 };
 
-// The centres are rows of the table, in no order. Each takes one column from its neighbour.
+// Permutation importance. The centres are rows of the table in random order, so shifting a column
+// by one row permutes it.
 RowVector TableMap::sensitivities(const Context& context, const Matrix& weights,
                                   const RowMatrix&) const {
   const double affordable = 2e10 / (static_cast<double>(inputs_) * multiply_adds());

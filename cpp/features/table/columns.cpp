@@ -70,7 +70,7 @@ ColumnFitter::ColumnFitter(const ColumnEvidence& evidence, Index column)
                        [](const Level& level) { return std::abs(level.cell) < kFirstTextCell; });
 }
 
-// Whole numbers that repeat.
+// Whether the numbers look like category codes: whole numbers that repeat.
 bool ColumnFitter::are_codes() const {
   const auto is_whole = [](const Level& level) { return level.cell == std::floor(level.cell); };
   return (evidence_.kinds[column_] & kDates) == 0 && std::ranges::all_of(numbers_, is_whole) &&
@@ -119,10 +119,10 @@ void ColumnFitter::add_line() {
     }
     return unit * std::sqrt(std::max(squares - sum * sum, 0.0));
   };
-  // The second is for a code such as -9999 in more than a hundredth of the cells.
+  // The second estimate guards against a code such as -9999 in more than a hundredth of the cells.
   const double spread = std::max(std::min(spread_within(0.01), 5 * spread_within(0.1)), 1e-300);
 
-  std::vector<Index> chosen;  // denser towards the ends, where the curve bends most
+  std::vector<Index> chosen;  // denser towards the ends, where the curvature is greatest
   for (Index k = 0; k < std::min(kMostKnots, std::ssize(ranks)); ++k) {
     const double rank =
         (1 - std::cos(std::numbers::pi * static_cast<double>(k) / (kMostKnots - 1))) / 2;
@@ -170,7 +170,8 @@ void ColumnFitter::add_cycles() {
 }
 
 void ColumnFitter::add_levels() {
-  // Among many, the levels of one row each are pooled. They then teach what a new level is like.
+  // Among many, the levels of one row each are pooled. They then stand for levels that training
+  // never saw.
   std::vector<Level> levels = levels_;
   if (std::ssize(levels) > kMostIndicators && !evidence_.rows_recur) {
     std::erase_if(levels, [](const Level& level) { return level.count == 1; });

@@ -11,10 +11,11 @@ struct ColumnEvidence {
   const std::vector<unsigned>& kinds;  // sets of CellKind
   const Vector& weights;               // of mean 1
   const std::vector<Index>& parts;     // see kTableParts
-  // A few centred columns of total variance 1, which are zero in part 0. None if the layer is
-  // blind.
+  // A few centred columns of total variance 1, which are zero in part 0. There are none if the
+  // layer is drawn without targets.
   const RowMatrix& targets;
-  // The same, or what other columns leave of them. The means of rare levels are far less noisy so.
+  // The targets, or their residuals after a fit on the other columns, which makes the means of rare
+  // levels far less noisy.
   const RowMatrix& residuals;
   bool rows_recur;  // so a level with one distinct row is no ID
   std::uint64_t seed;

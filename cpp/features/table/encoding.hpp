@@ -16,8 +16,7 @@ inline constexpr Index kTableParts = 5;
 enum class CurveKind {
   line,               // numbers: straight between the knots, and level beyond them
   lookup,             // levels: each knot has its own values
-  out_of_fold_lookup  // the same, with a further table for each part but 0, made without its
-                      // targets
+  out_of_fold_lookup  // levels, with a table for each part but 0, made without its targets
 };
 
 // The parts "curves", "knots" and "values". A row of `curves` is the column that the curve reads,
@@ -31,7 +30,7 @@ class Encoding {
   // The column that each coordinate comes from.
   [[nodiscard]] const std::vector<Index>& sources() const { return sources_; }
   [[nodiscard]] bool is_out_of_fold() const { return std::ssize(in_sample_) < width(); }
-  // The coordinates that are the same in training as later.
+  // The coordinates that are not out-of-fold, and so are the same in training and in prediction.
   [[nodiscard]] const std::vector<Index>& in_sample() const { return in_sample_; }
 
   // With `as_trained`, a row's own target never reaches its coordinates.

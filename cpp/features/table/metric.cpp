@@ -46,8 +46,8 @@ Pilot::Pilot(const Context& context, const Subsample& subsample, const FloatRows
   weights = float_ridge(context, features, targets, kPilotRidge);
 }
 
-// The pilot's gradients at some rows, by the coordinates: a block of rows for each of a few
-// outputs.
+// The pilot's gradients at some rows, with respect to the coordinates: a block of rows for each of
+// a few outputs.
 FloatRows pilot_gradients(const Pilot& pilot, const FloatRows& metric, Random& random) {
   const FloatRows rows = pilot.placed.bottomRows(std::min(kGradientRows, pilot.placed.rows()));
   const auto centres = pilot.placed.topRows(pilot.weights.rows());

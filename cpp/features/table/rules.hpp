@@ -7,7 +7,7 @@
 
 namespace randnet {
 
-// It holds for a row if its parent does, and the coordinate lies on its side of the threshold.
+// A test holds for a row if its parent does, and the coordinate lies on its side of the threshold.
 struct RuleTest {
   Index parent;  // an earlier test, or -1
   Index coordinate;

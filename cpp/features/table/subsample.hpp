@@ -1,4 +1,4 @@
-// What the parts of the table layer are drawn from.
+// The training subsample, from which the table layer's metric and rules are learned.
 #pragma once
 
 #include "support/types.hpp"
@@ -8,7 +8,7 @@ namespace randnet {
 using FloatRows = RowMatrixOf<float>;
 
 // The sampled rows whose targets the layer may see, in the order of their keys, which is as good as
-// random. It has no rows if the layer is blind.
+// random. It has no rows if the layer is drawn without targets.
 struct Subsample {
   FloatRows coordinates;    // as in training
   FloatRows targets;        // centred; values have a total variance of 1

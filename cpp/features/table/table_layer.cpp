@@ -14,7 +14,8 @@
 namespace randnet {
 namespace {
 
-// With fewer distinct rows, a fifth of them could not choose alpha.
+// With fewer distinct rows the layer is drawn without targets, since an honest hold-out of a fifth
+// would be too small to choose alpha.
 constexpr Index kFewestRowsToLearn = 100;
 // Rows that recur this often are taken for the whole population, and not for a sample of it.
 constexpr double kRecurrences = 4;
@@ -45,7 +46,7 @@ bool has_key_column(const RowMatrix& cells, const std::vector<unsigned>& kinds, 
   return false;
 }
 
-// Centred, and reduced to a few columns by a random projection if there are many.
+// The targets are centred, and reduced to a few columns by a random projection if there are many.
 void read_targets(const Dataset& data, std::uint64_t seed, Subsample& subsample) {
   const Vector weights = subsample.weights.cast<double>();
   const bool are_classes = data.targets.layout() == Rows::Layout::labels;
@@ -79,7 +80,8 @@ void read_targets(const Dataset& data, std::uint64_t seed, Subsample& subsample)
   subsample.targets = targets.cast<float>();
 }
 
-// The subsample's leading principal components, at a total variance of 1, among all sampled rows.
+// The leading principal components of the subsample's targets, at a total variance of 1. There is a
+// row for each sampled row, which is zero outside the subsample.
 RowMatrix targets_for_means(const Context& context, const Subsample& subsample,
                             const std::vector<Index>& seen, Index rows) {
   const Matrix targets = subsample.targets.cast<double>();
@@ -106,9 +108,9 @@ FloatRows encode_all(const Context& context, const Encoding& encoding, const Row
   return out;
 }
 
-// What a ridge regression and then a few trees on the in_sample coordinates leave of `targets`, at
-// a total variance of 1. Through a out_of_fold coordinate, a row's own target would reach the other
-// rows of its level.
+// The residuals of `targets` after a ridge regression and then a few trees, scaled to a total
+// variance of 1. Out-of-fold coordinates are left out: through one, a row's own target would reach
+// the other rows of its level.
 RowMatrix unexplained(const Context& context, const Encoding& encoding, const RowMatrix& cells,
                       const std::vector<Index>& seen, const Vector& weights, RowMatrix targets,
                       std::uint64_t seed) {

@@ -15,10 +15,10 @@ struct TableLayerOptions {
   Index rows;                   // that the sample was drawn from
 };
 
-// The most that the layer will have. If none are `wanted`, that is automatic.
+// The most units that the layer will have. If `wanted` is 0, the number is automatic.
 Index table_units(Index wanted, Index sampled_rows, Index outputs);
 
-// At the peak of a draw, roughly.
+// The peak memory of a draw, roughly.
 double bytes_to_draw_table(const std::vector<unsigned>& kinds, Index units, Index sampled_rows);
 
 // `data` has the sample's rows, as cells.

@@ -13,7 +13,7 @@
 namespace randnet {
 namespace {
 
-// A row's curvature, and then its gradient in up to three directions.
+// The loss's second derivative at a row, and then its negative gradient in up to three directions.
 using Pull = Eigen::Array4f;
 constexpr Index kPullDirections = 3;
 
@@ -22,7 +22,8 @@ constexpr int kFewTrees = 24;  // at that rate, they leave a fiftieth of what th
 constexpr Index kMostLeaves = 31;
 constexpr float kDampingRows = 10;
 constexpr float kFewestRowsInLeaf = 2;
-// What each split is chosen from. It is their randomness that makes the trees offer new rules.
+// Each split is chosen from random subsets of the rows, coordinates and cuts. That randomness makes
+// the trees offer new rules.
 constexpr Index kPercentOfRows = 60;
 constexpr double kShareOfCoordinates = 0.4;
 constexpr unsigned kFewestCuts = 16;
@@ -122,7 +123,7 @@ void Booster::draw_pulls() {
   }
 }
 
-// Among a random share of the coordinates, each at an evenly spaced few of its edges.
+// Searches a random share of the coordinates, each at an evenly spaced few of its edges.
 void Booster::find_split(TreeNode& node) {
   const Index count = node.middle - node.first;
   const Index* rows = &order_[node.first];

@@ -17,7 +17,7 @@ struct GrownRules {
   void keep(Index count);
 };
 
-// What a few trees leave of the subsample's targets.
+// The residuals of the subsample's targets after a few boosted trees.
 FloatRows tree_residuals(const Context& context, const Subsample& subsample, std::uint64_t seed);
 
 GrownRules grow_rules(const Context& context, const Subsample& subsample, Index wanted,
