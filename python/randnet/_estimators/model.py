@@ -24,7 +24,6 @@ from randnet._runtime.threads import computing
 from randnet._state.kinds import DERIVED
 from randnet._state.sections import Section
 from randnet._training.device_model import predict_on
-from randnet._training.head import head_of
 from randnet._training.settings import ReadoutParameters, Settings
 from randnet._training.solution import Solution
 from randnet._training.train import train
@@ -197,7 +196,7 @@ class Model(ReadoutParameters, Estimator):
             raise ValueError("The model was fitted with probability=False; fit it again.")
         if (device := Device.of(X)) is not None:
             return predict_on(device, self, self._own_layer, solution, X, method)
-        return head_of(solution).apply(method, solution.scores(self._new_rows(X), self.n_jobs))
+        return solution.head.apply(method, solution.scores(self._new_rows(X), self.n_jobs))
 
     def _new_rows(self, X: Table) -> Table:
         X = check_inputs(self, X, reset=False)

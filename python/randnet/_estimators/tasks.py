@@ -21,7 +21,6 @@ from randnet._data.inputs import FloatArray, Table
 from randnet._data.targets import Classes, encode_incomplete_values, missing_mask
 from randnet._estimators.model import Model
 from randnet._training.device_model import predict_on
-from randnet._training.head import head_of
 from randnet._training.settings import ClassParameters, ValueParameters
 
 
@@ -137,7 +136,7 @@ class Regressor(
     def _with_error_units(self, X: Table) -> tuple[FloatArray, FloatArray]:
         solution, X = self._solution, self._new_rows(X)
         units = solution.error_units(X, self.n_jobs)
-        return head_of(solution).apply("predict", solution.scores(X, self.n_jobs)), units
+        return solution.head.apply("predict", solution.scores(X, self.n_jobs)), units
 
     def score(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The coefficient of determination, R²: the mean of each target's, over its known rows."""

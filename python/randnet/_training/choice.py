@@ -10,22 +10,8 @@ from sklearn.utils import Bunch
 from randnet._data.inputs import FloatArray
 from randnet._data.stored import CALIBRATION
 from randnet._data.targets import Calibration
-from randnet._state.fields import (
-    INLINE,
-    Field,
-    fitted_state,
-    stored,
-)
-from randnet._state.kinds import (
-    NUMBER,
-    SIZE,
-    TEXT,
-    array,
-    choice,
-    integer,
-    nested,
-    record,
-)
+from randnet._state.fields import INLINE, Field, fitted_state, stored
+from randnet._state.kinds import NUMBER, SIZE, TEXT, array, choice, integer, nested, record
 from randnet._state.sections import Section, Writer
 from randnet._training.residual_scale import ResidualScale
 

@@ -7,7 +7,6 @@ from randnet._data.devices import Device, to_host
 from randnet._data.targets import Classes, Values
 from randnet._graph.operations import Operation
 from randnet._layers.layer import Layer
-from randnet._training.head import head_of, scores_of
 from randnet._training.solution import Solution
 
 
@@ -20,10 +19,10 @@ def predict_on(
     dtype = device.floats_of(solution.features.precision)
     features = layer._operations(Operation(X.shape[1]))
     with device.memory():
-        scores = evaluate_on(device, scores_of(features, solution), X, dtype)
+        scores = evaluate_on(device, solution.scores_of(features), X, dtype)
         if not xp.all(xp.isfinite(scores)):
             raise ValueError("X is too large for this precision: the scores overflowed.")
-        found = compiled_for(device, head_of(solution).outputs[method], dtype, dtype)(scores)
+        found = compiled_for(device, solution.head.outputs[method], dtype, dtype)(scores)
         if method != "predict" or isinstance(targets, Values):
             return xp.astype(found, device.floats_for(X), copy=False)
         if not isinstance(targets, Classes):

@@ -1,7 +1,6 @@
-"""The head of a model: from features to scores, and from scores to what its methods return."""
+"""The head of a model: from scores to what its methods return."""
 
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -9,11 +8,6 @@ from randnet._data.inputs import FloatArray
 from randnet._data.targets import Calibration, Classes, Labels, Targets
 from randnet._graph.interpreter import Program
 from randnet._graph.operations import Operation
-from randnet._training.solution import Solution
-
-
-def scores_of(features: Operation, solution: Solution) -> Operation:
-    return features.read_out(solution.left, solution.right, solution.intercept)
 
 
 def outputs_of(
@@ -56,13 +50,3 @@ class Head:
             scores = scores[:, 1:] - scores[:, :1]
         found = self._functions[method](scores)
         return self.targets.decode(found) if method == "predict" else found
-
-
-_HEADS: WeakKeyDictionary[Solution, Head] = WeakKeyDictionary()
-
-
-def head_of(solution: Solution) -> Head:
-    """Made once, since making it takes longer than predicting a row."""
-    if (head := _HEADS.get(solution)) is None:
-        head = _HEADS[solution] = Head(solution.targets, solution.calibration)
-    return head

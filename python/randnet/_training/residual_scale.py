@@ -8,15 +8,8 @@ from randnet._data.inputs import FloatArray
 from randnet._data.targets import Values
 from randnet._runtime import core
 from randnet._runtime.parameters import Kind, check_parameter, is_number
-from randnet._state.fields import (
-    fitted_state,
-    stored,
-)
-from randnet._state.kinds import (
-    NUMBER,
-    SIZE,
-    array,
-)
+from randnet._state.fields import fitted_state, stored
+from randnet._state.kinds import NUMBER, SIZE, array
 from randnet._state.sections import Section
 
 _SHARE = Kind("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1)

@@ -10,21 +10,14 @@ from sklearn.utils import Bunch
 from randnet._data.inputs import FloatArray, Table
 from randnet._data.stored import CALIBRATION
 from randnet._data.targets import Calibration, Targets, Values
+from randnet._graph.operations import Operation
 from randnet._runtime import core
 from randnet._runtime.threads import computing
-from randnet._state.fields import (
-    INLINE,
-    Field,
-    fitted_state,
-    stored,
-)
-from randnet._state.kinds import (
-    NUMBER,
-    array,
-    nested,
-)
+from randnet._state.fields import INLINE, Field, fitted_state, stored
+from randnet._state.kinds import NUMBER, array, nested
 from randnet._state.sections import Section, Writer
 from randnet._training.choice import ALPHA, PATH
+from randnet._training.head import Head
 from randnet._training.residual_scale import ResidualScale
 
 NO_FACTOR = np.zeros((0, 0))
@@ -42,10 +35,8 @@ def _read_weights(section: Section, key: str) -> FloatArray:
         left, right = section.array("weights", "width", "scores"), NO_FACTOR
     if "factors" in section:
         factors = section.section("factors")
-        left, right = (
-            factors.array("left", "width", "rank"),
-            factors.array("right", "rank", "scores"),
-        )
+        left = factors.array("left", "width", "rank")
+        right = factors.array("right", "rank", "scores")
         section.require(len(right) > 0, "factors", "are empty")
     # In the core's order, or every prediction would copy them.
     section.scope["right"] = np.asfortranarray(right)
@@ -94,8 +85,16 @@ class Solution:
         left.flags.writeable = right.flags.writeable = False
         return left, right
 
+    @cached_property
+    def head(self) -> Head:
+        """Made once, since making it takes longer than predicting a row."""
+        return Head(self.targets, self.calibration)
+
+    def scores_of(self, features: Operation) -> Operation:
+        return features.read_out(self.left, self.right, self.intercept)
+
     def scores(self, X: Table, n_jobs: int | None) -> FloatArray:
-        return self._product(X, n_jobs, self.left, self.intercept, self.right)
+        return self._product(X, n_jobs, self.left, self.right, self.intercept)
 
     @property
     def latent(self) -> "Solution":
@@ -105,16 +104,11 @@ class Solution:
         return replace(self, targets=targets, left=left, right=NO_FACTOR, intercept=zeros)
 
     def _product(
-        self,
-        X: Table,
-        n_jobs: int | None,
-        left: FloatArray,
-        intercept: FloatArray,
-        right: FloatArray = NO_FACTOR,
+        self, X: Table, n_jobs: int | None, left: FloatArray, right: FloatArray, shift: FloatArray
     ) -> FloatArray:
         work = X.shape[0] * (self.features.multiply_adds + left.size + right.size)
         with computing(n_jobs, work=work) as context:
-            return core.predict(context, self.features, core.Rows(X), left, right, intercept)
+            return core.predict(context, self.features, core.Rows(X), left, right, shift)
 
     def required_residual_scale(self) -> ResidualScale:
         if self.residual_scale is None:
@@ -127,5 +121,6 @@ class Solution:
     def error_units(self, X: Table, n_jobs: int | None) -> FloatArray:
         """The typical size of each residual, in the shape of the predictions."""
         model = self.required_residual_scale()
-        logs = self._product(X, n_jobs, model.weights[:, None], np.array([model.intercept]))
+        weights, intercept = model.weights[:, None], np.array([model.intercept])
+        logs = self._product(X, n_jobs, weights, NO_FACTOR, intercept)
         return self.targets.decode(model.units(logs))

@@ -17,7 +17,7 @@ from randnet._layers.layer import IdentityLayer, Layer
 from randnet._layers.text_inputs import TextInputs
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import check_parameter
-from randnet._training.head import outputs_of, scores_of
+from randnet._training.head import outputs_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ def outputs_on(features: Operation, model: Model | Layer) -> tuple[Operation, di
     if isinstance(model, Layer):
         return features, {"transform": features}
     solution = model._solution
-    scores = scores_of(features, solution)
+    scores = solution.scores_of(features)
     outputs = outputs_of(scores, solution.targets, solution.calibration)
     return scores, {method: step for method, step in outputs.items() if hasattr(model, method)}
 
