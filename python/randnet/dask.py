@@ -98,14 +98,13 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
 def _surveyed(
     model: Model, settings: Settings, layer: Layer, partitions: list[Partition]
 ) -> "_Cluster":
-    reader = replace(model._reader(settings, layer, is_whole=False), n_jobs=1)
+    reader = replace(model._reader(settings, layer, is_whole=False, allows_missing=False), n_jobs=1)
     if settings.class_weight is not None:
         counted = [(y, y, weights) for _, y, weights in partitions]
         classes, totals = sum_over(_count_classes, add_totals, counted)
         factors = classes.class_factors(totals, settings.class_weight, is_whole=True)
-        reader = replace(
-            reader, class_weight=dict(zip(classes.names.tolist(), factors, strict=True))
-        )
+        by_class = dict(zip(classes.names.tolist(), factors, strict=True))
+        reader = replace(reader, class_weight=by_class)
     draws = not (isinstance(layer, IdentityLayer) or layer.__sklearn_is_fitted__())
     sampled = settings.request.validates or draws
     survey = partial(_survey, reader, sampled, layer._wants_large_sample)
@@ -165,14 +164,11 @@ def _apply(model: Model, method: str, X: Any) -> Any:
     shared = delayed(light, traverse=False)
     lengths = X.chunks[0] if is_array else [np.nan] * len(blocks)
     task = delayed(_apply_to_block)
-    return da.concatenate(
-        [
-            da.from_delayed(
-                task(shared, method, block, empty), (rows, *empty.shape[1:]), meta=empty
-            )
-            for block, rows in zip(blocks, lengths, strict=True)
-        ]
-    )
+    parts = [
+        da.from_delayed(task(shared, method, block, empty), (rows, *empty.shape[1:]), meta=empty)
+        for block, rows in zip(blocks, lengths, strict=True)
+    ]
+    return da.concatenate(parts)
 
 
 def _apply_to_block(model: Model, method: str, X: Table, empty: Any) -> Any:
@@ -195,9 +191,8 @@ class _Cluster(Source):
         self, context: core.Context, features: core.Features, onto: core.Moments | None = None
     ) -> core.Moments:
         shared = delayed((features, self.summary.targets), traverse=False)
-        summed: _Summed = sum_over(
-            partial(_accumulate, self.reader), _add_sums, self.partitions, shared
-        )
+        accumulate = partial(_accumulate, self.reader)
+        summed: _Summed = sum_over(accumulate, _add_sums, self.partitions, shared)
         if not summed[0].matches(self.summary):
             raise ValueError(_CHANGED)
         return summed[1]

@@ -74,7 +74,6 @@ class Dataset:
         self, inputs: Rows, targets: Rows, weights: Rows | None = None, missing: Rows | None = None
     ) -> None: ...
     inputs: Rows
-    targets: Rows
     weights: Rows | None
     def __len__(self) -> int: ...
     def select(self, rows: _Indices, /) -> Dataset: ...
@@ -83,7 +82,6 @@ class ColumnStatistics:
     def __init__(self, weight: float, /, *mean_squares_minimum_maximum: _Floats) -> None: ...
     weight: float
     mean: _Floats
-    squares: _Floats
     minimum: _Floats
     maximum: _Floats
     def matches(self, other: ColumnStatistics, /) -> bool: ...
@@ -198,9 +196,7 @@ class Moments:
     def __init__(self, arrays: dict[str, Any], /) -> None: ...
     def to_arrays(self) -> dict[str, Any]: ...
     weight: float
-    rounding: float
     width: int
-    outputs: int
     held_rows: int | None
 
 def accumulate(context: Context, features: Features, data: Dataset, /) -> Moments: ...
@@ -208,7 +204,6 @@ def accumulate_to_add(
     context: Context, features: Features, data: Dataset, other: Moments, /
 ) -> Moments: ...
 def faded(context: Context, moments: Moments, factor: float, least: float, /) -> Moments: ...
-def as_sums(context: Context, moments: Moments, /) -> Moments: ...
 def add(context: Context, a: Moments, b: Moments, /) -> Moments: ...
 def rearrange_outputs(moments: Moments, sources: Sequence[int], /) -> Moments: ...
 def add_learned(
@@ -228,10 +223,7 @@ def forget(
     /,
 ) -> tuple[Moments, int, _Floats, SampleIndex | None, bool]: ...
 
-class Thresholds:
-    large_job: float
-    cheap_to_diagonalise: int
-    cheap_to_fold: int
+class Thresholds: ...
 
 class Request:
     def __init__(self, settings: object, thresholds: Thresholds, /) -> None: ...
@@ -283,12 +275,9 @@ class Plan:
     ) -> None: ...
 
 class Solution:
-    weights: _Floats
-    alpha: float
     alphas: _Floats
     rank_limit: int
     duality_gaps: list[float]
-    route: str
     duality_gap: float
 
 class Diagnostics:
@@ -303,7 +292,6 @@ class Diagnostics:
 
 class Fit:
     solution: Solution
-    intercept: _Floats
     block_scales: _Floats
     diagnostics: Diagnostics
     needs_more_digits: bool

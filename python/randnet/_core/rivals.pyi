@@ -1,13 +1,10 @@
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from randnet._core import Context, Dataset, Features, Rows
+from randnet._core import Context, Dataset, Features, Rows, _Floats, _Indices
 
 class HingeFit:
-    dual: NDArray[np.float64]
-    primal: NDArray[np.float64]
+    dual: _Floats
+    primal: _Floats
     gamma: float
     violation: float
     rounding: float
@@ -29,25 +26,19 @@ def hinge_bytes(
 ) -> float: ...
 def rbf_bytes(context: Context, rows: int, width: int, support: int, item: int, /) -> float: ...
 def rbf_scores(
-    context: Context,
-    features: Features,
-    support: Rows,
-    dual: NDArray[np.float64],
-    gamma: float,
-    x: Rows,
-    /,
-) -> NDArray[np.float64]: ...
+    context: Context, features: Features, support: Rows, dual: _Floats, gamma: float, x: Rows, /
+) -> _Floats: ...
 def coding_bytes(
     context: Context, atoms: int, columns: int, rows: int, max_steps: int, /
 ) -> float: ...
-def unit_rows(x: Rows, /) -> NDArray[np.float64]: ...
+def unit_rows(x: Rows, /) -> _Floats: ...
 def class_residuals(
     context: Context,
     atoms: Any,  # an array or a CSR matrix
-    labels: NDArray[np.intp],
+    labels: _Indices,
     classes: int,
     x: Rows,
     alpha: float,
     max_steps: int,
     /,
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+) -> tuple[_Floats, _Floats]: ...

@@ -91,10 +91,8 @@ class Batch(Source):
         return found if found.any() else None
 
     def complete_rows(self) -> core.Dataset:
-        data = self.dataset()
-        return (
-            data if self.is_incomplete is None else data.select(np.flatnonzero(~self.is_incomplete))
-        )
+        data, is_incomplete = self.dataset(), self.is_incomplete
+        return data if is_incomplete is None else data.select(np.flatnonzero(~is_incomplete))
 
     def incomplete_rows(self, context: core.Context) -> Sample | None:
         if self.is_incomplete is None:
@@ -159,9 +157,8 @@ class Reader:
         targets, y = self.encode(y) if self.encode else encode_values(np.zeros(X.shape[0], bool))
         check_consistent_length(X, y)
         weights = inputs.check_weights(weights, X.shape[0])
-        if (missing := missing_mask(y)) is not None and not (
-            is_known := ~missing.all(axis=1)
-        ).all():
+        missing = missing_mask(y)
+        if missing is not None and not (is_known := ~missing.all(axis=1)).all():
             if self.is_whole and not is_known.any():
                 raise ValueError("Input y contains NaN or missing values, and nothing else.")
             weights = is_known * (1.0 if weights is None else weights)

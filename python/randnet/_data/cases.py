@@ -48,8 +48,7 @@ class EqualSeries:
 
 def read_series(X: Any, fitted: Shape | None) -> tuple[Any, Shape]:
     """The rows, and the shape of the longest case."""
-    cases = _cases_of(X, "(cases, length) or (cases, channels, length)", (2, 3))
-    shapes = [case.shape for case in cases] if isinstance(cases, list) else [cases.shape[1:]]
+    cases, shapes = _cases_of(X, "(cases, length) or (cases, channels, length)", (2, 3))
     channels = channels_of(fitted or shapes[0])
     for number, shape in enumerate(shapes):
         if channels_of(shape) != channels:
@@ -101,8 +100,8 @@ def each_series(rows: Any, channels: int) -> Iterator[NDArray[np.float64]]:
 
 def read_images(X: Any, fitted: Shape | None) -> tuple[NDArray[Any], Shape]:
     """The rows, and the shape of a case."""
-    cases = _cases_of(X, "(cases, height, width) or (cases, height, width, channels)", (3, 4))
-    shapes = [case.shape for case in cases] if isinstance(cases, list) else [cases.shape[1:]]
+    layouts = "(cases, height, width) or (cases, height, width, channels)"
+    cases, shapes = _cases_of(X, layouts, (3, 4))
     wanted = tuple(fitted or shapes[0])
     for number, shape in enumerate(shapes):
         if with_channels(shape) != with_channels(wanted):
@@ -130,8 +129,8 @@ def with_channels(image: Shape | tuple[int, ...]) -> tuple[int, ...]:
     return (*image, 1)[:3]
 
 
-def _cases_of(X: Any, layouts: str, dimensions: tuple[int, int]) -> Any:
-    """One array, or a list with one for each case."""
+def _cases_of(X: Any, layouts: str, dimensions: tuple[int, int]) -> tuple[Any, list[Any]]:
+    """One array and the shape that its cases share, or a list of cases and the shape of each."""
     if sparse.issparse(X):
         raise TypeError("This layer does not take sparse matrices. Pass X.toarray().")
     if not isinstance(X, list | tuple):
@@ -139,14 +138,14 @@ def _cases_of(X: Any, layouts: str, dimensions: tuple[int, int]) -> Any:
         if X.dtype != object or X.ndim != 1:
             if X.ndim not in dimensions or X.size == 0:
                 raise ValueError(f"X must have the shape {layouts}, but has {X.shape}.")
-            return _numbers(X, "X")
+            return _numbers(X, "X"), [X.shape[1:]]
     if len(X) == 0:
         raise ValueError("X has no cases.")
     cases = [_numbers(case, f"Case {number} of X") for number, case in enumerate(X)]
     for number, case in enumerate(cases):
         if case.ndim + 1 not in dimensions or 0 in case.shape[:-1]:
             raise ValueError(f"X must be {layouts}, but case {number} has the shape {case.shape}.")
-    return cases
+    return cases, [case.shape for case in cases]
 
 
 def _numbers(values: Any, name: str) -> NDArray[Any]:

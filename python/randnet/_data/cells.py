@@ -103,7 +103,7 @@ def check_kinds(names: Sequence[Any], fitted: Sequence[int], given: Sequence[int
 
 def _columns_of(X: Any) -> list[tuple[Any, Any]]:
     """Each with its name or position."""
-    frame = None if isinstance(X, np.ndarray) else frames.as_frame(X)
+    frame = frames.as_frame(X)
     if frame is not None and all(frame.shape):
         return [(column.name, column) for column in frame.iter_columns()]
     if isinstance(X, np.ndarray) and X.ndim == 1 and X.dtype.names and len(X):

@@ -64,7 +64,7 @@ def read_anywhere(
     with device.memory(), np.errstate(over="ignore"):  # the check below names that cause
         statistics = reduce(add, draft.block_statistics())
     ends = np.array([statistics.minimum, statistics.maximum])
-    core.checked_statistics(core.Context(1), inputs.make_dataset(ends, core.Rows(np.eye(2)), None))
+    core.checked_statistics(core.Context(1), core.Dataset(core.Rows(ends), core.Rows(np.eye(2))))
     summary = replace(rest.summary, columns=inputs.columns_of(owner), statistics=statistics)
     return replace(draft, summary=summary)
 
@@ -82,9 +82,8 @@ class DeviceBatch(Source):
 
     @cached_property
     def _weights(self) -> FloatArray:
-        return (
-            np.ones(len(self._rows)) if self.rest.weights is None else self.rest.weights[self._rows]
-        )
+        weights = self.rest.weights
+        return np.ones(len(self._rows)) if weights is None else weights[self._rows]
 
     def _blocks(self, width: int) -> Iterator[tuple[slice, Any]]:
         return self.device.blocks(self.X, width, self.rest.kept)
@@ -112,11 +111,8 @@ class DeviceBatch(Source):
             self.device.require_finite(block, self._rows[part])
             mean, centred = self._centred(xp.astype(block, self.device.widest), part)
             weights = self.device.put(self._weights[part, None], centred.dtype)
-            found = (
-                xp.sum(weights * centred**2, axis=0),
-                xp.min(block, axis=0),
-                xp.max(block, axis=0),
-            )
+            squares = xp.sum(weights * centred**2, axis=0)
+            found = squares, xp.min(block, axis=0), xp.max(block, axis=0)
             yield core.ColumnStatistics(self._weights[part].sum(), mean, *map(to_host, found))
 
     @cached_property
@@ -165,13 +161,13 @@ class DeviceBatch(Source):
 
     def precisions(self, planned: list[str], is_chosen: bool) -> list[str]:
         offered: list[str] = [name for name in ("float32", "float64") if name in self.device.dtypes]
-        if is_chosen and planned[0] not in offered:
+        if not is_chosen:
+            return offered[-1:] if planned == ["float64"] else offered
+        if planned[0] not in offered:
             raise ValueError(
                 f"On the device {self.device.place}, precision must be among {offered}."
             )
-        if is_chosen:
-            return planned
-        return offered[-1:] if planned == ["float64"] else offered
+        return planned
 
     def moments(
         self, context: core.Context, features: core.Features, onto: core.Moments | None = None

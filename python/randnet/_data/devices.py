@@ -1,5 +1,6 @@
 """Arrays of other libraries, such as PyTorch's, which may lie on another device than NumPy's."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -124,9 +125,7 @@ class Device:
         try:
             yield
         except RuntimeError as error:  # which is what PyTorch and JAX raise
-            if not any(
-                words in str(error).lower() for words in ("out of memory", "allocate memory")
-            ):
+            if not re.search("out of memory|allocate memory", str(error), re.IGNORECASE):
                 raise
             raise MemoryError(
                 f"The device {self.place} ran out of memory. Use fewer hidden units (n_hidden), "

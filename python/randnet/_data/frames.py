@@ -14,6 +14,8 @@ Frame = nw.DataFrame[Any]
 
 def as_frame(table: Any) -> Frame | None:
     """None for anything that is no table, and for one whose columns share a name."""
+    if isinstance(table, np.ndarray | list | tuple):
+        return None
     # Dask's frames are asked first, since narwhals reads them only through a plugin.
     is_dask = hasattr(type(table), "__dask_graph__")
     with suppress(nw.exceptions.DuplicateError):

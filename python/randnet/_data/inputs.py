@@ -33,6 +33,10 @@ def readable(matrix: Table, role: str = "X") -> Table:
     return matrix
 
 
+def dense(table: Table) -> NDArray[Any]:
+    return np.asarray(table.toarray() if sparse.issparse(table) else table)
+
+
 def _refuse_reordered_columns(estimator: Any, given: list[Any]) -> None:
     fitted = list(getattr(estimator, "feature_names_in_", []))
     if given != fitted and len(given) == len(fitted) and set(given) == set(fitted):
@@ -62,7 +66,7 @@ def _as_numbers(estimator: Any, X: Table, reset: bool) -> Table | None:
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "mM":
         _converts_times(estimator, list(range(X.shape[1])), reset)
         return frames.seconds(X)
-    frame = None if isinstance(X, np.ndarray) else frames.as_frame(X)
+    frame = frames.as_frame(X)
     dtypes = [] if frame is None else frame.schema.dtypes()
     times = [position for position, dtype in enumerate(dtypes) if frames.is_time(dtype)]
     if frame is not None and not reset:
@@ -78,7 +82,7 @@ def _check_cells(estimator: Any, X: Table, reset: bool) -> cells.Cells:
     table = cells.read_cells(X)
     if not reset:
         _refuse_reordered_columns(estimator, list(table.names))
-    is_named = not isinstance(X, np.ndarray | list | tuple) and frames.as_frame(X) is not None
+    is_named = frames.as_frame(X) is not None
     validate_data(estimator, X if is_named else table, reset=reset, skip_check_array=True)
     if reset:
         estimator._column_kinds = list(table.kinds)
@@ -89,7 +93,7 @@ def _check_cells(estimator: Any, X: Table, reset: bool) -> cells.Cells:
 
 
 def _check_series(estimator: Any, X: Table, reset: bool) -> Table:
-    if not isinstance(X, np.ndarray | list | tuple) and frames.as_frame(X) is not None:
+    if frames.as_frame(X) is not None:
         X = _check_numbers(estimator, X, reset)  # a case in each row, and the times in their order
     rows, shape = cases.read_series(X, None if reset else estimator._series_shape)
     if reset:
@@ -205,10 +209,3 @@ def check_weights(sample_weight: ArrayLike | None, rows: int) -> FloatArray | No
     if weights.max() > core.LARGEST_VALUE:
         raise ValueError("sample_weight is too large; divide it by a constant.")
     return weights
-
-
-def make_dataset(
-    X: Table, targets: core.Rows, weights: FloatArray | None, gaps: Table | None = None
-) -> core.Dataset:
-    column = None if weights is None else core.Rows(weights[:, None], "sample_weight")
-    return core.Dataset(core.Rows(X), targets, column, None if gaps is None else core.Rows(gaps))

@@ -74,11 +74,8 @@ def aligned_partitions(
                 "or shuffled frame, so their rows may come in different orders. Pass the columns "
                 "of one frame, such as frame[names] and frame['y'], or persist the frame first."
             )
-        may_agree = len(theirs) == len(blocks) and _known_lengths(other) in (
-            None,
-            _known_lengths(X),
-        )
-        if may_agree and not measure:
+        may_agree = _known_lengths(other) in (None, _known_lengths(X))
+        if len(theirs) == len(blocks) and may_agree and not measure:
             return theirs  # their lengths are compared as the blocks are read
         return _recut(theirs, _lengths(other, theirs), lengths(), name, delayed(_cut))
 

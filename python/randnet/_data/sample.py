@@ -13,23 +13,11 @@ from scipy import sparse
 
 from randnet._data.cells import cells_of_texts
 from randnet._data.inputs import IndexArray, Table
-from randnet._data.stored import (
-    CLASS_NUMBERS,
-    TABLE,
-    read_table,
-)
+from randnet._data.stored import CLASS_NUMBERS, TABLE, read_table
 from randnet._data.targets import Classes, Targets, Values, dataset_of, missing_mask, renumbered
 from randnet._runtime import core
-from randnet._state.fields import (
-    Field,
-    read_fields,
-    write_fields,
-)
-from randnet._state.kinds import (
-    SIZE,
-    array,
-    integer,
-)
+from randnet._state.fields import Field, read_fields, write_fields
+from randnet._state.kinds import SIZE, array, integer
 from randnet._state.sections import Section, Writer
 
 
@@ -156,9 +144,8 @@ class Sample:
         y = _stack(a.y, b.y)
         if sparse.issparse(y) and np.isnan(y.data).any():  # only a dense y can have missing targets
             y = y.toarray()
-        both = replace(a, X=_stack(a.X, b.X), y=y).reindexed(
-            core.add_samples(a.index, b.index, most)
-        )
+        index = core.add_samples(a.index, b.index, most)
+        both = replace(a, X=_stack(a.X, b.X), y=y).reindexed(index)
         if not (texts := list(a.texts | b.texts)):
             return both
         is_held = np.isin(cells_of_texts(texts), both.X)

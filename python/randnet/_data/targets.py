@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from randnet._data import frames
-from randnet._data.inputs import FloatArray, IndexArray, Table, make_dataset, readable
+from randnet._data.inputs import FloatArray, IndexArray, Table, dense, readable
 from randnet._runtime import core
 
 
@@ -19,7 +19,7 @@ class Calibration(NamedTuple):
 
     slopes: FloatArray
     offsets: FloatArray
-    curvature: float = 0.0  # the curvature, under the name that files store
+    curvature: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,7 +180,9 @@ def missing_mask(y: Table) -> NDArray[np.bool_] | None:
 
 
 def dataset_of(X: Table, targets: Targets, y: Table, weights: FloatArray | None) -> core.Dataset:
-    return make_dataset(X, targets.view(y), weights, missing_mask(y))
+    column = None if weights is None else core.Rows(weights[:, None], "sample_weight")
+    missing = None if (mask := missing_mask(y)) is None else core.Rows(mask)
+    return core.Dataset(core.Rows(X), targets.view(y), column, missing)
 
 
 def renumbered(y: Table, old: Targets, new: Targets) -> Table:
@@ -245,10 +247,9 @@ def encode_classes(y: Any) -> tuple[Targets, Table]:
                 "Unknown label type: a 2-D y must hold only 0 and 1, one column for each label. "
                 "For several multi-class targets use MultiOutputClassifier."
             )
-        return Labels(np.arange(labels.shape[1]), labels.dtype.name, columns=names), readable(
-            labels
-        )
-    labels = column_or_1d(labels.toarray() if sparse.issparse(labels) else labels, warn=True)
+        numbers = np.arange(labels.shape[1])
+        return Labels(numbers, labels.dtype.name, columns=names), readable(labels)
+    labels = column_or_1d(dense(labels), warn=True)
     if labels.dtype.kind == "O" and len({isinstance(label, str) for label in set(labels)}) > 1:
         raise ValueError("y mixes strings with numbers or missing values.")
     classes = np.unique(labels)

@@ -24,13 +24,8 @@ from randnet._runtime.parameters import (
     parameter,
     takes_parameters,
 )
-from randnet._state.fields import (
-    Field,
-)
-from randnet._state.kinds import (
-    array,
-    estimator,
-)
+from randnet._state.fields import Field
+from randnet._state.kinds import array, estimator
 from randnet._state.sections import Section
 
 _FEWEST_WINDOWS = 10
@@ -122,13 +117,10 @@ class Forecaster(Estimator):
             splits = splits_in_order(count, min(span, count // 5))
             is_long = len(past) // (5 * span) >= _ENOUGH_SEPARATE_WINDOWS
             rows = np.arange(len(past)).reshape(count, -1)
-            own: dict[str, Any] = {
-                "n_hidden": self.n_hidden,
-                "direct_link": True,
-                "input_scaling": "global",
-            }
+            own = {"n_hidden": self.n_hidden, "direct_link": True, "input_scaling": "global"}
+            hidden: dict[str, Any] = own if self.layer is None else {"layer": self.layer}
             model = ELMRegressor(
-                **(own if self.layer is None else {"layer": self.layer}),
+                **hidden,
                 penalty=self.penalty,
                 cv=[(rows[a].ravel(), rows[b].ravel()) for a, b in splits[-1 if is_long else 0 :]],
                 n_jobs=self.n_jobs,

@@ -13,9 +13,7 @@ from randnet._layers.random import RandomLayer, RandomParameters
 from randnet._layers.union import LayerUnion
 from randnet._runtime import warn
 from randnet._runtime.parameters import check_parameters, parameters_of, takes_parameters
-from randnet._state.kinds import (
-    estimator,
-)
+from randnet._state.kinds import estimator
 
 
 def _of_layer(name: str) -> Any:

@@ -7,13 +7,11 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from randnet._estimators.forecaster import Forecaster
 from randnet._estimators.model import Model
 from randnet._runtime import core
 from randnet._runtime.estimator import Estimator
 from randnet._runtime.threads import computing
-from randnet._state.fields import (
-    declared,
-)
 from randnet._training.settings import Settings
 from randnet._training.train import require_room_to_add
 
@@ -60,22 +58,15 @@ def _check_alike(first: Any, other: Any, position: int) -> None:
         refuse(f"their hidden layers' {', '.join(parts)}", remedy)
 
 
-def _inner_models(model: Any) -> list[str]:
-    """The attributes in which an estimator such as Forecaster keeps models of its own."""
-    fields = declared(type(model)).items()
-    return [name for name, field in fields if field.holds and issubclass(field.holds, Model)]
-
-
-def _merge_inner_models(models: list[Any]) -> Any:
-    """All else is taken from the first."""
+def _merge_forecasters(models: list[Any]) -> Any:
+    """All but the model is taken from the first."""
     merged = copy.copy(models[0])
     for position, other in enumerate(models):
-        if _inner_models(other) != _inner_models(merged):
+        if not isinstance(other, Forecaster):
             kinds = f"{type(merged).__name__} and {type(other).__name__}"
             raise ValueError(f"Models 0 and {position} differ in type: {kinds}.")
         check_is_fitted(other)
-    for name in _inner_models(merged):
-        setattr(merged, name, merge(getattr(model, name) for model in models))
+    merged.model_ = merge(model.model_ for model in models)
     return merged
 
 
@@ -108,8 +99,8 @@ def merge(models: Iterable[_Model]) -> _Model:
         raise ValueError("merge takes a list of models, as in merge([a, b]).")
     remaining = iter(models)
     first = next(remaining, None)
-    if _inner_models(first):
-        return cast(_Model, _merge_inner_models([first, *remaining]))
+    if isinstance(first, Forecaster):
+        return cast(_Model, _merge_forecasters([first, *remaining]))
     if not isinstance(first, Model):
         raise ValueError(f"merge needs one or more ELM or readout estimators; got {first!r}.")
     check_is_fitted(first)

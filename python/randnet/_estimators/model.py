@@ -55,10 +55,7 @@ class Model(ReadoutParameters, Estimator):
         (a row for each alpha), and the `method` of validation. None with `alpha_per_target`.
     precision_ : str
         The arithmetic that was used.
-    n_features_in_ : int
-        The number of columns of X.
-    feature_names_in_ : ndarray of str
-        Their names, if X had any.
+    {Estimator}
     """
 
     _stored: ClassVar = {"_training": TRAINING, "classes_": DERIVED}
@@ -91,7 +88,7 @@ class Model(ReadoutParameters, Estimator):
         settings = Settings.of(self)
         with unchanged_on_failure(self):
             layer = self._new_layer()
-            reader = self._own_reader(settings, layer)
+            reader = self._reader(settings, layer)
             batch = read_anywhere(reader, layer._operations, self, X, y, sample_weight, groups)
             self._train(batch, layer, settings)
         return self
@@ -108,7 +105,7 @@ class Model(ReadoutParameters, Estimator):
             learned = self._training.resumed(settings, "forget")
             if learned.has_faded:
                 refuse_conflicts("forget", "half_life")
-            reader = self._own_reader(settings, self._own_layer, is_whole=False)
+            reader = self._reader(settings, self._own_layer, is_whole=False)
             batch = reader.read(self, to_host(X), to_host(y), to_host(sample_weight), reset=False)
             settings.check_weights(batch.summary)
             with computing(settings.n_jobs, settings.verbose) as context:
@@ -120,9 +117,8 @@ class Model(ReadoutParameters, Estimator):
         with unchanged_on_failure(self):
             super().set_params(**params)
             is_stream = self.__sklearn_is_fitted__() and self._training.is_stream
-            if is_stream and params.keys() & (
-                parameters_of(self, Settings).keys() - {"n_jobs", "verbose"}
-            ):
+            of_readout = parameters_of(self, Settings).keys() - {"n_jobs", "verbose"}
+            if is_stream and params.keys() & of_readout:
                 # They may be meant for fit, and else the next partial_fit names the fault.
                 with suppress(ValueError):
                     settings = Settings.of(self)
@@ -142,7 +138,7 @@ class Model(ReadoutParameters, Estimator):
         with suppress(NoWeightError), unchanged_on_failure(self):
             is_first = not self.__sklearn_is_fitted__()
             layer = self._new_layer() if is_first else self._own_layer
-            reader = self._own_reader(settings, layer, is_whole=False)
+            reader = self._reader(settings, layer, is_whole=False)
             batch = read_anywhere(reader, layer._operations, self, X, y, weights, reset=is_first)
             if is_first:
                 self._train(batch, layer, settings)
@@ -151,13 +147,11 @@ class Model(ReadoutParameters, Estimator):
             self._keep(self._training.declare(declared))
         return self
 
-    def _reader(self, settings: Settings, layer: Layer, is_whole: bool = True) -> Reader:
-        """For Dask and the studies, whose rows have no order and no missing targets."""
-        encode = encode_classes if isinstance(self, ClassifierMixin) else encode_values
-        return Reader(encode, settings.n_jobs, settings.class_weight, is_whole, layer._form)
-
-    def _own_reader(self, settings: Settings, layer: Layer, is_whole: bool = True) -> Reader:
-        encode = encode_classes if isinstance(self, ClassifierMixin) else encode_incomplete_values
+    def _reader(
+        self, settings: Settings, layer: Layer, is_whole: bool = True, allows_missing: bool = True
+    ) -> Reader:
+        of_values = encode_incomplete_values if allows_missing else encode_values
+        encode = encode_classes if isinstance(self, ClassifierMixin) else of_values
         options = settings.n_jobs, settings.class_weight, is_whole, layer._form, settings.half_life
         return Reader(encode, *options)
 

@@ -4,16 +4,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.batch import Batch
-from randnet._data.inputs import NUMBERS, FloatArray, Table, check_inputs
+from randnet._data.inputs import NUMBERS, FloatArray, Table, check_inputs, dense
 from randnet._data.sample import Sample
-from randnet._data.stored import (
-    CLASS_NAMES,
-)
+from randnet._data.stored import CLASS_NAMES
 from randnet._estimators.layered import Layered
 from randnet._estimators.rival import Rival
 from randnet._runtime import core, warn
@@ -29,12 +26,7 @@ from randnet._runtime.parameters import (
 )
 from randnet._runtime.threads import computing
 from randnet._state.fields import OMITTED
-from randnet._state.kinds import (
-    SIZE,
-    array,
-    choice,
-    integer,
-)
+from randnet._state.kinds import SIZE, array, choice, integer
 from randnet._state.sections import Section
 
 # With fewer operations than this, the kernel matrix takes only a few seconds in float64.
@@ -93,10 +85,7 @@ class SparseELMClassifier(Layered, Rival):
         The settings, with "scale" and "auto" resolved.
     n_iter_ : int
         The most rounds that any class took.
-    n_features_in_ : int
-        The number of columns of X.
-    feature_names_in_ : ndarray of str
-        Their names, if X had any.
+    {Estimator}
 
     Examples
     --------
@@ -213,29 +202,23 @@ class SparseELMClassifier(Layered, Rival):
 
     def _warn_if_inexact(self, fit: core.rivals.HingeFit) -> None:
         if self._rounding_matters(fit):
-            remedy = (
-                "Set precision='float64', or lower" if self.precision_ == "float32" else "Lower"
-            )
-            message = (
+            finer = "Set precision='float64', or lower" if self.precision_ == "float32" else "Lower"
+            warn(
                 f"With C={self.C:g}, the rounding of {self.precision_} may put a margin off by "
-                f"{fit.rounding:.1g}, against tol={self.tol:g}. {remedy} C."
+                f"{fit.rounding:.1g}, against tol={self.tol:g}. {finer} C.",
+                ConvergenceWarning,
             )
         elif fit.violation > self.tol:
-            message = (
+            warn(
                 f"Sparse ELM stopped after {self.max_iter} rounds with a margin off by "
-                f"{fit.violation:.3g}. Raise max_iter, cache_size or tol, or lower C."
+                f"{fit.violation:.3g}. Raise max_iter, cache_size or tol, or lower C.",
+                ConvergenceWarning,
             )
-        else:
-            return
-        warn(message, ConvergenceWarning)
 
     def _keep(self, batch: Batch, fit: core.rivals.HingeFit) -> None:
         used = np.flatnonzero(fit.dual.any(axis=0))
         self.support_ = batch.positions(used)
-        vectors = batch.X[self.support_]
-        self.support_vectors_ = (
-            vectors.toarray() if sparse.issparse(vectors) else np.asarray(vectors)
-        )
+        self.support_vectors_ = dense(batch.X[self.support_])
         self.dual_coef_ = fit.dual.take(used, axis=1)
         self.gamma_, self.n_iter_ = fit.gamma, max(fit.rounds, 1)
         self.__dict__.pop("coef_", None)

@@ -10,11 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.inputs import FloatArray, Table, check_inputs
-from randnet._data.stored import (
-    CLASS_NAMES,
-    CLASS_NUMBERS,
-    TABLE,
-)
+from randnet._data.stored import CLASS_NAMES, CLASS_NUMBERS, TABLE
 from randnet._estimators.rival import Rival
 from randnet._runtime import core, warn
 from randnet._runtime.estimator import unchanged_on_failure
@@ -29,9 +25,7 @@ from randnet._runtime.parameters import (
     takes_parameters,
 )
 from randnet._runtime.threads import computing
-from randnet._state.kinds import (
-    DERIVED,
-)
+from randnet._state.kinds import DERIVED
 from randnet._state.sections import Section
 
 _FRACTION = Kind("a number above 0 and below 1", lambda value: is_number(value) and 0 < value < 1)
@@ -74,10 +68,7 @@ class SRCClassifier(Rival):
         The position in `classes_` of each one's class.
     n_iter_ : int
         Always 1: `fit` only stores the rows, and the iterations happen in prediction.
-    n_features_in_ : int
-        The number of columns of X.
-    feature_names_in_ : ndarray of str
-        Their names, if X had any.
+    {Estimator}
 
     Examples
     --------

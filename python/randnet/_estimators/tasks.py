@@ -141,12 +141,8 @@ class Regressor(
     def score(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The coefficient of determination, R²: the mean of each target's, over its known rows."""
         y, found, weights = map(to_host, (y, self.predict(X), sample_weight))
-        values = encode_incomplete_values(y)[1] if found.ndim == 2 else None
-        if (
-            values is None
-            or values.shape != found.shape
-            or (missing := missing_mask(values)) is None
-        ):
+        values: Any = encode_incomplete_values(y)[1] if found.ndim == 2 else None
+        if (missing := missing_mask(values)) is None or missing.shape != found.shape:
             return float(r2_score(y, found, sample_weight=weights))
         weights = np.ones(len(found)) if weights is None else np.asarray(weights)
         each = [

@@ -5,14 +5,20 @@ import inspect
 import os
 import sys
 import warnings
+from collections.abc import Callable
 
 from randnet._runtime.binding import release_main_thread
-from randnet._runtime.fork import after_fork
 
 if sys.platform == "linux" and {"OMP_PROC_BIND", "OMP_PLACES"} & os.environ.keys():
     release_main_thread()
 
 from randnet import _core as core
+
+
+def after_fork(reset: Callable[[], None]) -> None:
+    if hasattr(os, "register_at_fork"):  # Windows has no fork
+        os.register_at_fork(after_in_child=reset)
+
 
 atexit.register(core.abandon_other_threads)
 after_fork(core.reset_after_fork)
@@ -38,4 +44,4 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-__all__ = ["core", "usable_isas", "warn"]
+__all__ = ["after_fork", "core", "usable_isas", "warn"]

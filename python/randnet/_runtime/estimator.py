@@ -14,6 +14,14 @@ from randnet._runtime.locks import lock_of
 
 
 class Estimator(BaseEstimator):
+    """An estimator, with these fitted attributes.
+
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+    """
+
     _stored: ClassVar[dict[str, Any]] = {}  # fitted attributes; see randnet._state.fields
     # Pickling needs the file format, which needs the estimators, so randnet._io sets these.
     _pack: ClassVar[Callable[["Estimator", dict[str, Any]], dict[str, Any]]]

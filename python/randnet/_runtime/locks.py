@@ -3,7 +3,7 @@
 import threading
 from weakref import WeakValueDictionary
 
-from randnet._runtime.fork import after_fork
+from randnet._runtime import after_fork
 
 # By identity, since a subclass may be unhashable. A lock lasts while a thread holds or awaits it.
 _locks: WeakValueDictionary[int, threading.RLock] = WeakValueDictionary()

@@ -8,9 +8,8 @@ from typing import Any
 
 from threadpoolctl import OpenBLASController
 
-from randnet._runtime import core
+from randnet._runtime import after_fork, core
 from randnet._runtime.blas import blas_libraries
-from randnet._runtime.fork import after_fork
 from randnet._runtime.pool import available_cores, default_threads
 from randnet._runtime.progress import StageBars
 

@@ -10,25 +10,11 @@ from randnet._data.batch import Batch
 from randnet._data.inputs import FloatArray
 from randnet._data.sample import SAMPLE, Sample
 from randnet._data.source import Source
-from randnet._data.stored import (
-    CLASSES,
-)
+from randnet._data.stored import CLASSES
 from randnet._data.targets import Classes, Targets, Values, missing_mask
 from randnet._runtime import core, warn
-from randnet._state.fields import (
-    Field,
-    fitted_state,
-    read_fields,
-    stored,
-    write_fields,
-)
-from randnet._state.kinds import (
-    FLAG,
-    SIZE,
-    array,
-    integer,
-    nested,
-)
+from randnet._state.fields import Field, fitted_state, read_fields, stored, write_fields
+from randnet._state.kinds import FLAG, SIZE, array, integer, nested
 from randnet._state.sections import Section, Writer
 from randnet._training.choice import Choice
 
@@ -106,9 +92,8 @@ class Learned:
 
     @property
     def weight(self) -> float:
-        return self.moments.weight + (
-            float(self.incomplete_rows.index.weights.sum()) if self.incomplete_rows else 0
-        )
+        incomplete = self.incomplete_rows.index.weights.sum() if self.incomplete_rows else 0
+        return self.moments.weight + float(incomplete)
 
     def faded(self, context: core.Context, factor: float) -> "Learned":
         least = core.FADED_OUT * self.weight

@@ -10,8 +10,8 @@ from randnet._data.inputs import FloatArray
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._data.splits import Split
-from randnet._data.targets import Calibration, Values
-from randnet._runtime import core, warn
+from randnet._data.targets import Calibration, Targets, Values
+from randnet._runtime import core
 from randnet._runtime.compatibility import MISSING_TARGETS
 from randnet._training.choice import Choice
 from randnet._training.diagnostics import warnings_of
@@ -21,6 +21,9 @@ from randnet._training.scoring import Scorer
 from randnet._training.settings import Settings
 from randnet._training.solution import Solution
 
+# The parts of a solution that held-out rows settle, and a Choice therefore keeps.
+_KEPT_PARTS = {"calibration": Calibration, "residual_scale": ResidualScale, "path": Bunch}
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -29,11 +32,6 @@ class Outcome:
     warnings: list[Warning]  # held back, since a fit at a finer precision may replace this one
     needs_more_digits: bool
     next_precision: str | None
-
-    def accept(self) -> Solution:
-        for warning in self.warnings:
-            warn(str(warning), type(warning))
-        return self.solution
 
 
 def training_data(
@@ -61,11 +59,11 @@ class PlannedFit:
         settings: Settings,
         data: core.TrainingData,
         precisions: list[str],
-        is_regression: bool,
+        targets: Targets,
         kept: Choice | None = None,
     ) -> None:
         request = settings.request
-        request.fits_residual_scale = is_regression
+        request.fits_residual_scale = isinstance(targets, Values)
         if kept is not None:
             request = request.keeping(np.atleast_1d(kept.alpha), kept.rank, kept.scales)
         self.plan = core.Plan(context, request, data, precisions)
@@ -80,11 +78,7 @@ class PlannedFit:
         )
 
         parts = fit.parts()
-        for name, make in (
-            ("calibration", Calibration),
-            ("residual_scale", ResidualScale),
-            ("path", Bunch),
-        ):
+        for name, make in _KEPT_PARTS.items():
             parts[name] = getattr(kept, name) if kept else parts[name] and make(**parts[name])
         if not settings.probability:
             parts["calibration"] = None
@@ -98,7 +92,7 @@ class PlannedFit:
             rank=fit.solution.rank_limit,
             last_block_scale=float(scales[-1]),
             block_scales=scales.copy() if (scales[:-1] != 1).any() else None,
-            **{name: parts[name] for name in ("alpha", "calibration", "residual_scale", "path")},
+            **{name: parts[name] for name in ("alpha", *_KEPT_PARTS)},
         )
         found = [*warnings_of(settings, learned, fit), *(scorer.warnings() if scorer else ())]
         solution = Solution(learned.features, targets, **parts)
@@ -114,5 +108,4 @@ def plan_stream(
     if learned.incomplete_rows is not None:
         settings.refuse_conflicts(MISSING_TARGETS)
     settings = replace(settings, rescales=learned.rescales)
-    is_regression = isinstance(learned.targets, Values)
-    return PlannedFit(context, settings, data, [features.precision], is_regression, kept)
+    return PlannedFit(context, settings, data, [features.precision], learned.targets, kept)

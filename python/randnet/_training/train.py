@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
-from randnet._data.targets import Values
 from randnet._layers.layer import Layer
 from randnet._runtime import core, warn
 from randnet._runtime.compatibility import MISSING_TARGETS
@@ -54,9 +53,8 @@ def train(
 
         def learn(precision: str) -> Learned:
             features = core.Features(feature_map, precision)
-            learned = Learned.of(
-                source, features, source.moments(context, features), sample, incomplete
-            )
+            moments = source.moments(context, features)
+            learned = Learned.of(source, features, moments, sample, incomplete)
             return replace(learned, rescales=settings.rescales)
 
         if not source.is_whole:
@@ -65,9 +63,7 @@ def train(
         data = training_data(
             feature_map, summary, held_rows, sample, incomplete, source.dataset(), splits
         )
-        planned = PlannedFit(
-            context, settings, data, precisions, isinstance(summary.targets, Values)
-        )
+        planned = PlannedFit(context, settings, data, precisions, summary.targets)
         outcome = planned.solve(learned := learn(precisions[0]))
         while finer := outcome.next_precision:
             del learned, outcome  # frees one Gram matrix before the next is made

@@ -9,27 +9,15 @@ from sklearn.exceptions import NotFittedError
 
 from randnet._data.inputs import FloatArray
 from randnet._data.source import Source
-from randnet._data.stored import (
-    read_targets,
-    write_targets,
-)
+from randnet._data.stored import read_targets, write_targets
 from randnet._data.targets import Targets
 from randnet._layers.layer import identity_map
-from randnet._runtime import core
+from randnet._runtime import core, warn
 from randnet._runtime.compatibility import MISSING_TARGETS
 from randnet._runtime.locks import lock_of
 from randnet._runtime.threads import computing
-from randnet._state.fields import (
-    INLINE,
-    OMITTED,
-    Field,
-    read_state,
-    write_fields,
-)
-from randnet._state.kinds import (
-    FLAG,
-    nested,
-)
+from randnet._state.fields import INLINE, OMITTED, Field, read_state, write_fields
+from randnet._state.kinds import FLAG, nested
 from randnet._state.sections import Section, Writer
 from randnet._training.choice import Choice
 from randnet._training.learned import Learned
@@ -103,7 +91,9 @@ class Training:
         return planned.solve(learned, self.first_weights())
 
     def accept(self, outcome: Outcome) -> Solution:
-        solution, learned = outcome.accept(), self.learned
+        for warning in outcome.warnings:
+            warn(str(warning), type(warning))
+        solution, learned = outcome.solution, self.learned
         assert learned is not None
         is_costly = min(learned.rows, learned.features.width) >= _COSTLY_GRAM_SIZE
         if is_costly and self.settings.request.validates and not (learned.choice or self.recent):
@@ -129,9 +119,7 @@ class Training:
             return after
         if not np.array_equal(learned.totals > 0, self.learned.totals > 0):
             return after
-        after.recent = (
-            recent.after(source.summary.statistics.weight, source.fading) if source else recent
-        )
+        after.recent = recent.after(source.summary.weight, source.fading) if source else recent
         return after
 
     def declare(self, classes: Targets | None) -> "Training":

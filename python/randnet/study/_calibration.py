@@ -17,19 +17,8 @@ from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import COUNT, POSITIVE, Kind, RandomSource, check_parameter
 from randnet._runtime.threads import computing
 from randnet._training.settings import Settings
-from randnet.study._common import (
-    HeldOut,
-    Part,
-    decode,
-    error_of,
-    frame,
-    generator,
-    hold_out,
-    metric_of,
-    new_seed,
-    progress,
-    require_elm,
-)
+from randnet.study import _common as common
+from randnet.study._common import HeldOut, Part
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +74,8 @@ class Calibration:
             for sweep, widths, alphas, errors in sweeps
         ]
         names = ("sweep", "draw", "n_hidden", "alpha", "error")
-        return frame(
-            {
-                name: np.concatenate([block[k].ravel() for block in blocks])
-                for k, name in enumerate(names)
-            }
-        )
+        columns = (np.concatenate(parts, axis=None) for parts in zip(*blocks, strict=True))
+        return common.frame(dict(zip(names, columns, strict=True)))
 
 
 def _grid(name: str, values: Any, kind: Kind) -> NDArray[Any]:
@@ -178,17 +163,19 @@ def calibrate(
     ((3, 3), 20)
     >>> model = model.set_params(n_hidden=found.regularized_n_hidden, alpha=found.alpha).fit(X, y)
     """
-    require_elm(estimator, "calibrate")
+    common.require_elm(estimator, "calibrate")
     check_parameter("n_draws", n_draws, COUNT)
-    model, settings, random = clone(estimator), Settings.of(estimator), generator(random_state)
+    model, settings = clone(estimator), Settings.of(estimator)
+    random = common.generator(random_state)
     if model.layer is not None or not isinstance(model.weights, str):
         refuse_conflicts("study.calibrate", GIVEN_LAYER)
     alpha_grid = None if alphas is None else _grid("alphas", alphas, POSITIVE).astype(np.float64)
-    train, held = hold_out(Part(X, y), "validation", validation, model, random)
-    metric = metric_of(model)
+    train, held = common.hold_out(Part(X, y), "validation", validation, model, random)
+    metric = common.metric_of(model)
 
     with computing(settings.n_jobs) as context:
-        batch = model._reader(settings, model._new_layer()).read(model, *train, None)
+        reader = model._reader(settings, model._new_layer(), allows_missing=False)
+        batch = reader.read(model, *train, None)
         summary, targets = batch.summary, batch.summary.targets
         targets.require_contrast()
         sample = batch.sample(context)
@@ -206,16 +193,15 @@ def calibrate(
         def errors(draw: _Draw, sweep: Any, *grid: Any) -> list[float]:
             scores = sweep(context, core.Rows(draw.transform(context, held_X)), *grid)
             parts = np.hsplit(scores, scores.shape[1] // targets.outputs)
-            return [error_of(metric, held.y, decode(targets, part)) for part in parts]
+            return [common.error_of(metric, held.y, common.decode(targets, part)) for part in parts]
 
         def by_width(draw: _Draw, alpha: float) -> list[float]:
-            return errors(
-                draw, draw.fits.by_width, (width_grid + draw.direct_columns).tolist(), alpha
-            )
+            columns = width_grid + draw.direct_columns
+            return errors(draw, draw.fits.by_width, columns.tolist(), alpha)
 
         draws, plain = [], []
-        for _ in progress(range(n_draws), "widths", verbose):
-            layer = model.set_params(random_state=new_seed(random))._new_layer()
+        for _ in common.progress(range(n_draws), "widths", verbose):
+            layer = model.set_params(random_state=common.new_seed(random))._new_layer()
             draws.append(_Draw(context, layer, batch, sample, settings))
             plain.append(by_width(draws[-1], 0.0))
         n_hidden = int(width_grid[np.mean(plain, axis=0).argmin()])
@@ -226,10 +212,11 @@ def calibrate(
             alpha_grid = np.logspace(top - 10, top, 21)
         swept = [
             errors(draw, draw.fits.by_alpha, width, alpha_grid.tolist())
-            for draw in progress(draws, "alphas", verbose)
+            for draw in common.progress(draws, "alphas", verbose)
         ]
         alpha = float(alpha_grid[::-1][np.mean(swept, axis=0)[::-1].argmin()])
-        penalised = [by_width(draw, alpha) for draw in progress(draws, "widths again", verbose)]
+        again = common.progress(draws, "widths again", verbose)
+        penalised = [by_width(draw, alpha) for draw in again]
     return Calibration(
         widths=width_grid,
         width_errors=np.array(plain),

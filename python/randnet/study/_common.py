@@ -5,12 +5,11 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.model_selection import train_test_split
 from sklearn.utils.validation import check_consistent_length
 
-from randnet._data.inputs import FloatArray, Table
+from randnet._data.inputs import FloatArray, Table, dense
 from randnet._data.targets import Targets
 from randnet._estimators.elm import ELM
 from randnet._runtime.parameters import (
@@ -70,10 +69,6 @@ def hold_out(
 
 def metric_of(estimator: Any) -> str:
     return "error rate" if is_classifier(estimator) else "RMSE"
-
-
-def dense(y: Any) -> NDArray[Any]:
-    return np.asarray(y.toarray() if sparse.issparse(y) else y)
 
 
 def error_of(metric: str, y: Any, predictions: Any) -> float:

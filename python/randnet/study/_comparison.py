@@ -11,17 +11,8 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from randnet._data.inputs import FloatArray, Table
 from randnet._runtime.parameters import COUNT, Kind, RandomSource, check_parameter, is_integer
-from randnet.study._common import (
-    HeldOut,
-    Part,
-    error_of,
-    frame,
-    generator,
-    hold_out,
-    metric_of,
-    new_seed,
-    progress,
-)
+from randnet.study import _common as common
+from randnet.study._common import HeldOut, Part
 
 _SEVERAL = Kind("an integer of 2 or more", lambda value: is_integer(value) and value >= 2)
 
@@ -76,17 +67,13 @@ class Comparison:
             differences = (a - b).reshape(self.n_splits, -1).mean(axis=1)
             # Splits share most of their rows, which Nadeau and Bengio's second term allows for.
             split_variance = np.var(differences - differences[0], ddof=1)
-            variance, freedom = (
-                split_variance * (1 / self.n_splits + self._test_to_train),
-                self.n_splits - 1,
-            )
+            variance = split_variance * (1 / self.n_splits + self._test_to_train)
+            freedom = self.n_splits - 1
         else:
             deviations, freedom = self.deviations, len(a) + len(b) - 2
             squares = (len(a) - 1) * deviations[first] ** 2 + (len(b) - 1) * deviations[second] ** 2
             variance = squares / freedom * (1 / len(a) + 1 / len(b))
-        difference = float(
-            a[0] - b[0] + np.mean(a - a[0]) - np.mean(b - b[0])
-        )  # exactly 0 if equal
+        difference = float(a[0] - b[0] + np.mean(a - a[0]) - np.mean(b - b[0]))  # 0 if all equal
         if variance == 0:  # neither model is random
             return (0.0, 1.0) if difference == 0 else (math.copysign(math.inf, difference), 0.0)
         t = difference / math.sqrt(variance)
@@ -101,13 +88,13 @@ class Comparison:
             "deviation": list(self.deviations.values()),
         }
         tests = {f"p_{b}": [self.t_test(a, b)[1] for a in names] for b in names}
-        return frame(columns | tests | {"holds_for": self.holds_for}).set_index("model")
+        return common.frame(columns | tests | {"holds_for": self.holds_for}).set_index("model")
 
 
 def _reseeded(estimator: Any, random: np.random.Generator) -> Any:
     model = clone(estimator)
     names = [name for name in model.get_params() if name.split("__")[-1] == "random_state"]
-    return model.set_params(**{name: new_seed(random) for name in names})
+    return model.set_params(**{name: common.new_seed(random) for name in names})
 
 
 def compare(
@@ -166,16 +153,16 @@ def compare(
     if not (all(map(is_classifier, models)) or all(map(is_regressor, models))):
         raise ValueError("estimators must be all classifiers or all regressors.")
     check_parameter("n_draws", n_draws, _SEVERAL)
-    random, metric = generator(random_state), metric_of(models[0])
+    random, metric = common.generator(random_state), common.metric_of(models[0])
     check_parameter("n_splits", n_splits, COUNT)
     if n_splits > 1 and isinstance(test, tuple):
         raise ValueError("n_splits above 1 needs test to be a share, not given rows.")
     errors: dict[str, list[float]] = {name: [] for name in estimators}
     for _ in range(n_splits):
-        train, held = hold_out(Part(X, y), "test", test, models[0], random)
+        train, held = common.hold_out(Part(X, y), "test", test, models[0], random)
         for name, model in zip(estimators, models, strict=True):
-            for _ in progress(range(n_draws), str(name), verbose):
+            for _ in common.progress(range(n_draws), str(name), verbose):
                 predictions = _reseeded(model, random).fit(*train).predict(held.X)
-                errors[name].append(error_of(metric, held.y, predictions))
+                errors[name].append(common.error_of(metric, held.y, predictions))
     ratio = np.shape(held.y)[0] / np.shape(train.y)[0]
     return Comparison({name: np.array(e) for name, e in errors.items()}, metric, n_splits, ratio)

@@ -1,6 +1,5 @@
 """Exact leave-one-out predictions from one fit."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +8,15 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
-from randnet._data.inputs import FloatArray, Table
+from randnet._data.inputs import FloatArray, Table, dense
 from randnet._data.targets import Classes
 from randnet._estimators.model import Model
-from randnet._runtime import core
+from randnet._runtime import core, warn
 from randnet._runtime.compatibility import SUPERVISED_LAYER, refuse_conflicts
 from randnet._runtime.memory import require_memory
 from randnet._runtime.threads import computing
 from randnet._training.settings import Settings
-from randnet.study._common import decode, dense, error_of, frame, metric_of
+from randnet.study._common import decode, error_of, frame, metric_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +102,7 @@ def leave_one_out(estimator: Any, X: Table, y: Any, *, verbose: bool = False) ->
     layer = model._new_layer()
     if layer._will_see_targets:
         refuse_conflicts("study.leave_one_out", SUPERVISED_LAYER)
-    batch = model._reader(settings, layer).read(model, X, y, None)
+    batch = model._reader(settings, layer, allows_missing=False).read(model, X, y, None)
     if batch.kept is not None:
         raise ValueError("leave_one_out needs a positive class_weight for every class.")
     model._train(batch, layer, settings)
@@ -116,11 +115,10 @@ def leave_one_out(estimator: Any, X: Table, y: Any, *, verbose: bool = False) ->
             context, features, batch.dataset(), settings.request, model.alpha_
         )
     if unconverged := np.sum(duality_gaps > settings.tol):
-        warnings.warn(
+        warn(
             f"{unconverged} of the fits stopped above tol={settings.tol:g}, at a relative "
             f"duality gap of up to {duality_gaps.max():.1e}. Raise max_iter or tol.",
             ConvergenceWarning,
-            stacklevel=2,
         )
 
     eligible = scores.copy()

@@ -14,18 +14,8 @@ from randnet._layers.random import RandomLayer
 from randnet._runtime import core
 from randnet._runtime.parameters import COUNT, RandomSource, check_parameter
 from randnet._training.settings import Settings
-from randnet.study._common import (
-    HeldOut,
-    Part,
-    error_of,
-    frame,
-    generator,
-    hold_out,
-    metric_of,
-    new_seed,
-    progress,
-    require_elm,
-)
+from randnet.study import _common as common
+from randnet.study._common import HeldOut, Part
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +57,7 @@ class LocalSearch:
 
     def to_frame(self) -> Any:
         """A DataFrame with a row for each move."""
-        return frame(
+        return common.frame(
             {
                 "first": self.swaps[:, 0],
                 "second": self.swaps[:, 1],
@@ -147,21 +137,22 @@ def local_search(
     >>> result.validation_error_after < result.validation_error_before
     True
     """
-    require_elm(estimator, "local_search")
+    common.require_elm(estimator, "local_search")
     check_parameter("max_moves", max_moves, COUNT)
-    random, metric = generator(random_state), metric_of(estimator)
-    rest, untouched = hold_out(Part(X, y), "test", test, estimator, random)
-    train, held = hold_out(rest, "validation", validation, estimator, random)
+    random, metric = common.generator(random_state), common.metric_of(estimator)
+    rest, untouched = common.hold_out(Part(X, y), "test", test, estimator, random)
+    train, held = common.hold_out(rest, "validation", validation, estimator, random)
 
     def error(model: Any, rows: Part) -> float:
-        return error_of(metric, rows.y, model.predict(rows.X))
+        return common.error_of(metric, rows.y, model.predict(rows.X))
 
     best = clone(estimator)
     if best.random_state is None:
-        best.set_params(random_state=new_seed(random))
+        best.set_params(random_state=common.new_seed(random))
     settings = Settings.of(best, rescales=False)
     layer = best._new_layer()
-    best._train(best._reader(settings, layer).read(best, *train, None), layer, settings)
+    batch = best._reader(settings, layer, allows_missing=False).read(best, *train, None)
+    best._train(batch, layer, settings)
     inputs = best.n_features_in_
     if not isinstance(best.layer_, RandomLayer):
         raise ValueError(f"local_search needs a RandomLayer, not a {type(best.layer_).__name__}.")
@@ -174,7 +165,7 @@ def local_search(
 
     least, swaps, errors, accepted = validation_before, [], [], []
     tried: set[tuple[int, int]] = set()
-    for _ in progress(range(max_moves), "moves", verbose):
+    for _ in common.progress(range(max_moves), "moves", verbose):
         if len(tried) == inputs * (inputs - 1) // 2:
             break
         swaps.append(_new_pair(inputs, tried, random))
