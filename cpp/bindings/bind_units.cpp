@@ -42,8 +42,8 @@ std::optional<Matrix> solve_shifted(const Context& context, const Matrix& a, dou
 void bind_units(py::module_& module) {
   module.def("integer_product", &multiply_integers, WithoutGil());
   module.def("held_out_rows", [](const Plan& plan) {
-    std::vector<std::vector<Index>> tests;
-    for (const Split& split : plan.splits.splits) tests.push_back(split.test);
+    std::vector<std::vector<Index>> tests(plan.splits.splits.size());
+    std::ranges::transform(plan.splits.splits, tests.begin(), &Split::test);
     return tests;
   });
   module.def("cholesky_solve", &solve_shifted<double>, "context"_a, "a"_a, "shift"_a, "b"_a,

@@ -22,9 +22,9 @@ double inverse_temperature(const Context& context, const HeldOut& held) {
   const Column counts = row_counts(held);
   const Matrix scores = held.scores.colwise() - held.scores.rowwise().maxCoeff();
   // One made-up row in the wrong class keeps the slope finite when the classes are separable.
-  const double doubt = 1 / (counts.sum() + 2);
-  const Column wanted = (1 - doubt) * scores.cwiseProduct(held.targets).rowwise().sum() +
-                        doubt * scores.rowwise().mean();
+  const double smoothing = 1 / (counts.sum() + 2);
+  const Column wanted = (1 - smoothing) * scores.cwiseProduct(held.targets).rowwise().sum() +
+                        smoothing * scores.rowwise().mean();
   double low = kLeastSlope;
   double high = kLargestSlope;
   double slope = 8;
@@ -50,10 +50,10 @@ struct Line {
   double offset = 0;
 };
 
-// A Gaussian prior on the line. `firmness` holds its precisions, and zeros make it flat.
+// A Gaussian prior on the line. `precision` holds its precisions, and zeros make it flat.
 struct Prior {
   Line centre;
-  Line firmness;
+  Line precision;
 };
 
 // Logistic regression on one score, with Platt's smoothed targets.
@@ -66,16 +66,18 @@ Line fit_platt(const Column& scores, const Column& targets, const Column& counts
   // The unknowns are the slope and the log-odds at the mean score, which are nearly independent.
   const double mean = (counts * scores).sum() / counts.sum();
   const Column x = scores - mean;
-  const auto strain = [&](const Line& line) {
+  const auto from_prior_mean = [&](const Line& line) {
     return Line{line.slope - prior.centre.slope,
                 line.offset - line.slope * mean - prior.centre.offset};
   };
-  const Line firm = prior.firmness;
+  const Line precision = prior.precision;
   const auto objective = [&](const Line& line) {
     const Column z = line.slope * x + line.offset;
-    const Line away = strain(line);
+    const Line away = from_prior_mean(line);
     return (counts * (z.max(0) + (-z.abs()).exp().log1p() - wanted * z)).sum() +
-           (firm.slope * away.slope * away.slope + firm.offset * away.offset * away.offset) / 2;
+           (precision.slope * away.slope * away.slope +
+            precision.offset * away.offset * away.offset) /
+               2;
   };
 
   Line line{kLeastSlope, std::log((positives + 1) / (negatives + 1))};
@@ -83,14 +85,15 @@ Line fit_platt(const Column& scores, const Column& targets, const Column& counts
   for (int step = 0; step < 100; ++step) {
     const Column chance = (line.slope * x + line.offset).logistic();
     const Column residual = counts * (chance - wanted);
-    const Column spread = counts * chance * (1 - chance);
-    const Line away = strain(line);
+    const Column hessian_weights = counts * chance * (1 - chance);
+    const Line away = from_prior_mean(line);
     const double by_slope =
-        (residual * x).sum() + firm.slope * away.slope - firm.offset * away.offset * mean;
-    const double by_offset = residual.sum() + firm.offset * away.offset;
-    const double ss = (spread * x.square()).sum() + firm.slope + firm.offset * mean * mean + 1e-24;
-    const double so = (spread * x).sum() - firm.offset * mean;
-    const double oo = spread.sum() + firm.offset + 1e-24;
+        (residual * x).sum() + precision.slope * away.slope - precision.offset * away.offset * mean;
+    const double by_offset = residual.sum() + precision.offset * away.offset;
+    const double ss = (hessian_weights * x.square()).sum() + precision.slope +
+                      precision.offset * mean * mean + 1e-24;
+    const double so = (hessian_weights * x).sum() - precision.offset * mean;
+    const double oo = hessian_weights.sum() + precision.offset + 1e-24;
     const double free = line.slope - (oo * by_slope - so * by_offset) / (ss * oo - so * so);
     Line move{std::isfinite(free) ? std::clamp(free, kLeastSlope, kLargestSlope) - line.slope : 0,
               0};

@@ -26,13 +26,13 @@ std::vector<Cell> bulk_of(std::vector<Cell> cells, double weight) {
   std::ranges::sort(cells, {}, distance);
   double sum = 0, off_centre = 0;
   for (auto cell = cells.begin(); cell + 1 != cells.end(); ++cell) {
-    const double reach = distance(*cell);
+    const double from_median = distance(*cell);
     sum += cell->weight;
-    off_centre += reach > 0 ? cell->weight : 0;
+    off_centre += from_median > 0 ? cell->weight : 0;
     // In a column that is mostly one value, the first few others are not yet its ordinary cells.
     const bool is_bulk =
         sum >= kLeastBulk * weight && off_centre > 2 * (weight - sum) + 1e-9 * weight;
-    if (is_bulk && distance(cell[1]) > kGap * reach) {
+    if (is_bulk && distance(cell[1]) > kGap * from_median) {
       return {cells.begin(), cell + 1};
     }
   }

@@ -81,7 +81,7 @@ Scales with_dominant_blocks(const Job& job, Scales scales) {
 Fit solve_at_best_scales(const Context& context, const Job& job, const Matrix& start) {
   const std::vector<Block>& blocks = job.data.map->blocks();
   Scales scales{job.plan.block_scales,
-                job.plan.evens_targets ? even_target_scales(job) : RowVector()};
+                job.plan.equalises_targets ? equalising_target_scales(job) : RowVector()};
   if (scales.blocks.size() > 0) return solve_rescaled(context, job, scales, {start});
 
   scales.blocks.setOnes(std::ssize(blocks));

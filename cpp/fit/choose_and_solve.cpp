@@ -47,7 +47,8 @@ std::unique_ptr<System> make_system(const Context& context, const Job& job,
 
 // The plan's search, with alpha fixed if the L-curve, a radius or a fixed rule decides it. For a
 // radius, this also stores the final solution in `fit`.
-Search settled_without_rows(const Context& context, const Job& job, PathSolver& solver, Fit& fit) {
+Search fix_alpha_without_validation(const Context& context, const Job& job, PathSolver& solver,
+                                    Fit& fit) {
   Search search = job.plan.search;
   if (search.rule == AlphaRule::lcurve) {
     fit.path = norm_path(context, solver, search.rank.value_or(job.data.outputs));
@@ -144,7 +145,7 @@ Fit choose_and_solve(const Context& context, const Job& job, WarmStart start,
   }
 
   Fit fit{.scheme = plan.splits.scheme, .diagnostics = plan.diagnostics};
-  const Search search = settled_without_rows(context, job, path, fit);
+  const Search search = fix_alpha_without_validation(context, job, path, fit);
   const Strength given{search.candidates.empty() ? 0 : search.candidates.front(),
                        search.rank.value_or(system.outputs()), search.alpha_of_each};
   auto [choice, calibration, held] =

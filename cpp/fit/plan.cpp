@@ -31,7 +31,7 @@ SolverKind solver_kind(const Request& request) {
 
 SystemKind system_kind(const Request& request, const TrainingData& data) {
   if (data.incomplete_rows) return SystemKind::masked;
-  const bool has_rows = data.held_rows || data.all_rows;
+  const bool has_rows = data.stored_rows || data.all_rows;
   return request.wants_svd() && has_rows ? SystemKind::svd : SystemKind::gram;
 }
 
@@ -119,7 +119,7 @@ Plan make_plan(const Context& context, const Request& request, const TrainingDat
             .system = system_kind(request, data),
             .solver = solver_options(request),
             .search = request.search,
-            .evens_targets = request.rescales && data.class_weights.size() == 0,
+            .equalises_targets = request.rescales && data.class_weights.size() == 0,
             .block_scales = fixed_block_scales(request, std::ssize(data.map->blocks()))};
   if (plan.search.rank) plan.search.rank = std::min(*plan.search.rank, data.outputs);
   if (request.validates()) plan_validation(context, request, data, plan);

@@ -37,8 +37,8 @@ struct Plan {
   Calibration default_calibration;       // in its place; empty if none was asked for
   bool fits_residual_scale = false;
 
-  bool evens_targets = false;  // see rescaling.hpp
-  RowVector block_scales;      // one for each block; empty if they are to be chosen
+  bool equalises_targets = false;  // see rescaling.hpp
+  RowVector block_scales;          // one for each block; empty if they are to be chosen
   Diagnostics diagnostics;
 };
 

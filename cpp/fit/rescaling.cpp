@@ -77,7 +77,7 @@ Fit solve_and_scale_back(const Context& context, const Job& job, const Scales& s
 
 }  // namespace
 
-RowVector even_target_scales(const Job& job) {
+RowVector equalising_target_scales(const Job& job) {
   const auto means = job.moments->target_mean.array();
   const auto variances = (job.moments->target_squares.array() / job.known_weights.array()).eval();
   const auto varies = (variances > (kConstantDeviation * means).square().max(1e-200)).eval();

@@ -14,7 +14,7 @@ struct Scales {
 
 // Factors that give every target the same variance and keep the sum of the variances. Empty if
 // there is nothing to even out: one target, or 0/1 targets, which already share a unit.
-RowVector even_target_scales(const Job& job);
+RowVector equalising_target_scales(const Job& job);
 
 // The result is in the units of `job`.
 Fit solve_rescaled(const Context& context, const Job& job, const Scales& scales, WarmStart start);

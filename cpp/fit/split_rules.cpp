@@ -44,9 +44,9 @@ SplitPlan one_hold_out(const Request& request, const TrainingData& data,
                        ? splitter.stratified_hold_out(kFolds)
                        : splitter.hold_out(held);
   // This pays where a second eigenproblem would be most of the work, and needs small leverages.
-  plan.by_leverages = splitter.allows_leave_one_out() && !data.incomplete_rows && !data.held_rows &&
-                      size > request.thresholds.cheap_to_diagonalise && 2 * data.outputs <= size &&
-                      2 * size <= data.rows;
+  plan.by_leverages = splitter.allows_leave_one_out() && !data.incomplete_rows &&
+                      !data.stored_rows && size > request.thresholds.cheap_to_diagonalise &&
+                      2 * data.outputs <= size && 2 * size <= data.rows;
   return plan;
 }
 

@@ -10,7 +10,7 @@ struct TrainingData {
   std::shared_ptr<const FeatureMap> map;
   Index rows = 0, outputs = 0;
   double weight = 0;
-  std::optional<Index> held_rows;       // how many the moments hold, unless they hold sums
+  std::optional<Index> stored_rows;     // how many the moments hold, unless they hold sums
   Vector class_weights;                 // empty unless the targets are one class a row
   const SampleIndex* sample = nullptr;  // null without sampled_rows
   std::optional<Dataset> sampled_rows;
@@ -23,7 +23,7 @@ struct TrainingData {
   }
   // The size of the matrix that is solved. Moments that hold sums do not go back to holding rows
   // after `forget`, so this may exceed the number of rows.
-  [[nodiscard]] Index gram_size() const { return held_rows.value_or(map->width()); }
+  [[nodiscard]] Index gram_size() const { return stored_rows.value_or(map->width()); }
 
   template <class Visit>
   void for_each_dataset(const Visit& visit) {

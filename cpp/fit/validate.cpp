@@ -18,7 +18,7 @@ std::unique_ptr<Validator> make_validator(const Context& context, const Job& job
     case ValidatorKind::masked_folds:
       return masked_folds(context, solver, *masked, set, *job.data.incomplete_rows);
     case ValidatorKind::fixed_direction_folds:
-      if (solver.system().is_flat()) break;  // it has no directions to hold fixed
+      if (solver.system().has_zero_cross()) break;  // it has no directions to hold fixed
       fold.reset();
       return along_fixed_directions(context, solver, set, job.data.rows);
     case ValidatorKind::folds: break;
@@ -69,7 +69,7 @@ Validated validate(const Context& context, const Job& job, const Search& search,
     found.calibration = calibration_of(context, plan, validator->predict(context, strength));
   }
   if (plan.fits_residual_scale) found.held = validator->predict(context, strength);
-  validator->pass_on();
+  validator->share_factor();
   return found;
 }
 

@@ -13,7 +13,7 @@ AlphaGrid::AlphaGrid(const Context& context, const PathSolver& solver, Index per
   // At 100 trace(G), ridge has shrunk every direction a hundredfold.
   top_ = is_nuclear ? system.alpha_max(context) : 100 * system.trace();
   floor_ = std::max(system.disturbance(), (is_nuclear ? 1e-12 : 1e-14) * system.trace());
-  size_ = system.is_flat() ? 1 : kMostDecades * per_decade;
+  size_ = system.has_zero_cross() ? 1 : kMostDecades * per_decade;
 }
 
 std::vector<double> AlphaGrid::alphas(Index first, Index count) const {

@@ -35,7 +35,7 @@ Path search_path(const Context& context, const PathSolver& solver, Validator& va
   // The ridge that a nuclear penalty amounts to falls up to twice as fast as its alpha.
   const Index per_decade =
       (cheap ? 4 : 3) + (solver.options().penalty == Penalty::nuclear ? (cheap ? 4 : 1) : 0);
-  const Index batch = validator.forgets() ? 6 * per_decade : (cheap ? per_decade : 1);
+  const Index batch = validator.rebuilds_each_call() ? 6 * per_decade : (cheap ? per_decade : 1);
   const AlphaGrid grid(context, solver, per_decade);
   Path path;
   while (

@@ -41,7 +41,7 @@ Choice choose_for_all(const Context& context, const PathSolver& solver, Validato
   Path path;
   if (!alphas.empty()) {
     path = validator.evaluate(context, alphas, search.rank);
-  } else if (guess && !solver.is_spectral() && !validator.forgets() && !scorer) {
+  } else if (guess && !solver.is_spectral() && !validator.rebuilds_each_call() && !scorer) {
     const double alpha = guess->alpha(solver.options().penalty);
     path = search_near(context, solver, validator, search.rank, alpha);
   } else {
@@ -58,7 +58,7 @@ Choice choose_for_each(const Context& context, const PathSolver& solver, Validat
   constexpr Index kPerDecade = 3;
   const System& system = solver.system();
   const AlphaGrid grid(context, solver, kPerDecade);
-  const Index batch = kPerDecade * (validator.forgets() ? 9 : 1);
+  const Index batch = kPerDecade * (validator.rebuilds_each_call() ? 9 : 1);
   const double mean_eigenvalue = system.trace() / static_cast<double>(system.dimension());
   const bool is_free = search.candidates.empty();
   // On a plateau rounding would decide, so a search without candidates takes a weaker alpha only
@@ -70,7 +70,7 @@ Choice choose_for_each(const Context& context, const PathSolver& solver, Validat
   RowVector each = RowVector::Constant(system.outputs(), next.front());
   RowVector least = RowVector::Constant(system.outputs(), std::numeric_limits<double>::max());
   for (Index done = batch;; done += batch) {
-    if (is_free && !system.is_flat()) {
+    if (is_free && !system.has_zero_cross()) {
       std::erase_if(next, [&](double alpha) { return alpha < grid.floor(); });
     }
     if (next.empty()) break;

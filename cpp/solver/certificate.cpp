@@ -14,9 +14,9 @@ double loss_at(const System& system, const Matrix& weights, const Matrix& residu
 }
 
 // How much of a computed R may be rounding. The sizes are those of C and of W.
-double residual_noise(const System& system, double cross_size, double size) {
+double residual_noise(const System& system, double cross_norm, double size) {
   const double residue = system.is_precise() ? system.residue() : 0;
-  return 8 * kEpsilon * cross_size + (4 * kEpsilon * system.trace() + residue) * size;
+  return 8 * kEpsilon * cross_norm + (4 * kEpsilon * system.trace() + residue) * size;
 }
 
 double gap_floor(const System& system, double total_squares, double size) {
@@ -29,12 +29,12 @@ double relative_gap(double gap, double objective, double floor) {
 
 double ridge_gap(const System& system, double alpha, const Eigen::Ref<const Matrix>& weights,
                  const Eigen::Ref<const Matrix>& residual, double loss, double total_squares,
-                 double cross_size) {
+                 double cross_norm) {
   const double size = weights.norm();
   // A ridge below the resolution of G's eigenvalues acts like one at that resolution.
   const double curvature = std::max({alpha, kEpsilon * system.trace(), 1e-300});
   const double slope =
-      std::max((residual - alpha * weights).norm() - residual_noise(system, cross_size, size), 0.0);
+      std::max((residual - alpha * weights).norm() - residual_noise(system, cross_norm, size), 0.0);
   const double objective = loss + alpha * size * size;
   return relative_gap(std::min(slope * slope / curvature, objective), objective,
                       gap_floor(system, total_squares, size));
@@ -47,14 +47,14 @@ Certificate certify(const Context& context, const System& system, Penalty penalt
   const double loss = known.loss ? *known.loss : loss_at(system, weights, residual);
   if (penalty != Penalty::nuclear || alpha == 0) {
     return {loss, ridge_gap(system, alpha, weights, residual, loss, system.total_squares(),
-                            system.cross_size())};
+                            system.cross_norm())};
   }
   const double size = weights.norm();
   const double noise = residual_noise(system, system.alpha_max(context) / 2, size);
   const double cost =
       alpha * (known.nuclear_norm ? *known.nuclear_norm : singular_values(context, weights).sum());
-  const double pull = spectral_norm(context, residual);
-  const double s = pull <= std::max(alpha / 2, noise) ? 1 : alpha / 2 / pull;
+  const double residual_norm = spectral_norm(context, residual);
+  const double s = residual_norm <= std::max(alpha / 2, noise) ? 1 : alpha / 2 / residual_norm;
   const double gap = (1 - s) * (1 - s) * loss + cost - 2 * s * dot(residual, weights);
   return {loss, relative_gap(gap, loss + cost, gap_floor(system, system.total_squares(), size))};
 }

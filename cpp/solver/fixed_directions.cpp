@@ -49,7 +49,7 @@ FixedDirections::FixedDirections(const Context& context, const Spectrum& spectru
   rotated_.cross = roots.asDiagonal() * left * lengths.asDiagonal();
 }
 
-Matrix FixedDirections::turn(const Context& context, View<const double> rows) const {
+Matrix FixedDirections::rotate(const Context& context, View<const double> rows) const {
   if (!is_implicit_) return multiply(context, rows, vectors_);
   return multiply(context, multiply(context, rows, cross_.transpose()), vectors_);
 }

@@ -30,7 +30,7 @@ class FixedDirections {
   [[nodiscard]] Index count() const { return rotated_.cross.cols(); }
 
   // `rows` V, for rows of q outputs.
-  [[nodiscard]] Matrix turn(const Context& context, View<const double> rows) const;
+  [[nodiscard]] Matrix rotate(const Context& context, View<const double> rows) const;
   // V `mixtures`, whose missing last rows count as zero.
   [[nodiscard]] Matrix in_outputs(const Context& context, View<const double> mixtures) const;
 

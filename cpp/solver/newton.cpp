@@ -79,10 +79,11 @@ Point evaluate(const Context& context, const Scaled& problem, Matrix directions,
   };
   solve_scales(0);
   // The basis of the null space is free. Its principal axes expose any direction to revive.
-  if (const Index idle = outputs - point.active; idle > 1) {
-    const Matrix axes = eigenpairs(context, gram(context, point.cross.rightCols(idle))).vectors;
-    point.directions.rightCols(idle) = multiply(context, point.directions.rightCols(idle), axes);
-    point.cross.rightCols(idle) = multiply(context, point.cross.rightCols(idle), axes);
+  if (const Index inactive = outputs - point.active; inactive > 1) {
+    const Matrix axes = eigenpairs(context, gram(context, point.cross.rightCols(inactive))).vectors;
+    point.directions.rightCols(inactive) =
+        multiply(context, point.directions.rightCols(inactive), axes);
+    point.cross.rightCols(inactive) = multiply(context, point.cross.rightCols(inactive), axes);
     solve_scales(point.active);
   }
   point.residual.resizeLike(point.cross);
@@ -99,7 +100,7 @@ bool is_large(const Scaled& problem) { return problem.cross.cols() > 128; }
 // An upper bound on the relative duality gap: ||W||_* is at most the sum of its columns' norms,
 // which here is the sum of s.
 double gap_at(const Context& context, const Scaled& problem, const Point& point,
-              const Matrix& pulls, const Matrix& descent, double tolerance) {
+              const Matrix& residual_gram, const Matrix& descent, double tolerance) {
   const double norm = point.s.sum();
   const double fit = point.cross.cwiseProduct(point.residual).colwise().sum().dot(point.s);
   const double loss = std::max(problem.total_squares - fit - norm, 0.0);
@@ -108,40 +109,41 @@ double gap_at(const Context& context, const Scaled& problem, const Point& point,
     return excess == 0 ? 0 : excess * (excess * loss + 2 * norm) / (loss + 2 * norm);
   };
   if (is_large(problem) && point.active > 0) {  // bounds on the eigenvalue usually settle it
-    const double upper = gap_for(pulls.diagonal().maxCoeff() + descent.norm());
+    const double upper = gap_for(residual_gram.diagonal().maxCoeff() + descent.norm());
     const auto among_active = descent.topLeftCorner(point.active, point.active);
     if (upper <= tolerance || gap_for(1 + among_active.maxCoeff()) > tolerance) return upper;
   }
-  return gap_for(largest_eigenvalue(context, pulls));
+  return gap_for(largest_eigenvalue(context, residual_gram));
 }
 
 // The symmetric q x q matrix with these leading columns, and zero among the inactive directions.
 Matrix symmetric_from(const Matrix& columns) {
   const Index active = columns.cols();
-  const Index idle = columns.rows() - active;
+  const Index inactive = columns.rows() - active;
   Matrix full = Matrix::Zero(columns.rows(), columns.rows());
   full.leftCols(active) = columns;
-  full.topRightCorner(active, idle) = columns.bottomRows(idle).transpose();
+  full.topRightCorner(active, inactive) = columns.bottomRows(inactive).transpose();
   return full;
 }
 
 // The Newton step among matrices of S's rank, by conjugate gradients with a diagonal
-// preconditioner. The Hessian takes X to N + N', with N = Z' ((Z X) * g / (g s + 1)). `bend` adds
-// the curvature of the fixed-rank manifold, and damping that fades with the gradient. The products
-// are in type T, and the gradient need shrink only to the share `wanted` of itself.
+// preconditioner. The Hessian takes X to N + N', with N = Z' ((Z X) * g / (g s + 1)).
+// `manifold_curvature` adds the curvature of the fixed-rank manifold, and damping that fades with
+// the gradient. The products are in type T, and the gradient need shrink only to the share `wanted`
+// of itself.
 template <class T>
 Matrix newton_step(const Context& context, const Scaled& problem, const Point& point,
                    const Matrix& descent, const Vector& slack, double wanted) {
   const MatrixOf<T> z = point.residual.cast<T>();
   const Index active = point.active;
   const Index outputs = z.cols();
-  const Index idle = outputs - active;
+  const Index inactive = outputs - active;
   MatrixOf<T> stiffness(z.rows(), outputs);
   for_columns(context, z, [&](Index j) {
     stiffness.col(j) = (problem.g / (problem.g * point.s[j] + 1)).cast<T>();
   });
   const Vector tension = slack + descent.colwise().norm().transpose();
-  const Matrix bend = Matrix::NullaryExpr(outputs, active, [&](Index i, Index j) {
+  const Matrix manifold_curvature = Matrix::NullaryExpr(outputs, active, [&](Index i, Index j) {
     return (tension[i] + tension[j]) / (point.s[i] + point.s[j]);
   });
   MatrixOf<T> moved = z.cwiseAbs2();
@@ -150,23 +152,23 @@ Matrix newton_step(const Context& context, const Scaled& problem, const Point& p
   const auto both_ways = [&](const MatrixOf<T>& a, const MatrixOf<T>& b) -> Matrix {
     gemm<T>(context, image, a.transpose(), b.leftCols(active));
     image.topRows(active) += MatrixOf<T>(image.topRows(active).transpose());
-    gemm<T>(context, image.bottomRows(idle), b.rightCols(idle).transpose(), a.leftCols(active), 1,
-            1);
+    gemm<T>(context, image.bottomRows(inactive), b.rightCols(inactive).transpose(),
+            a.leftCols(active), 1, 1);
     return image.template cast<double>();
   };
-  const Matrix diagonal = both_ways(moved, stiffness) + bend;
+  const Matrix diagonal = both_ways(moved, stiffness) + manifold_curvature;
 
   // The unknown is held as its leading columns, which keeps a low-rank step cheap.
   const auto hessian = [&](const Matrix& x) -> Matrix {
     const MatrixOf<T>& narrowed = x.cast<T>();
     gemm<T>(context, moved.leftCols(active), z, narrowed);
-    gemm<T>(context, moved.rightCols(idle), z.leftCols(active),
-            narrowed.bottomRows(idle).transpose());
+    gemm<T>(context, moved.rightCols(inactive), z.leftCols(active),
+            narrowed.bottomRows(inactive).transpose());
     for_columns(context, z, [&](Index j) { moved.col(j).array() *= stiffness.col(j).array(); });
-    return both_ways(z, moved) + bend.cwiseProduct(x);
+    return both_ways(z, moved) + manifold_curvature.cwiseProduct(x);
   };
   const auto inner = [&](const Matrix& a, const Matrix& b) {
-    return dot(a, b) + a.bottomRows(idle).cwiseProduct(b.bottomRows(idle)).sum();
+    return dot(a, b) + a.bottomRows(inactive).cwiseProduct(b.bottomRows(inactive)).sum();
   };
 
   Matrix step = Matrix::Zero(outputs, active);
@@ -176,11 +178,11 @@ Matrix newton_step(const Context& context, const Scaled& problem, const Point& p
   const double enough =
       size * std::clamp(std::max(residual.cwiseAbs2().maxCoeff(), wanted * wanted), 1e-8, 1e-2);
   for (int iteration = 0; iteration < 50 && size > enough; ++iteration) {
-    const Matrix bent = hessian(direction);
-    const double curvature = inner(direction, bent);
+    const Matrix hessian_product = hessian(direction);
+    const double curvature = inner(direction, hessian_product);
     if (!(curvature > 0)) break;
     step += size / curvature * direction;
-    residual -= size / curvature * bent;
+    residual -= size / curvature * hessian_product;
     const Matrix preconditioned = residual.cwiseQuotient(diagonal);
     const double previous = std::exchange(size, inner(residual, preconditioned));
     direction = preconditioned + size / previous * direction;
@@ -218,19 +220,20 @@ Point minimise(const Context& context, const Scaled& problem, const NewtonOption
   double previous_slope = kInfinity;
   bool in_floats = is_large(problem);
   while (true) {
-    const Matrix pulls = gram(context, point.residual);
-    const Index idle = outputs - point.active;
-    Matrix descent = pulls;  // minus the gradient; exact scales leave its diagonal zero
+    const Matrix residual_gram = gram(context, point.residual);
+    const Index inactive = outputs - point.active;
+    Matrix descent = residual_gram;  // minus the gradient; exact scales leave its diagonal zero
     descent.diagonal().setZero();
-    descent.bottomRightCorner(idle, idle).setZero();
+    descent.bottomRightCorner(inactive, inactive).setZero();
     const double slope = descent.cwiseAbs().maxCoeff();
-    gaps.push_back(gap_at(context, problem, point, pulls, descent, options.stopping.tolerance));
+    gaps.push_back(
+        gap_at(context, problem, point, residual_gram, descent, options.stopping.tolerance));
 
     const bool improvable = slope > 1e-13 && (slope > 1e-8 || slope < previous_slope / 2);
     const bool wanted = options.polish || gaps.back() > options.stopping.tolerance;
     if (!improvable || !wanted || std::ssize(gaps) >= options.stopping.max_iterations) break;
     previous_slope = slope;
-    const Vector slack = (1 - pulls.diagonal().array()).max(0);
+    const Vector slack = (1 - residual_gram.diagonal().array()).max(0);
     // A step needs few digits, for as long as the gap keeps falling.
     in_floats =
         in_floats && point.s[0] < 1e9 && (gaps.size() < 4 || gaps.back() < gaps.end()[-4] / 4);

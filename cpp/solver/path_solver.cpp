@@ -139,12 +139,12 @@ Route PathSolver::route() const {
 }
 
 bool PathSolver::is_spectral() const {
-  return spectrum_ || system_->is_flat() ||
+  return spectrum_ || system_->has_zero_cross() ||
          route_for_paths(system_->dimension(), system_->outputs()) == Route::eigen;
 }
 
 bool PathSolver::has_many_outputs() const {
-  return system_->outputs() >= kManyOutputs && is_spectral() && !system_->is_flat();
+  return system_->outputs() >= kManyOutputs && is_spectral() && !system_->has_zero_cross();
 }
 
 // A subspace solve stops at the tolerance. A G that is precise to float64 is factored anew instead,
@@ -155,7 +155,7 @@ bool PathSolver::has_factor_to_reuse() const {
 }
 
 bool PathSolver::is_nuclear(const Context& context, double alpha) const {
-  return options_.penalty == Penalty::nuclear && !system_->is_flat() &&
+  return options_.penalty == Penalty::nuclear && !system_->has_zero_cross() &&
          alpha > 1e-20 * system_->alpha_max(context);
 }
 

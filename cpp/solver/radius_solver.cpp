@@ -19,7 +19,7 @@ Solution RadiusSolver::solve(const Context& context, const Strength& strength) {
   const std::unique_ptr<Solver> penalised = make_solver(path_);
   const System& system = path_.system();
   Solution inside = penalised->solve(context, {system.alpha_max(context)});
-  if (system.is_flat() || radius_ == 0) return inside;
+  if (system.has_zero_cross() || radius_ == 0) return inside;
 
   // Aim just inside, so that the search may end on either side of its goal.
   const double accuracy = std::clamp(1e-2 * path_.options().stopping.tolerance, 4e-15, 1e-11);

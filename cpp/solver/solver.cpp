@@ -33,8 +33,8 @@ std::unique_ptr<Solver> make_solver(PathSolver& path) {
 Solution PenaltySolver::solve(const Context& context, const Strength& strength) {
   const System& system = path_.system();
   const double alpha = strength.alpha;
-  const bool is_zero =
-      system.is_flat() || (path_.is_nuclear(context, alpha) && alpha >= system.alpha_max(context));
+  const bool is_zero = system.has_zero_cross() ||
+                       (path_.is_nuclear(context, alpha) && alpha >= system.alpha_max(context));
   Solution solution = is_zero ? Solution{.weights = Matrix::Zero(system.width(), system.outputs()),
                                          .alpha = alpha,
                                          .least_ridge = kInfinity}

@@ -114,9 +114,9 @@ void Subspace::choose_shift(const Context& context, const Estimate& estimate, in
 // true objective exceeds it by the square of the residual outside the basis. That bounds the gap
 // without H. The full certificate is looser by about the condition number, so it is computed only
 // once it is likely to meet the tolerance.
-double Subspace::dual_gap(const Context& context, Penalty penalty, double alpha,
-                          const Estimate& estimate, const Matrix& outer_residual,
-                          double certify_below) const {
+double Subspace::gap_in_dual(const Context& context, Penalty penalty, double alpha,
+                             const Estimate& estimate, const Matrix& outer_residual,
+                             double certify_below) const {
   const Matrix& coordinates = estimate.coordinates;
   const double size = penalty == Penalty::nuclear ? singular_values(context, coordinates).sum()
                                                   : coordinates.squaredNorm();
@@ -152,7 +152,7 @@ Estimate Subspace::solve(const Context& context, Penalty penalty, double alpha,
     if (system_.is_dual()) {
       keep_outer_part();
       const double certify_below = effort == Effort::rough ? 0 : stopping.tolerance;
-      gaps.push_back(dual_gap(context, penalty, alpha, estimate, residual, certify_below));
+      gaps.push_back(gap_in_dual(context, penalty, alpha, estimate, residual, certify_below));
     } else {
       const Matrix weights = multiply(context, basis_, solution);
       gaps.push_back(certify(context, system_, penalty, alpha, weights, residual).duality_gap);

@@ -37,9 +37,9 @@ class Subspace {
   bool extend(const Context& context, Matrix vectors);
   void diagonalise(const Context& context);
   void restart(const Context& context, Matrix kept);
-  [[nodiscard]] double dual_gap(const Context& context, Penalty penalty, double alpha,
-                                const Estimate& estimate, const Matrix& outer_residual,
-                                double certify_below) const;
+  [[nodiscard]] double gap_in_dual(const Context& context, Penalty penalty, double alpha,
+                                   const Estimate& estimate, const Matrix& outer_residual,
+                                   double certify_below) const;
   [[nodiscard]] double best_shift(double ridge, double previous_ridge) const;
   void choose_shift(const Context& context, const Estimate& estimate, int round);
 

@@ -125,16 +125,17 @@ std::vector<Index> near_copies(const Context& context, const Dataset& rows) {
   // A hundredth of the spacing that as many independent rows would have.
   const double radius = 0.01 * std::pow(static_cast<double>(rows.rows()),
                                         -1 / static_cast<double>(rows.inputs.cols()));
-  const double reach = 2 * radius * std::sqrt(kSketchWidth);
+  const double max_distance = 2 * radius * std::sqrt(kSketchWidth);
   std::vector<Index> order = firsts;
   std::ranges::stable_sort(order, {}, [&](Index row) { return sketch(row, 0); });
   std::vector<bool> is_taken(order.size());
   for (auto leader = order.begin(); leader != order.end(); ++leader) {
     if (is_taken[*leader]) continue;
     std::vector<Index> group;
-    for (auto row = leader; row != order.end() && sketch(*row, 0) <= sketch(*leader, 0) + reach;
-         ++row) {
-      if (is_taken[*row] || (sketch.row(*row) - sketch.row(*leader)).norm() > reach) continue;
+    for (auto row = leader;
+         row != order.end() && sketch(*row, 0) <= sketch(*leader, 0) + max_distance; ++row) {
+      if (is_taken[*row] || (sketch.row(*row) - sketch.row(*leader)).norm() > max_distance)
+        continue;
       is_taken[*row] = true;
       group.push_back(*row);
     }

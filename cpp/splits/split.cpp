@@ -5,13 +5,13 @@
 namespace randnet {
 
 std::vector<Index> honest_rows(const Dataset& rows, Index honest_one_in) {
-  std::vector<Index> reserved;
-  if (honest_one_in == 0) return reserved;
+  std::vector<Index> honest;
+  if (honest_one_in == 0) return honest;
   for (Index row = 0; const Index part : parts_of_rows(rows.inputs, honest_one_in)) {
-    if (part == 0) reserved.push_back(row);
+    if (part == 0) honest.push_back(row);
     ++row;
   }
-  return reserved;
+  return honest;
 }
 
 std::vector<Split> on_honest_rows(const Dataset& rows, Index honest_one_in,

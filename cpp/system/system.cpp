@@ -34,7 +34,7 @@ void System::set_sums(Matrix cross, Vector diagonal) {
           "towards 1.");
   // Subtracting moments can leave C as pure rounding where G or t has vanished.
   if (total_squares_ == 0 || trace() == 0) cross_.setZero(width(), outputs());
-  cross_size_ = this->cross().norm();
+  cross_norm_ = this->cross().norm();
 }
 
 RowVector System::feature_origin() const {

@@ -38,9 +38,9 @@ class System {
   // The nuclear penalty gives W = 0 from this alpha up.
   [[nodiscard]] double alpha_max(const Context& context) const;
   // The Frobenius norm of C, which is far quicker to find than alpha_max.
-  [[nodiscard]] double cross_size() const { return cross_size_; }
+  [[nodiscard]] double cross_norm() const { return cross_norm_; }
   // Whether C = 0, so that W = 0 under any penalty.
-  [[nodiscard]] bool is_flat() const { return cross_size_ == 0; }
+  [[nodiscard]] bool has_zero_cross() const { return cross_norm_ == 0; }
 
   [[nodiscard]] virtual Matrix apply(const Context& context,
                                      const Matrix& weights) const = 0;                 // G W
@@ -91,7 +91,7 @@ class System {
   bool has_intercept_;
   Matrix cross_;
   Vector diagonal_;
-  double total_squares_ = 0, cross_size_ = 0;
+  double total_squares_ = 0, cross_norm_ = 0;
   Lazy<double> alpha_max_;
 };
 

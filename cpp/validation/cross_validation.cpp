@@ -117,10 +117,12 @@ class CrossValidation final : public Validator {
   [[nodiscard]] bool is_cheap() const override {
     return whole_.is_spectral() && whole_.system().outputs() <= 16;
   }
-  void pass_on() override {
+  void share_factor() override {
     if (folds_.size() == 1 && folds_[0]) whole_.precondition_like(*folds_[0]->solver);
   }
-  [[nodiscard]] bool forgets() const override { return std::ssize(splits_) > kMostKeptFolds; }
+  [[nodiscard]] bool rebuilds_each_call() const override {
+    return std::ssize(splits_) > kMostKeptFolds;
+  }
 
  private:
   [[nodiscard]] Subtraction subtraction_for(const Split& split) const;
@@ -197,7 +199,7 @@ void CrossValidation::for_each_fold(const Context& context,
     std::optional<Fold>& fold = folds_[index];
     if (!fold) fold = build(context, splits_[index]);
     visit(index, *fold);
-    if (forgets()) fold.reset();
+    if (rebuilds_each_call()) fold.reset();
   });
 }
 

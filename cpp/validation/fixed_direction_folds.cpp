@@ -31,7 +31,7 @@ class RotatedFold : public SpectralFold {
     fixed_ = std::make_unique<FixedDirections>(
         context, solver.spectrum(), ridge_for_directions(solver.spectrum(), count), unseen);
     baseline_ = targets.rowwise().squaredNorm().dot(weights);
-    targets_ = fixed_->turn(context, targets);
+    targets_ = fixed_->rotate(context, targets);
     feature_unit_ = std::max(std::sqrt(trained.trace() / weight), 1e-150);
     features_ = (std::exchange(features, {}) / feature_unit_).template cast<T>();
     if (!own) squares_ = features_.cwiseAbs2();
@@ -133,7 +133,7 @@ class FixedDirectionFolds final : public Validator {
       const Matrix all = fold->scores(context, strength.alpha);
       const Matrix kept =
           all(places, Eigen::seqN(0, by_rank ? std::min(strength.rank, all.cols()) : all.cols()));
-      parts.push_back(held_rows(context, set_, picked(fold->rows, places)));
+      parts.push_back(unscored_hold_out(context, set_, picked(fold->rows, places)));
       parts.back().scores =
           fold->fixed().in_outputs(context, kept.transpose()).transpose().rowwise() +
           whole_.system().target_origin();

@@ -13,7 +13,8 @@ void HeldOut::reweight(const Vector& importance_weights) {
   distinct_rows = std::llround(static_cast<double>(distinct_rows) * importance_weights.mean());
 }
 
-HeldOut held_rows(const Context& context, const ValidationSet& set, std::vector<Index> rows) {
+HeldOut unscored_hold_out(const Context& context, const ValidationSet& set,
+                          std::vector<Index> rows) {
   const Dataset data = set.data.select(rows);
   std::vector<std::uint64_t> keys = row_keys(context, data);
   std::ranges::sort(keys);
@@ -29,7 +30,7 @@ HeldOut score_rows(const Context& context, const System& trained, const System& 
                    const Matrix& weights, const ValidationSet& set, std::vector<Index> rows) {
   const Matrix shift = multiply(context, trained.feature_origin(), weights);
   const RowVector intercept = whole.target_origin() - shift;
-  HeldOut held = held_rows(context, set, std::move(rows));
+  HeldOut held = unscored_hold_out(context, set, std::move(rows));
   predict(context, set.features.for_moments(), set.data.inputs.select(held.rows),
           {weights, Matrix(), intercept}, held.scores);
   return held;

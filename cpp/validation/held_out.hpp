@@ -28,7 +28,8 @@ struct HeldOut {
 };
 
 // Some rows of the set, as yet without scores.
-HeldOut held_rows(const Context& context, const ValidationSet& set, std::vector<Index> rows);
+HeldOut unscored_hold_out(const Context& context, const ValidationSet& set,
+                          std::vector<Index> rows);
 // The same with the scores of `weights`, fitted on `trained`; `whole` gives the mean target.
 HeldOut score_rows(const Context& context, const System& trained, const System& whole,
                    const Matrix& weights, const ValidationSet& set, std::vector<Index> rows);

@@ -62,13 +62,13 @@ std::vector<Matrix> LeaveOneOut::residuals(const Context& context,
                 damping.middleCols(k * distinct, distinct).replicate(1, outputs / distinct));
   }
   const Matrix inside = multiply(context, rows_.basis.middleRows(first, count), unfitted);
-  const Matrix freedom = rows_.freedom(context, damping, first, count);
+  const Matrix leverage_complement = rows_.leverage_complement(context, damping, first, count);
   std::vector<Matrix> result;
   for (Index k = 0; k < std::ssize(estimates); ++k) {
     const Matrix ordinary = rotated(outside_residual_.middleRows(first, count), estimates[k]) +
                             inside.middleCols(k * outputs, outputs);
     result.emplace_back(ordinary.cwiseQuotient(
-        freedom.middleCols(k * distinct, distinct).replicate(1, outputs / distinct)));
+        leverage_complement.middleCols(k * distinct, distinct).replicate(1, outputs / distinct)));
   }
   return result;
 }
@@ -87,7 +87,7 @@ Vector LeaveOneOut::features(Index group) const {
 std::vector<PathPoint> LeaveOneOut::evaluate(const Context& context, std::span<const double> alphas,
                                              std::optional<Index> /*rank*/) {
   const auto together = static_cast<std::size_t>(std::max(Index{1}, 128 / targets_.cols()));
-  const double cells = rows_.influence.sum() * static_cast<double>(targets_.cols());
+  const double cells = rows_.error_weights.sum() * static_cast<double>(targets_.cols());
   std::vector<PathPoint> points;
   for (std::size_t first = 0; first < alphas.size(); first += together) {
     std::vector<Estimate> estimates;
@@ -101,7 +101,7 @@ std::vector<PathPoint> LeaveOneOut::evaluate(const Context& context, std::span<c
       const Index count = std::min(kGroupsAtOnce, rows_.groups() - top);
       const std::vector<Matrix> found = residuals(context, estimates, top, count);
       for (Index k = 0; k < between.size(); ++k) {
-        between[k] += found[k].rowwise().squaredNorm().dot(rows_.influence.segment(top, count));
+        between[k] += found[k].rowwise().squaredNorm().dot(rows_.error_weights.segment(top, count));
       }
     }
     for (Index k = 0; k < between.size(); ++k) {

@@ -39,10 +39,10 @@ class LeftOutBlocks final : public Validator {
   LeftOutBlocks(const Context& context, PathSolver& whole, const ValidationSet& set)
       : whole_(whole),
         set_(set),
-        held_(whole.system().moments().rows),
-        rows_(context, whole, held_ ? held_->keys : row_keys(context, set.data),
-              held_ ? held_->weights : set.data.read_weights(),
-              held_ ? Vector() : set.plan.importance_weights,
+        stored_(whole.system().moments().rows),
+        rows_(context, whole, stored_ ? stored_->keys : row_keys(context, set.data),
+              stored_ ? stored_->weights : set.data.read_weights(),
+              stored_ ? Vector() : set.plan.importance_weights,
               feature_reader(context, whole.system().moments(), set.features, set.data)),
         unit_(std::sqrt(whole.system().moments().weight)),
         scales_(whole.system().output_squares().cwiseSqrt().cwiseMax(1e-150) / unit_),
@@ -56,15 +56,16 @@ class LeftOutBlocks final : public Validator {
 
   std::vector<PathPoint> evaluate(const Context& context, std::span<const double> alphas,
                                   std::optional<Index> /*rank*/) override {
-    if (!shown_) {
+    if (!path_directions_) {
       const Spectrum& spectrum = whole_.spectrum();
-      shown_.emplace(context, spectrum,
-                     ridge_for_directions(spectrum, static_cast<double>(rows_.groups())));
+      path_directions_.emplace(context, spectrum,
+                               ridge_for_directions(spectrum, static_cast<double>(rows_.groups())));
     }
     const Matrix errors = errors_by_output(context, alphas);
     std::vector<PathPoint> points;
     for (Index k = 0; k < errors.rows(); ++k) {
-      points.push_back(describe(context, *shown_, Penalty::ridge, alphas[k], errors.cols()));
+      points.push_back(
+          describe(context, *path_directions_, Penalty::ridge, alphas[k], errors.cols()));
       points.back().error = errors.row(k).mean();
     }
     return points;
@@ -76,9 +77,9 @@ class LeftOutBlocks final : public Validator {
     for_each_residual(context, alphas, all,
                       [&](Index k, Index row, Index first, const Run& residuals) {
                         errors.row(k).segment(first, residuals.size()) +=
-                            rows_.influence[row] * residuals.cwiseAbs2();
+                            rows_.error_weights[row] * residuals.cwiseAbs2();
                       });
-    return errors * scales_.cwiseAbs2().asDiagonal() / rows_.influence.sum();
+    return errors * scales_.cwiseAbs2().asDiagonal() / rows_.error_weights.sum();
   }
 
   HeldOut predict(const Context& context, const Strength& strength) override {
@@ -87,7 +88,7 @@ class LeftOutBlocks final : public Validator {
     std::ranges::sort(alphas);
     alphas.erase(std::ranges::unique(alphas).begin(), alphas.end());
     const auto groups = evenly_thinned(rows_.groups(), most_rows(whole_.system()));
-    HeldOut held{{}, read_targets(groups), rows_.influence(groups), std::ssize(groups)};
+    HeldOut held{{}, read_targets(groups), rows_.error_weights(groups), std::ssize(groups)};
     held.rows = picked(rows_.firsts, groups);
     // As in the other validators, the mean target is that of all rows.
     held.scores = (1 + rows_.own_shares(whole_.system())(groups).array()).matrix().asDiagonal() *
@@ -105,7 +106,7 @@ class LeftOutBlocks final : public Validator {
   }
 
   [[nodiscard]] bool is_cheap() const override { return false; }
-  [[nodiscard]] bool forgets() const override { return true; }
+  [[nodiscard]] bool rebuilds_each_call() const override { return true; }
 
  private:
   static constexpr Index kTileRows = 64, kTileColumns = 192;
@@ -116,9 +117,9 @@ class LeftOutBlocks final : public Validator {
   [[nodiscard]] RowMatrix read_targets(const std::vector<Index>& groups) const {
     const System& system = whole_.system();
     const std::vector<Index> rows = picked(rows_.firsts, groups);
-    RowMatrix targets = held_ ? RowMatrix(held_->targets(rows, Eigen::placeholders::all))
-                              : set_.data.select(rows).read_targets();
-    targets.rowwise() += system.moments().target_mean * (held_ ? 1 : 0) - system.target_origin();
+    RowMatrix targets = stored_ ? RowMatrix(stored_->targets(rows, Eigen::placeholders::all))
+                                : set_.data.select(rows).read_targets();
+    targets.rowwise() += system.moments().target_mean * (stored_ ? 1 : 0) - system.target_origin();
     return targets;
   }
 
@@ -172,7 +173,8 @@ class LeftOutBlocks final : public Validator {
       if (is_strong(k)) filters.col(k) = -rows_.values.array() / (rows_.values.array() + alphas[k]);
     }
     const FilterTerms<T> terms(context, filters);
-    const Matrix per_freedom = rows_.freedom(context, damping, 0, rows_.groups()).cwiseInverse();
+    const Matrix per_complement =
+        rows_.leverage_complement(context, damping, 0, rows_.groups()).cwiseInverse();
     std::vector<RowMatrixOf<T>> products(context.threads()), filtered(context.threads());
     for (Index top = 0; top < std::ssize(groups); top += kTileRows) {
       const Index rows = std::min(kTileRows, std::ssize(groups) - top);
@@ -192,7 +194,7 @@ class LeftOutBlocks final : public Validator {
           const Run outside = (target + part(count)) * (rows_.outside_leverage[some[i]] != 0);
           for (Index k = 0; k < count; ++k) {
             visit(k, top + i, first,
-                  Run(((is_strong(k) ? target : outside) + part(k)) * per_freedom(some[i], k)));
+                  Run(((is_strong(k) ? target : outside) + part(k)) * per_complement(some[i], k)));
           }
         }
       });
@@ -202,13 +204,13 @@ class LeftOutBlocks final : public Validator {
 
   PathSolver& whole_;
   const ValidationSet& set_;
-  const std::optional<FeatureRows>& held_;
+  const std::optional<FeatureRows>& stored_;
   RowBasis rows_;
   // These keep U and U'T within the range of a float.
   double unit_;
   RowVector scales_;
   MatrixOf<T> projected_;
-  std::optional<FixedDirections> shown_;
+  std::optional<FixedDirections> path_directions_;
 };
 
 }  // namespace

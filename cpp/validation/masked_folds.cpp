@@ -69,7 +69,7 @@ class MaskedFolds final : public Validator {
   HeldOut predict(const Context& context, const Strength& strength) override {
     std::vector<HeldOut> parts;
     for (const auto& fold : folds_) {
-      parts.push_back(held_rows(context, set_, fold->rows));
+      parts.push_back(unscored_hold_out(context, set_, fold->rows));
       parts.back().scores = fold->scores(context, strength);
     }
     return joined(parts);

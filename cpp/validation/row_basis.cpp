@@ -15,10 +15,10 @@ RowBasis::RowBasis(const Context& context, PathSolver& whole,
     if (is_new) firsts.push_back(i);
     group_of.push_back(entry->second);
   }
-  weights = influence = Vector::Zero(std::ssize(firsts));
+  weights = error_weights = Vector::Zero(std::ssize(firsts));
   for (Index i = 0; i < std::ssize(keys); ++i) {
     weights[group_of[i]] += row_weights[i];
-    influence[group_of[i]] +=
+    error_weights[group_of[i]] +=
         row_weights[i] * (importance_weights.size() > 0 ? importance_weights[i] : 1);
   }
 
@@ -58,8 +58,8 @@ Matrix RowBasis::leverages(const Context& context, const Matrix& damping, Index 
   return weights.segment(first, count).asDiagonal() * result;
 }
 
-Matrix RowBasis::freedom(const Context& context, const Matrix& damping, Index first,
-                         Index count) const {
+Matrix RowBasis::leverage_complement(const Context& context, const Matrix& damping, Index first,
+                                     Index count) const {
   return (leverages(context, damping, first, count).colwise() +
           outside_leverage.segment(first, count))
       .cwiseMax(1e-30);

@@ -18,8 +18,8 @@ struct RowBasis {
 
   [[nodiscard]] Index groups() const { return weights.size(); }
   // One minus the leverage of some groups, for each column of `damping`.
-  [[nodiscard]] Matrix freedom(const Context& context, const Matrix& damping, Index first,
-                               Index count) const;
+  [[nodiscard]] Matrix leverage_complement(const Context& context, const Matrix& damping,
+                                           Index first, Index count) const;
   // ridge / (eigenvalue + ridge), for each eigenvalue.
   [[nodiscard]] Vector damping(double ridge) const;
   // Each group's weight over that of all other rows, or 0 without an intercept.
@@ -27,8 +27,8 @@ struct RowBasis {
 
   std::vector<Index> group_of, firsts;
   Vector weights;
-  Vector influence;  // in errors: the weights times their importance weights
-  Vector values;     // the resolved eigenvalues
+  Vector error_weights;  // in errors: the weights times their importance weights
+  Vector values;         // the resolved eigenvalues
   RowMatrix basis;
   Vector outside_leverage;  // exactly zero where least squares fits the row
 

@@ -29,12 +29,12 @@ class Validator {
 
   // Called when validation is over, to hand the whole problem's solver any factor that it can
   // reuse.
-  virtual void pass_on() {}
+  virtual void share_factor() {}
 
   // Whether a further alpha costs so little that a search should look well past its best.
   [[nodiscard]] virtual bool is_cheap() const = 0;
   // Whether each call to evaluate starts from nothing, and so should get many alphas.
-  [[nodiscard]] virtual bool forgets() const { return false; }
+  [[nodiscard]] virtual bool rebuilds_each_call() const { return false; }
 
   static constexpr Index kUsualScores = 4'000'000;
 

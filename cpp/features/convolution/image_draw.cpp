@@ -19,7 +19,7 @@ constexpr Index kPatchesDrawn = 10'000;
 constexpr Index kCandidates = 4;
 constexpr double kLeastVariance = 0.004;  // of a patch, where a channel's is 1
 constexpr double kThreshold = 0.1;        // of responses whose root mean square is 1
-constexpr Evening kImageEvening{0.5, 0.5, 0.6};
+constexpr PooledScaling kImageEvening{0.5, 0.5, 0.6};
 
 // Random patches, each less its mean and divided by its contrast.
 RowMatrix draw_patches(std::uint64_t seed, const Picture& picture,

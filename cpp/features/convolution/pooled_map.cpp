@@ -58,7 +58,8 @@ std::vector<Index> typical_cases(const Context& context, Index rows,
 
 std::shared_ptr<FeatureMap> make_pooled_map(const Context& context, const char* kind,
                                             Parts::Values parts, Index width, const Rows& sample,
-                                            const std::vector<Index>& cases, Evening evening) {
+                                            const std::vector<Index>& cases,
+                                            PooledScaling scaling) {
   parts["centre"] = parts["gain"] = RowVector(RowVector::Ones(width));
   const auto draft = std::static_pointer_cast<const PooledMap>(make_map(kind, parts));
   const double share = 1 / static_cast<double>(cases.size());
@@ -75,12 +76,12 @@ std::shared_ptr<FeatureMap> make_pooled_map(const Context& context, const char* 
   const RowVector mean = sums.colwise().sum();
   const Eigen::ArrayXd own = (squares.colwise().sum() - mean.cwiseAbs2()).cwiseMax(0);
   // A handful of cases says little of each feature's variance, and cases all alike say nothing.
-  const double shared = std::max(evening.shared, share * share);
+  const double shared = std::max(scaling.shared, share * share);
   const double usual = own.mean() > 1e-12 ? own.mean() : 0.1;
-  const RowVector gain = evening.size * ((1 - shared) * own + shared * usual).rsqrt();
+  const RowVector gain = scaling.size * ((1 - shared) * own + shared * usual).rsqrt();
   Random random(0, 1);
   RowVector centres = mean;
-  for (Index j = 0; j < width; ++j) centres[j] += evening.bias * random.normal() / gain[j];
+  for (Index j = 0; j < width; ++j) centres[j] += scaling.bias * random.normal() / gain[j];
   parts["centre"] = centres;
   parts["gain"] = gain;
   return make_map(kind, std::move(parts));

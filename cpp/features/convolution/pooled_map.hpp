@@ -42,7 +42,7 @@ class PooledMap : public FeatureMap {
 };
 
 // How pooled values are brought to one size.
-struct Evening {
+struct PooledScaling {
   double size;    // their root mean square before the tanh
   double shared;  // the part of a feature's variance that is taken from the mean over all features
   double bias;    // the deviation of a random shift, which varies the units' nonlinearity
@@ -57,6 +57,6 @@ std::vector<Index> typical_cases(const Context& context, Index rows,
 // Adds to `parts` the centre and the gain that suit these cases of the sample, and makes the map.
 std::shared_ptr<FeatureMap> make_pooled_map(const Context& context, const char* kind,
                                             Parts::Values parts, Index width, const Rows& sample,
-                                            const std::vector<Index>& cases, Evening evening);
+                                            const std::vector<Index>& cases, PooledScaling scaling);
 
 }  // namespace randnet

@@ -16,7 +16,7 @@ namespace {
 constexpr Index kMostMixed = 9;
 constexpr Index kKernelsOnACase = 4;
 constexpr Index kProbes = 16;  // responses that a threshold is chosen among
-constexpr Evening kSeriesEvening{0.6, 1e-4, 0};
+constexpr PooledScaling kSeriesEvening{0.6, 1e-4, 0};
 
 double quantile_of(std::vector<double>& values, double share) {
   const auto place = values.begin() + nearest_index(share * static_cast<double>(values.size() - 1));

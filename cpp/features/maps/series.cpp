@@ -34,10 +34,10 @@ class SeriesMap final : public PooledMap {
                          k > 0 && spans[k] == spans[k - 1] && mixes.row(k) == mixes.row(k - 1),
                          kernels.cast<float>(), kernels.colwise().sum(),
                          Eigen::Map<const Thresholds>(&thresholds(k, 0))});
-      const Block& block = blocks_.back();
+      const KernelGroup& block = blocks_.back();
       require(std::popcount(static_cast<std::size_t>(block.span)) <= 1,
               "'spans' should be zero or powers of two.");
-      reach_ = std::max(reach_, kSeriesTaps / 2 * block.dilation);
+      padding_ = std::max(padding_, kSeriesTaps / 2 * block.dilation);
     }
   }
 
@@ -57,7 +57,7 @@ class SeriesMap final : public PooledMap {
   using Weights = PerKernel<double, kSeriesTaps>;
   using Thresholds = PerKernel<double, kSeriesThresholds>;
 
-  struct Block {
+  struct KernelGroup {
     RowVector mix;
     Index span, dilation;
     bool overhangs, shares_signal;  // with the block before it
@@ -74,24 +74,24 @@ class SeriesMap final : public PooledMap {
 
   void pad(const Eigen::ArrayXd& signal, Padded& padded) const {
     padded.origin = signal[0];
-    padded.values.resize(signal.size() + 2 * reach_);
-    padded.values.head(reach_).setZero();
-    padded.values.segment(reach_, signal.size()) = (signal - padded.origin).cast<float>();
-    padded.values.tail(reach_).setConstant(padded.values[reach_ + signal.size() - 1]);
+    padded.values.resize(signal.size() + 2 * padding_);
+    padded.values.head(padding_).setZero();
+    padded.values.segment(padding_, signal.size()) = (signal - padded.origin).cast<float>();
+    padded.values.tail(padding_).setConstant(padded.values[padding_ + signal.size() - 1]);
   }
 
   template <class T>
-  PerKernel<T, kSeriesFeatures / kSeriesKernels> pooled(const Block& block,
+  PerKernel<T, kSeriesFeatures / kSeriesKernels> pooled(const KernelGroup& block,
                                                         const Padded& signal) const {
-    const Index length = signal.values.size() - 2 * reach_;
+    const Index length = signal.values.size() - 2 * padding_;
     const Index margin = block.overhangs ? 0 : series_margin(length, block.dilation);
     const Index positions = length - 2 * margin;
     const PerKernel<float, kSeriesThresholds> thresholds =
         (block.thresholds.rowwise() - signal.origin * block.sums).template cast<float>();
     std::array<Runs, kSeriesThresholds> runs{};
-    vector_kernels().count_runs({&signal.values[reach_ + margin - kSeriesTaps / 2 * block.dilation],
-                                 positions, block.dilation, block.weights.data(), thresholds.data(),
-                                 runs.data()});
+    vector_kernels().count_runs(
+        {&signal.values[padding_ + margin - kSeriesTaps / 2 * block.dilation], positions,
+         block.dilation, block.weights.data(), thresholds.data(), runs.data()});
     PerKernel<T, kSeriesFeatures / kSeriesKernels> features;
     const T share = 1 / static_cast<T>(positions);
     for (Index k = 0; k < kSeriesThresholds; ++k) {
@@ -113,7 +113,7 @@ class SeriesMap final : public PooledMap {
     for (Index row = 0; row < x.rows(); ++row) {
       const RowMatrix levels = series_levels(x.slice(row, 1), offset_, scale_);
       Index first = 0;
-      for (const Block& block : blocks_) {
+      for (const KernelGroup& block : blocks_) {
         if (!block.shares_signal) pad(series_signal(levels, block.mix, block.span), signal);
         const auto features = pooled<T>(block, signal);
         std::copy_n(features.data(), std::min(kSeriesFeatures, width() - first), &out(row, first));
@@ -124,8 +124,8 @@ class SeriesMap final : public PooledMap {
 
   Index length_;  // of the longest series that it was drawn from
   const RowVector &offset_, &scale_;
-  std::vector<Block> blocks_;
-  Index reach_ = 0;  // the furthest that a kernel overhangs
+  std::vector<KernelGroup> blocks_;
+  Index padding_ = 0;  // the furthest that a kernel overhangs
 };
 
 const bool kSeriesIsRegistered = register_map<SeriesMap>("series");

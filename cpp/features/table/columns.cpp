@@ -25,11 +25,11 @@ struct Level {
 
 class ColumnFitter {
  public:
-  ColumnFitter(const ColumnEvidence& evidence, Index column);
+  ColumnFitter(const ColumnTrainingData& training, Index column);
   CurveWriter fit() &&;
 
  private:
-  [[nodiscard]] bool is_blind() const { return evidence_.targets.cols() == 0; }
+  [[nodiscard]] bool is_unsupervised() const { return training_.targets.cols() == 0; }
   [[nodiscard]] bool are_codes() const;
   void add_line();
   void add_cycles();
@@ -39,7 +39,7 @@ class ColumnFitter {
   void add_means(const std::vector<Level>& levels, bool only_if_unordered);
   void add_lookup(const std::vector<Level>& levels, const RowMatrix& values);
 
-  const ColumnEvidence& evidence_;
+  const ColumnTrainingData& training_;
   Index column_;
   std::vector<Index> order_;
   std::vector<Level> levels_;   // ascending, so the missing one is first if there is any
@@ -53,16 +53,16 @@ Index rows_in(const std::vector<Level>& levels) {
   return rows;
 }
 
-ColumnFitter::ColumnFitter(const ColumnEvidence& evidence, Index column)
-    : evidence_(evidence), column_(column) {
-  std::vector<std::pair<double, Index>> sorted(evidence.cells.rows());
-  for (Index i = 0; i < std::ssize(sorted); ++i) sorted[i] = {evidence.cells(i, column), i};
+ColumnFitter::ColumnFitter(const ColumnTrainingData& training, Index column)
+    : training_(training), column_(column) {
+  std::vector<std::pair<double, Index>> sorted(training.cells.rows());
+  for (Index i = 0; i < std::ssize(sorted); ++i) sorted[i] = {training.cells(i, column), i};
   std::ranges::sort(sorted);
   for (const auto& [cell, row] : sorted) {
     if (levels_.empty() || levels_.back().cell != cell) {
       levels_.push_back({cell, 0, std::ssize(order_), 0});
     }
-    levels_.back().weight += evidence.weights[row];
+    levels_.back().weight += training.weights[row];
     ++levels_.back().count;
     order_.push_back(row);
   }
@@ -73,14 +73,14 @@ ColumnFitter::ColumnFitter(const ColumnEvidence& evidence, Index column)
 // Whether the numbers look like category codes: whole numbers that repeat.
 bool ColumnFitter::are_codes() const {
   const auto is_whole = [](const Level& level) { return level.cell == std::floor(level.cell); };
-  return (evidence_.kinds[column_] & kDates) == 0 && std::ranges::all_of(numbers_, is_whole) &&
+  return (training_.kinds[column_] & kDates) == 0 && std::ranges::all_of(numbers_, is_whole) &&
          (std::ssize(numbers_) <= kMostIndicators ||
-          2 * std::ssize(numbers_) <= rows_in(numbers_) || evidence_.rows_recur);
+          2 * std::ssize(numbers_) <= rows_in(numbers_) || training_.rows_recur);
 }
 
 CurveWriter ColumnFitter::fit() && {
   if (levels_.size() < 2) return {};
-  const unsigned kinds = evidence_.kinds[column_];
+  const unsigned kinds = training_.kinds[column_];
   const Index missing = levels_[0].cell == kMissingCell ? levels_[0].count : 0;
   const bool is_numeric = 2 * rows_in(numbers_) > std::ssize(order_) - missing;
   if ((kinds & (kStrings | kCategories)) != 0 && (!is_numeric || are_codes())) {
@@ -88,7 +88,7 @@ CurveWriter ColumnFitter::fit() && {
   } else if (!numbers_.empty()) {
     add_line();
     if ((kinds & kDates) != 0) add_cycles();
-    if (!is_blind() && are_codes()) add_means(levels_, true);
+    if (!is_unsupervised() && are_codes()) add_means(levels_, true);
   }
   return std::move(curves_);
 }
@@ -173,11 +173,11 @@ void ColumnFitter::add_levels() {
   // Among many, the levels of one row each are pooled. They then stand for levels that training
   // never saw.
   std::vector<Level> levels = levels_;
-  if (std::ssize(levels) > kMostIndicators && !evidence_.rows_recur) {
+  if (std::ssize(levels) > kMostIndicators && !training_.rows_recur) {
     std::erase_if(levels, [](const Level& level) { return level.count == 1; });
   }
   add_indicators(levels);
-  if (is_blind()) return add_random_codes(levels);
+  if (is_unsupervised()) return add_random_codes(levels);
   add_means(levels, false);
 }
 
@@ -201,7 +201,7 @@ void ColumnFitter::add_indicators(std::vector<Level> levels) {
 // Without targets, these set all levels about as far apart as indicators would.
 void ColumnFitter::add_random_codes(const std::vector<Level>& levels) {
   if (std::ssize(levels) <= kMostIndicators) return;
-  Random random(evidence_.seed, -1 - column_);
+  Random random(training_.seed, -1 - column_);
   RowMatrix codes = RowMatrix::Zero(std::ssize(levels) + 1, kCodeLength);
   for (double& code : codes.topRows(std::ssize(levels)).reshaped()) {
     code = random.normal() / std::sqrt(kCodeLength);
@@ -211,18 +211,18 @@ void ColumnFitter::add_random_codes(const std::vector<Level>& levels) {
 
 // Each level's mean target, shrunk as under a random-effects model, and the logarithm of its count.
 void ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unordered) {
-  const Index count = std::ssize(levels), outputs = evidence_.targets.cols();
+  const Index count = std::ssize(levels), outputs = training_.targets.cols();
   if (count <= kFewLevels) return;
   const bool are_many =
       static_cast<double>(rows_in(levels)) < kRareLevel * static_cast<double>(count);
-  const RowMatrix& targets = are_many ? evidence_.residuals : evidence_.targets;
+  const RowMatrix& targets = are_many ? training_.residuals : training_.targets;
   // Part 0 has no targets, so its place holds the totals. The last column is the weight.
   std::vector<RowMatrix> sums(kTableParts, RowMatrix::Zero(count, outputs + 1));
   for (Index k = 0; k < count; ++k) {
     for (const Index row : std::span(order_).subspan(levels[k].first, levels[k].count)) {
-      if (evidence_.parts[row] == 0) continue;
-      const double weight = evidence_.weights[row];
-      for (const Index part : {Index{0}, evidence_.parts[row]}) {
+      if (training_.parts[row] == 0) continue;
+      const double weight = training_.weights[row];
+      for (const Index part : {Index{0}, training_.parts[row]}) {
         sums[part].row(k).head(outputs) += weight * targets.row(row);
         sums[part](k, outputs) += weight;
       }
@@ -296,10 +296,10 @@ void ColumnFitter::add_lookup(const std::vector<Level>& levels, const RowMatrix&
 
 }  // namespace
 
-Parts::Values fit_curves(const Context& context, const ColumnEvidence& evidence) {
-  std::vector<CurveWriter> columns(evidence.cells.cols());
+Parts::Values fit_curves(const Context& context, const ColumnTrainingData& training) {
+  std::vector<CurveWriter> columns(training.cells.cols());
   context.parallel_for(std::ssize(columns), [&](Index column, int) {
-    columns[column] = ColumnFitter(evidence, column).fit();
+    columns[column] = ColumnFitter(training, column).fit();
   });
   CurveWriter all;
   for (const CurveWriter& column : columns) all.append(column);

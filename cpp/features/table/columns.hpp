@@ -6,7 +6,7 @@
 
 namespace randnet {
 
-struct ColumnEvidence {
+struct ColumnTrainingData {
   const RowMatrix& cells;              // of the distinct sampled rows
   const std::vector<unsigned>& kinds;  // sets of CellKind
   const Vector& weights;               // of mean 1
@@ -22,6 +22,6 @@ struct ColumnEvidence {
 };
 
 // A column that cannot help, being constant or an ID, gets no curve.
-Parts::Values fit_curves(const Context& context, const ColumnEvidence& evidence);
+Parts::Values fit_curves(const Context& context, const ColumnTrainingData& training);
 
 }  // namespace randnet

@@ -198,12 +198,12 @@ std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
   const double sampled_rows =
       static_cast<double>(options.rows * sample.size()) / sample.distinct_among(options.rows);
   const bool rows_recur = sampled_rows >= kRecurrences * static_cast<double>(distinct.size());
-  const bool is_blind =
+  const bool is_unsupervised =
       std::ssize(distinct) < kFewestRowsToLearn ||
       (rows_recur && (std::ssize(distinct) <= options.units ||
                       has_key_column(cells, options.kinds, std::ssize(distinct))));
   std::vector<Index> seen;
-  for (Index row = 0; !is_blind && row < data.rows(); ++row) {
+  for (Index row = 0; !is_unsupervised && row < data.rows(); ++row) {
     if (parts[row] != 0) seen.push_back(row);
   }
 
