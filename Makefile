@@ -6,7 +6,7 @@ PIP := $(BIN)/pip install --quiet
 # Builds against the tools in .venv, so that a second build compiles only what changed.
 BUILD := $(PIP) --no-build-isolation -Ccmake.define.RANDNET_WERROR=$(if $(CI),ON,OFF)
 CPP := $(shell find cpp benchmarks/micro tests -name '*.?pp')
-SOURCES := CMakeLists.txt $(wildcard cmake/*) $(filter cpp/%,$(CPP)) $(shell find python -name '*.py' -o -name '*.pyi')
+SOURCES := CMakeLists.txt $(wildcard cmake/*) $(filter cpp/%,$(CPP)) $(shell find python -name '*.py' -o -name '*.pyi' -o -name '*.in')
 # Each list reaches every folder of the core. The quick one is for .ci/run.
 QUICK_CORE_TESTS := tests/kernels/test_integer_product.py tests/layer/test_features.py \
 	tests/convolutions/test_twins.py tests/table_layer/test_cells.py tests/table_layer/test_decimals.py \

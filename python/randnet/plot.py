@@ -107,10 +107,6 @@ def importances(model: BaseEstimator, *, top: int = 20, ax: "Axes | None" = None
     ax : matplotlib Axes, default=None
         Where to draw.
 
-    Returns
-    -------
-    matplotlib Axes
-
     Examples
     --------
     >>> from matplotlib.figure import Figure
@@ -120,8 +116,7 @@ def importances(model: BaseEstimator, *, top: int = 20, ax: "Axes | None" = None
     >>> len(plot.importances(model, top=3, ax=Figure().subplots()).patches)
     3
     """
-    if not isinstance(model, ELM):
-        raise TypeError(f"importances needs an ELM estimator; got {type(model).__name__}.")
+    _require(model, ELM, "importances needs an ELM estimator")
     check_parameter("top", top, COUNT)
     shares = model.feature_importances_
     names = getattr(model, "feature_names_in_", [f"x{k}" for k in range(len(shares))])
@@ -142,8 +137,7 @@ def intervals(
 
     Of several outputs it shows the first. X and y should be rows that the model has not learned.
     """
-    if not isinstance(model, Regressor):
-        raise TypeError(f"intervals takes a regressor, but got a {type(model).__name__}.")
+    _require(model, Regressor, "intervals takes a regressor")
     ends = model.predict_interval(X, coverage)
     low, high, truth = (np.reshape(np.asarray(v), (len(ends[0]), -1))[:, 0] for v in (*ends, y))
     values, ax = (low + high) / 2, _axes(ax)
@@ -191,10 +185,6 @@ def lcurve(model: BaseEstimator, *, ax: "Axes | None" = None) -> "Axes":
     ax : matplotlib Axes, default=None
         Where to draw.
 
-    Returns
-    -------
-    matplotlib Axes
-
     Examples
     --------
     >>> from matplotlib.figure import Figure
@@ -206,24 +196,18 @@ def lcurve(model: BaseEstimator, *, ax: "Axes | None" = None) -> "Axes":
     'residual norm'
     """
     path = _path_of(model, "lcurve")
-    shown = (path.residual_norms > 0) & (
-        path.nuclear_norms > _ROUNDED_ZERO * path.nuclear_norms.max()
-    )
+    residuals, norms = path.residual_norms, path.nuclear_norms
+    shown = (residuals > 0) & (norms > _ROUNDED_ZERO * norms.max())
     if not shown.any():
         raise ValueError("There is no L-curve: the readout or the residual is zero at every alpha.")
     ax = _axes(ax)
-    ax.loglog(path.residual_norms[shown], path.nuclear_norms[shown], marker=".", color="C0")
+    ax.loglog(residuals[shown], norms[shown], marker=".", color="C0")
     chosen = shown & (path.alphas == model.alpha_)
     name = "corner" if path.method == "lcurve" else "least held-out error"
-    ax.plot(
-        path.residual_norms[chosen],
-        path.nuclear_norms[chosen],
-        "o",
-        color="C1",
-        label=f"{name}: alpha = {model.alpha_:.3g}",
-    )
+    label = f"{name}: alpha = {model.alpha_:.3g}"
+    ax.plot(residuals[chosen], norms[chosen], "o", color="C1", label=label)
     ax.set(xlabel="residual norm", ylabel="nuclear norm of the readout")
-    _plain_ticks_if_narrow(ax, path.residual_norms[shown])
+    _plain_ticks_if_narrow(ax, residuals[shown])
     ax.legend()
     return ax
 
@@ -242,10 +226,6 @@ def convergence(
     label : str, default=None
         The line's name in a legend.
 
-    Returns
-    -------
-    matplotlib Axes
-
     Examples
     --------
     >>> from matplotlib.figure import Figure
@@ -255,11 +235,11 @@ def convergence(
     >>> plot.convergence(model, ax=Figure().subplots(), label="Newton").get_yscale()
     'log'
     """
-    duality_gaps, ax = _checked(model, "convergence")._solution.duality_gaps, _axes(ax)
+    _require(model, Model, "convergence takes an ELM or readout estimator")
+    duality_gaps = np.maximum(np.abs(model._solution.duality_gaps), _LEAST_DUALITY_GAP)
+    ax = _axes(ax)
     steps, marker = np.arange(1, len(duality_gaps) + 1), "." if len(duality_gaps) <= 50 else None
-    ax.semilogy(
-        steps, np.maximum(np.abs(duality_gaps), _LEAST_DUALITY_GAP), marker=marker, label=label
-    )
+    ax.semilogy(steps, duality_gaps, marker=marker, label=label)
     ax.set(xlabel="iteration", ylabel="relative duality gap")
     if ax.get_xscale() == "linear":
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
@@ -279,10 +259,6 @@ def width_calibration(calibration: Calibration, *, ax: "Axes | None" = None) -> 
         From `randnet.study.calibrate`.
     ax : matplotlib Axes, default=None
         Where to draw.
-
-    Returns
-    -------
-    matplotlib Axes
 
     Examples
     --------
@@ -318,10 +294,6 @@ def alpha_calibration(calibration: Calibration, *, ax: "Axes | None" = None) -> 
     ax : matplotlib Axes, default=None
         Where to draw.
 
-    Returns
-    -------
-    matplotlib Axes
-
     Examples
     --------
     >>> from matplotlib.figure import Figure
@@ -351,17 +323,14 @@ def _axes(ax: "Axes | None") -> "Axes":
     return pyplot.figure(layout="constrained").add_subplot()
 
 
-def _checked(model: Any, action: str) -> Model:
-    if not isinstance(model, Model):
-        raise TypeError(
-            f"{action} takes an ELM or readout estimator, but got a {type(model).__name__}."
-        )
-    return model
+def _require(given: Any, kind: type, need: str) -> None:
+    if not isinstance(given, kind):
+        raise TypeError(f"{need}, but got a {type(given).__name__}.")
 
 
 def _path_of(model: Any, action: str) -> Bunch:
-    path = _checked(model, action).path_
-    if path is None:
+    _require(model, Model, f"{action} takes an ELM or readout estimator")
+    if (path := model.path_) is None:
         raise ValueError(
             f"{action} needs a model that chose its alpha: fit with alpha='auto', 'lcurve' or a "
             "list, a penalty, and neither radius nor alpha_per_target."
@@ -370,11 +339,7 @@ def _path_of(model: Any, action: str) -> Bunch:
 
 
 def _calibration_axes(calibration: Any, action: str, ax: "Axes | None") -> "Axes":
-    if not isinstance(calibration, Calibration):
-        raise TypeError(
-            f"{action} takes the result of randnet.study.calibrate, but got a "
-            f"{type(calibration).__name__}."
-        )
+    _require(calibration, Calibration, f"{action} takes the result of randnet.study.calibrate")
     ax = _axes(ax)
     ax.set_ylabel(f"validation {calibration.metric}")
     return ax

@@ -25,6 +25,11 @@ class Operation:
     arrays: dict[str, Array] = field(default_factory=dict)
     is_flat: bool = False  # whether its one entry comes without an axis: a vector for many rows
 
+    @property
+    def length(self) -> int:
+        """That of its first array, or 0."""
+        return len(next(iter(self.arrays.values()), ()))
+
     def rescaled(self, offset: Array, scale: Array) -> "Operation":
         """(row - offset) * scale."""
         return Operation(self.width, "rescale", (self,), {"offset": offset, "scale": scale})

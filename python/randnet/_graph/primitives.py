@@ -4,10 +4,12 @@
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
-from randnet._graph import numpy_primitives
-from randnet._graph.operations import largest_log_odds
+import numpy as np
+
+from randnet._graph.operations import LARGEST_KEY, Array, largest_log_odds
 from randnet._runtime import core
 
 
@@ -21,14 +23,74 @@ def _interpolate(
     return xp.where(xp.isnan(x), missing, xp.clip((x - knots) / spacings, 0, 1) @ rises + start)
 
 
+def _look_up(xp: Any, x: Any, keys: Any, values: Any) -> Any:
+    """By bisection, since comparing every row with every key would take too much memory."""
+    x = xp.squeeze(x, axis=1)
+    wanted = xp.clip(x, -LARGEST_KEY, LARGEST_KEY)
+    known, place, size = xp.asarray(keys), xp.asarray(np.array(0)), len(keys)
+    while size > 1:
+        further = place + np.array(size // 2)
+        place = xp.where(xp.take(known, further) > wanted, place, further)
+        size -= size // 2
+    place = xp.where(xp.equal(xp.take(known, place), wanted), place, np.array(len(keys)))
+    return xp.take(values, xp.where(xp.isnan(x), np.array(len(keys) + 1), place), axis=0)
+
+
 def _kernel(xp: Any, rows: Any, centres: Any, cusp: Any) -> Any:
     lengths = xp.sum(rows * rows, axis=1, keepdims=True)
     squares = rows @ (-2 * centres) + (centres * centres).sum(0) + lengths
     return 2 * xp.exp(-xp.sqrt(xp.clip(squares, 0, None) + cusp)) - 1
 
 
+def _rules(xp: Any, rows: Any, entries: Any, thresholds: Any, sides: Any) -> Any:
+    passes = (
+        xp.equal(xp.take(rows, entry, axis=1) > threshold, side == 1)
+        for entry, threshold, side in zip(entries, thresholds, sides, strict=True)
+    )
+    return xp.astype(reduce(xp.logical_and, passes), rows.dtype)
+
+
 def _mix(xp: Any, rows: Any, groups: Any, weights: Any) -> Any:
     return xp.sum(xp.take(rows, groups, axis=1) * weights, axis=2)
+
+
+def _signal(mixed: Array, span: int) -> Array:
+    if span <= 1:
+        return mixed if span else np.diff(mixed)
+    sums = np.pad(mixed, [(0, 0), (span // 2 + 1, span // 2 - 1)], "edge").cumsum(axis=1)
+    return np.asarray(np.rint((sums[:, span:] - sums[:, :-span]) / span))
+
+
+def _runs(xp: Any, rows: Array, offset: Array, scale: Array, **blocks: Array) -> Array:
+    """Only for NumPy."""
+    scaled = (rows.reshape(len(rows), len(offset), -1) - offset[:, None]) * scale[:, None]
+    levels = np.rint(scaled.clip(-core.LARGEST_LEVEL, core.LARGEST_LEVEL))
+    pooled = []
+    for mix, span, dilation, overhangs, weights, thresholds in zip(
+        *(array.T for array in blocks.values()), strict=True
+    ):
+        signal = _signal(mix @ levels, int(span))
+        last = signal.shape[1] - 1
+        margin = 0 if overhangs else min(4 * dilation, last // 2)
+        times = np.arange(margin, last + 1 - margin)[:, None] + dilation * np.arange(-4, 5)
+        is_above = signal[:, times.clip(0, last)] @ np.tile(weights.reshape(9, -1), 2) > thresholds
+        so_far = is_above.cumsum(axis=1, dtype=rows.dtype)
+        run = so_far - np.maximum.accumulate(so_far * ~is_above, axis=1)
+        above, count = so_far[:, -1], len(times)
+        pooled += [above / count, (so_far.mean(axis=1) - above / 2) / (above + 1)]
+        pooled += [run.max(axis=1) / count, (run == 1).mean(axis=1, dtype=rows.dtype)]
+    return np.hstack(pooled)
+
+
+def _patches(
+    xp: Any, rows: Any, taps: Any, cells: Any, filters: Any, least_variance: Any, threshold: Any
+) -> Any:
+    windows = xp.take(rows, taps, axis=1)
+    centred = windows - xp.mean(windows, axis=2, keepdims=True)
+    contrast = xp.sqrt(xp.mean(centred * centred, axis=2, keepdims=True) + least_variance)
+    responses = xp.matmul(windows / contrast, np.hstack([filters, -filters]))
+    pooled = xp.sqrt(xp.matmul(cells, xp.clip(responses - threshold, 0, None)))
+    return xp.reshape(pooled, (-1, 2 * len(cells) * filters.shape[1]))
 
 
 def _readout(xp: Any, rows: Any, left: Any, intercept: Any, right: Any = None) -> Any:
@@ -52,10 +114,6 @@ def _logistic(xp: Any, rows: Any) -> Any:
     return 1 / (1 + xp.exp(-xp.clip(rows, -bound, bound)))
 
 
-def _numpy_only(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda xp, *sources, **arrays: function(*sources, **arrays)
-
-
 PRIMITIVES: dict[str, Callable[..., Any]] = {
     "rescale": _rescale,
     "project": lambda xp, rows, weights, bias: rows @ weights + bias,
@@ -63,8 +121,12 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "select": lambda xp, rows, entries: xp.take(rows, entries, axis=1),
     "wrap": lambda xp, rows, period: rows - xp.floor(rows / period) * period,
     "interpolate": _interpolate,
+    "lookup": _look_up,
     "kernel": _kernel,
+    "rules": _rules,
     "mix": _mix,
+    "runs": _runs,
+    "patches": _patches,
     "tanh": lambda xp, z: xp.tanh(z),
     "sigmoid": lambda xp, z: (1 + xp.tanh(z / 2)) / 2,  # which cannot overflow
     "relu": lambda xp, z: xp.clip(z, 0, None),
@@ -80,5 +142,4 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "flatten": lambda xp, column: xp.squeeze(column, axis=1),
     "argmax": lambda xp, rows: xp.argmax(rows, axis=1),
     "positive": lambda xp, rows: xp.astype(rows > 0, xp.int64),
-    **{name: _numpy_only(function) for name, function in numpy_primitives.PRIMITIVES.items()},
 }

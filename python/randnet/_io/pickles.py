@@ -20,11 +20,11 @@ _KEY = "_randnet"
 
 def install(*public: Any) -> None:
     """Makes pickles name the `public` classes as `randnet.Name`, which never moves."""
-    for exported in public:
-        if isinstance(exported, type):
-            exported.__module__ = "randnet"
+    classes = {kind.__name__: kind for kind in public if isinstance(kind, type)}
+    for kind in classes.values():
+        kind.__module__ = "randnet"
     Estimator._pack, Estimator._unpack = _pack, _unpack
-    released.install()
+    released.install(classes)
 
 
 def _pack(model: Estimator, state: dict[str, Any]) -> dict[str, Any]:

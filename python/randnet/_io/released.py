@@ -11,13 +11,8 @@ import numpy as np
 
 from randnet._data.sample import Sample, restored_index
 from randnet._data.targets import Calibration, Classes, Labels, Targets, Values
-from randnet._estimators.elm import ELMClassifier, ELMRegressor
-from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
-from randnet._estimators.sparse_elm import SparseELMClassifier
-from randnet._estimators.src import SRCClassifier
 from randnet._io.storage.parameters import UnsavedSplitter
 from randnet._layers.layer import identity_map
-from randnet._layers.random import RandomLayer
 from randnet._runtime import core
 from randnet._training.learned import Learned
 from randnet._training.settings import Settings
@@ -47,20 +42,13 @@ def _core_object(kind: str, *arguments: Any) -> Any:
     return core.FeatureMap("hadamard" if "signs" in parts else "dense", parts)
 
 
-_MODULES: dict[str, dict[str, Any]] = {
+_PUBLIC_MODULES = "_elm", "_layer", "_readout_estimators", "_sparse_elm", "_src"
+_PRIVATE_MODULES: dict[str, dict[str, Any]] = {
     "_backend": {"_restore": _core_object},
-    "_elm": {"ELMClassifier": ELMClassifier, "ELMRegressor": ELMRegressor},
-    "_layer": {"RandomLayer": RandomLayer},
     "_learned": {"Learned": _Record},
-    "_readout_estimators": {
-        "ReadoutClassifier": ReadoutClassifier,
-        "ReadoutRegressor": ReadoutRegressor,
-    },
     "_sample": {"Sample": _Record},
     "_settings": {"Settings": _Record},
     "_solution": {"Solution": _Record, "SolutionHolder": _Holder},
-    "_sparse_elm": {"SparseELMClassifier": SparseELMClassifier},
-    "_src": {"SRCClassifier": SRCClassifier},
     "_storage": {},
     "_storage.parameters": {"UnsavedSplitter": UnsavedSplitter},
     "_strata": {"Limits": _Record},
@@ -68,8 +56,9 @@ _MODULES: dict[str, dict[str, Any]] = {
 }
 
 
-def install() -> None:
-    for name, contents in _MODULES.items():
+def install(public_classes: dict[str, type]) -> None:
+    modules = dict.fromkeys(_PUBLIC_MODULES, public_classes) | _PRIVATE_MODULES
+    for name, contents in modules.items():
         module = sys.modules[f"randnet.{name}"] = ModuleType(f"randnet.{name}")
         vars(module).update(contents)
     # It can be a parameter, so new pickles name it too. They use the old name, which must stay.
@@ -84,9 +73,8 @@ def migrate(model: Any) -> None:
     if holder := state.pop("_holder", None):
         settings = Settings.of(holder.settings)
         learned = holder.learned and _learned(holder.learned)
-        model._training = Training(
-            settings, learned, holder.solution and _solution(holder.solution)
-        )
+        solution = holder.solution and _solution(holder.solution)
+        model._training = Training(settings, learned, solution)
         model._training.is_stream = holder.solution is None
         if holder.previous is not None:
             earlier = Training(settings, None, _solution(holder.previous))
@@ -103,17 +91,11 @@ def _targets(coding: Any) -> Targets:
 
 def _solution(old: Any) -> Solution:
     parts = dict(vars(old))
-    slopes, offsets, targets = (
-        parts.pop("slopes"),
-        parts.pop("offsets"),
-        _targets(parts.pop("coding")),
-    )
-    weights = parts.pop("weights")
+    slopes, offsets, weights = parts.pop("slopes"), parts.pop("offsets"), parts.pop("weights")
+    parts["targets"] = _targets(parts.pop("coding"))
     parts["duality_gap"], parts["duality_gaps"] = parts.pop("gap"), parts.pop("gaps")
     parts["left"] = parts["left"] if parts["right"].size else weights
-    return Solution(
-        **parts, targets=targets, calibration=Calibration(slopes, offsets) if slopes.size else None
-    )
+    return Solution(**parts, calibration=Calibration(slopes, offsets) if slopes.size else None)
 
 
 def _sample(old: Any, targets: Targets) -> Sample:

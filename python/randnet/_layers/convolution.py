@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from randnet._data.inputs import FloatArray
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._graph.operations import Operation
@@ -16,10 +15,6 @@ class ConvolutionLayer(Layer):
 
     n_hidden: int | str = parameter(COUNT, default="auto", kw_only=False)
     random_state: RandomSource = parameter(SEED, default=None)
-
-    @property
-    def n_hidden_(self) -> int:
-        return self._fitted_map.width
 
     def _automatic_width(self, summary: Summary) -> int:
         raise NotImplementedError
@@ -41,8 +36,5 @@ class ConvolutionLayer(Layer):
         return pooled.rescaled(parts["centre"], parts["gain"]).activated("tanh")
 
     @property
-    def _exported_weights(self) -> float:
+    def _n_weights(self) -> float:
         return float(sum(map(np.size, self._map.parts.values())))
-
-    def _importances(self, readout: FloatArray, n_jobs: int | None) -> FloatArray:
-        raise AttributeError(f"A {type(self).__name__} gives no feature_importances_.")

@@ -1,6 +1,5 @@
 """The image layer: whitened random patches as filters, rectified and pooled."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,12 @@ from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._graph.operations import Operation
 from randnet._layers.convolution import ConvolutionLayer
-from randnet._layers.layer import blocks_to_export
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import seed_from, takes_parameters
 
 # Limits in deviations of the training pixels, which catch a mix-up of 0..255 with 0..1.
-_USUAL_RANGE = 0.05, 200
+_NARROWEST, _WIDEST = 0.05, 200
 _IMAGES_CHECKED = 256
 
 
@@ -53,6 +51,7 @@ class ImageLayer(ConvolutionLayer):
 
     _maps = ("image",)
     _form = IMAGES
+    _rows_exported_at_once = 16
 
     @property
     def filters_(self) -> FloatArray:
@@ -91,19 +90,12 @@ class ImageLayer(ConvolutionLayer):
         if low == high or not scale.any():
             return
         deviation = 1 / scale[scale > 0].min()
-        if (
-            not _USUAL_RANGE[0] * deviation
-            < high - low
-            < _USUAL_RANGE[1] * deviation + np.ptp(offset)
-        ):
+        if not _NARROWEST * deviation < high - low < _WIDEST * deviation + np.ptp(offset):
             warn(
                 f"The pixels of X go from {low:.3g} to {high:.3g}, but in fit they had a mean of "
                 f"{offset.mean():.3g} and a deviation of {deviation:.3g}. Is one in bytes, and the "
                 "other divided by 255?"
             )
-
-    def _exported_rows(self, X: Table) -> Iterator[FloatArray]:
-        return (core.Rows(X[rows]).read() for rows in blocks_to_export(X, 16))
 
     def _pooled(self, inputs: Operation) -> Operation:
         parts = self._map.parts

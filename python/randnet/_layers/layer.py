@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
-from sklearn.utils import Tags
+from sklearn.utils import Tags, gen_batches
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,7 +19,7 @@ from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
 from randnet._data.targets import encode_classes, encode_values
 from randnet._graph.operations import Operation
-from randnet._layers.text_inputs import TextInputs
+from randnet._layers.table_operations import TextInputs
 from randnet._runtime import core
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.memory import require_memory
@@ -58,6 +58,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     _maps: ClassVar[tuple[str, ...]]  # the kinds of feature map that it makes
     _form: ClassVar[Form] = NUMBERS
     _learns_from_sample: ClassVar[bool] = False  # and so wants a large one
+    _rows_exported_at_once: ClassVar[int] = 512
     # A kind of layer lists, at UNITS, any fitted values that its map does not hold.
     _stored: ClassVar = {"_map": Field(_read_map, _write_map, "units")}
     _map: core.FeatureMap
@@ -82,10 +83,12 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def _exported_rows(self, X: Table) -> Iterator[FloatArray]:
         """Checked rows as the inputs of `_operations`, a few at a time."""
-        return (core.Rows(X[rows]).read() for rows in blocks_to_export(X))
+        text = self._text_inputs()
+        for rows in gen_batches(X.shape[0], self._rows_exported_at_once):
+            yield text.coded(X, rows) if text else core.Rows(X[rows]).read()
 
     @property
-    def _exported_weights(self) -> float:
+    def _n_weights(self) -> float:
         return self._map.multiply_adds
 
     def _input_statistics(self) -> FloatArray:
@@ -116,10 +119,8 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """The same for checked rows that are predicted or transformed."""
 
     def _check_columns(self, summary: Summary) -> None:
-        if summary.inputs != self._map.inputs:
-            raise ValueError(
-                f"X has {summary.inputs} features, but layer takes {self._map.inputs}."
-            )
+        if summary.inputs != (own := self._map.inputs):
+            raise ValueError(f"X has {summary.inputs} features, but layer takes {own}.")
 
     def fit(self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Draw the layer to suit X. Only a layer that is drawn from the targets uses y."""
@@ -146,11 +147,8 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def transform(self, X: Table) -> Any:
         """The hidden activations: float32 for float32 input, and float64 for any other."""
-        if (device := Device.of(X)) is not None:
-            return self._transform_on(device, X)
-        return self._transform(X, as_trained=False)
-
-    def _transform_on(self, device: Device, X: Any) -> Any:
+        if (device := Device.of(X)) is None:
+            return self._transform(X, as_trained=False)
         inputs = Operation(self._fitted_map.inputs)
         require_device_rows(device, self, X)
         with device.memory():
@@ -179,16 +177,14 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _sample_from(
         self, context: core.Context, source: Source, always: bool = False
     ) -> Sample | None:
-        is_needed = always or (
-            not self.__sklearn_is_fitted__() and self._needs_sample(source.summary)
-        )
-        return source.sample(context, is_large=self._wants_large_sample) if is_needed else None
+        if always or (not self.__sklearn_is_fitted__() and self._needs_sample(source.summary)):
+            return source.sample(context, is_large=self._wants_large_sample)
+        return None
 
     def _importances(self, readout: FloatArray, n_jobs: int | None) -> FloatArray:
         fitted = self._fitted_map
-        require_memory(
-            24 * fitted.multiply_adds, "Ranking the columns", "Use fewer hidden units (n_hidden)."
-        )
+        remedy = "Use fewer hidden units (n_hidden)."
+        require_memory(24 * self._n_weights, "Ranking the columns", remedy)
         with computing(n_jobs) as context:
             sizes = fitted.sensitivities(context, readout, self._input_statistics())
         if not sizes.size:
@@ -224,6 +220,8 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _n_features_out(self) -> int:
         return self._fitted_map.width
 
+    n_hidden_ = _n_features_out  # unless a kind of layer has features besides its units
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_map" in vars(self)
 
@@ -239,15 +237,6 @@ def tag_inputs(tags: Tags, form: Form) -> None:
     inputs = tags.input_tags
     inputs.allow_nan, inputs.sparse = form is CELLS, form is NUMBERS
     inputs.two_d_array, inputs.three_d_array = 2 in form.dimensions, 3 in form.dimensions
-
-
-def blocks_to_export(X: Table, rows: int = 512) -> Iterator[slice]:
-    return (slice(first, first + rows) for first in range(0, X.shape[0], rows))
-
-
-def map_part(name: str) -> Any:
-    """A read-only attribute of a layer, for one of the parts of its map."""
-    return property(lambda layer: layer._fitted_map.parts[name])
 
 
 def identity_map(width: int) -> core.FeatureMap:

@@ -11,7 +11,7 @@ from randnet._data.inputs import FloatArray
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._graph.operations import Operation
-from randnet._layers.layer import UNITS, Layer, map_part
+from randnet._layers.layer import UNITS, Layer
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import (
@@ -37,6 +37,11 @@ _DRAWS = (*_INDEPENDENT, "orthogonal", "hadamard", "pairs")
 _SCALINGS = ("standard", "global", "mixed", "minmax", None)
 # Rows this many times longer than those that fixed the scaling saturate most units.
 _FAR_OUT_OF_SCALE = 5
+
+
+def _map_part(name: str) -> Any:
+    """A read-only attribute of a layer, for one of the parts of its map."""
+    return property(lambda layer: layer._fitted_map.parts[name])
 
 
 @takes_parameters
@@ -120,9 +125,9 @@ class RandomLayer(RandomParameters, Layer):
     # The inputs' means and deviations, under their stored name. A layer from before 0.3 has none.
     _spread: FloatArray | None = None
 
-    bias_: FloatArray = map_part("bias")
-    input_offset_: FloatArray = map_part("offset")
-    input_scale_: FloatArray = map_part("scale")
+    bias_: FloatArray = _map_part("bias")
+    input_offset_: FloatArray = _map_part("offset")
+    input_scale_: FloatArray = _map_part("scale")
 
     @property
     def weights_(self) -> FloatArray:

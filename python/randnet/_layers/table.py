@@ -1,19 +1,18 @@
 """The table layer: kernel units and rules, drawn where the targets say that they matter."""
 
-from collections.abc import Iterator
 from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
 
 from randnet._data.cells import cells_of_texts, check_kinds
-from randnet._data.inputs import CELLS, FloatArray, Table
+from randnet._data.inputs import CELLS
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._graph.operations import Operation
 from randnet._layers import table_operations
-from randnet._layers.layer import UNITS, Layer, blocks_to_export
-from randnet._layers.text_inputs import TextInputs
+from randnet._layers.layer import UNITS, Layer
+from randnet._layers.table_operations import TextInputs
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import (
@@ -69,16 +68,8 @@ class TableLayer(Layer):
 
     _maps = ("table",)
     _form = CELLS
-    _learns_from_sample = True
+    _uses_targets = _learns_from_sample = True
     _stored: ClassVar = {"_texts": TEXTS.at(UNITS), "_rows": integer(1, 2**31 - 1).at(UNITS)}
-
-    @property
-    def n_hidden_(self) -> int:
-        return self._fitted_map.width
-
-    @property
-    def _uses_targets(self) -> bool:
-        return True
 
     def _takes_for_classes(self, y: Any) -> bool:
         if not super()._takes_for_classes(y):
@@ -125,10 +116,6 @@ class TableLayer(Layer):
 
     def _text_inputs(self) -> TextInputs:
         return table_operations.text_inputs(self._map.parts, self._column_kinds, self._texts)
-
-    def _exported_rows(self, X: Table) -> Iterator[FloatArray]:
-        text = self._text_inputs()
-        return (text.coded(X, rows) for rows in blocks_to_export(X))
 
     def _operations(self, inputs: Operation) -> Operation:
         return table_operations.describe(self._map.parts, inputs, self._text_inputs())

@@ -5,16 +5,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from randnet._data.cells import Kinds, cells_of_texts
+from randnet._data.cells import Cells, Kinds, cells_of_texts
 from randnet._data.inputs import FloatArray
 from randnet._graph.operations import Operation
-from randnet._layers.text_inputs import TextInputs
 from randnet._runtime import core
 
 Parts = dict[str, Any]
 
 _LINE, _OUT_OF_FOLD = 0, 2
 _MISSING_TEXTS = ("", "NaN", "nan")
+
+
+class TextInputs(NamedTuple):
+    """In `columns`, an input is the position of a text among `texts`, or -1. NaN is missing."""
+
+    columns: list[int]
+    texts: list[str]  # sorted
+
+    def coded(self, table: Cells, rows: slice) -> FloatArray:
+        X = np.column_stack([column[rows] for column in table.cell_columns]).astype(np.float64)
+        codes = {cell: code for code, cell in enumerate(cells_of_texts(self.texts).tolist())}
+        for k in self.columns:
+            X[:, k] = [cell if np.isnan(cell) else codes.get(cell, -1) for cell in X[:, k].tolist()]
+        return np.where(np.isfinite(X) & (X >= core.FIRST_TEXT_CELL), np.nan, X)
 
 
 class _Curve(NamedTuple):
@@ -34,10 +47,8 @@ def _curves(parts: Parts) -> Iterator[_Curve]:
             int(column), kind == _LINE, period, knots[:count], values[:size].reshape(-1, width)
         )
         # An out-of-fold lookup's further tables serve only training.
-        knots, values = (
-            knots[count:],
-            values[size * (core.TABLE_PARTS if kind == _OUT_OF_FOLD else 1) :],
-        )
+        tables = core.TABLE_PARTS if kind == _OUT_OF_FOLD else 1
+        knots, values = knots[count:], values[size * tables :]
 
 
 def _text_columns(parts: Parts, kinds: Sequence[int]) -> list[int]:

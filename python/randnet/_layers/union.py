@@ -13,7 +13,7 @@ from randnet._data.source import Summary
 from randnet._graph.operations import Operation
 from randnet._layers.given import form_taken_by, layer_from
 from randnet._layers.layer import Layer
-from randnet._layers.text_inputs import TextInputs
+from randnet._layers.table_operations import TextInputs
 from randnet._runtime import core
 from randnet._runtime.parameters import (
     SEED,
@@ -189,8 +189,8 @@ class LayerUnion(Layer):
         return next(layer for layer in self.layers_ if layer._form is self._form)._exported_rows(X)
 
     @property
-    def _exported_weights(self) -> float:
-        return sum(layer._exported_weights for layer in self.layers_)
+    def _n_weights(self) -> float:
+        return sum(layer._n_weights for layer in self.layers_)
 
 
 def _require_numbers(peaks: FloatArray, names: Any) -> None:

@@ -5,16 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.inputs import NUMBERS, Table, form_of
-from randnet._estimators.model import Model
 from randnet._graph.interpreter import Program, with_wide_inputs
 from randnet._graph.operations import Operation
 from randnet._io.atomic import PathLike, replacing
 from randnet._io.export import c_header
-from randnet._io.export.network import layer_of, network_of, outputs_on
-from randnet._layers.layer import Layer
+from randnet._io.export.network import check_model, layer_of, network_of, outputs_on
 
 if TYPE_CHECKING:
     import onnx
@@ -143,11 +140,7 @@ def to_torch(model: BaseEstimator) -> Any:
         `transform`. It also has `predict_proba`, and `predict`, which gives a class as its position
         in `classes_`. Its weights are float64 buffers on the CPU; `.to(...)` moves or narrows them.
     """
-    if not isinstance(model, Model | Layer):
-        raise TypeError(
-            f"to_torch takes an ELM, a readout or a layer, but got a {type(model).__name__}."
-        )
-    check_is_fitted(model)
+    check_model(model, "to_torch")
     if form_of(model) is not NUMBERS:
         raise ValueError("to_torch takes only the plain layer. Use to_onnx for the others.")
     if not (find_spec("torch") and find_spec("array_api_compat")):

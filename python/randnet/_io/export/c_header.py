@@ -3,15 +3,14 @@
 import re
 import string
 from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib import resources
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from randnet._data.targets import Classes, Labels
-from randnet._graph.operations import Array, largest_log_odds, narrowed
-from randnet._io.export import c_templates as templates
-from randnet._io.export.c_head import CHead
+from randnet._graph.operations import Array, Operation, largest_log_odds, narrowed, steps_to
 from randnet._io.export.c_layer import CLayer
 from randnet._io.export.network import Network, class_texts
 from randnet._runtime import core
@@ -21,7 +20,18 @@ from randnet._runtime.config import __version__
 _PLAIN_BYTES = frozenset(
     (string.ascii_letters + string.digits + " !#%&'()+,-./:;<=>[]^_|").encode()
 )
-_A_LINE = 4
+
+
+@cache
+def _templates() -> dict[str, str]:
+    """The file's opening comment explains its marks."""
+    text = (resources.files("randnet._io.export") / "c_parts.h.in").read_text("ascii")
+    templates: dict[str, str] = {}
+    for part in text.split("\n//@ ")[1:]:
+        key, *lines = part.splitlines()
+        lines = [templates[line[4:]] if line.startswith("//+ ") else line for line in lines]
+        templates[key] = "\n".join(line for line in lines if line and not line.startswith("//"))
+    return templates
 
 
 def string_literal(text: str) -> str:
@@ -32,7 +42,7 @@ def string_literal(text: str) -> str:
     return f'"{"".join(escaped)}"'
 
 
-def _lines(items: Sequence[str], each: int = _A_LINE) -> str:
+def _lines(items: Sequence[str], each: int = 4) -> str:
     rows = (", ".join(items[first : first + each]) for first in range(0, len(items), each))
     return ",\n".join(f"    {row}" for row in rows)
 
@@ -41,31 +51,35 @@ class _Header:
     def __init__(self, network: Network, name: str) -> None:
         self._network, self._name = network, name
         self._is_single = network.dtype == np.float32
-        self._suffix = "f" if self._is_single else ""
+        self._common = {
+            "name": name,
+            "NAME": name.upper(),
+            "f": "f" if self._is_single else "",
+            "bound": largest_log_odds(not self._is_single),
+            "rate": core.CURVE_RATE,
+        }
 
     def parts(self) -> Iterator[str]:
         network = self._network
         yield self._fill(
-            templates.OPENING,
+            "opening",
             estimator=re.sub(r"[^A-Za-z0-9_]", "_", network.estimator),
             version=__version__,
-            failures=templates.OF_CELLS if network.text else templates.OF_NUMBERS,
+            failures=self._fill("of_cells" if network.text else "of_numbers"),
             real="float" if self._is_single else "double",
             digits="FLT_MANT_DIG < 24" if self._is_single else "DBL_MANT_DIG < 53",
         )
         if network.is_of_series:
             length = network.case_shape[-1]
             limits = {"shortest": core.SHORTEST_SERIES, "longest": core.LONGEST_SERIES}
-            yield self._fill(
-                templates.SERIES, length=length, channels=network.inputs // length, **limits
-            )
+            yield self._fill("series", length=length, channels=network.inputs // length, **limits)
         else:
             yield self._define("N_INPUTS", network.inputs)
-        if network.feature_names is not None and not network.is_of_series:
+        if network.feature_names and not network.is_of_series:
             yield self._names("feature", "N_INPUTS", network.feature_names)
         if (text := network.text) and text.columns:
             yield self._fill(
-                templates.TEXT_CODE,
+                "text_code",
                 columns=", ".join(map(str, text.columns)),
                 count=len(text.texts),
                 texts=_lines([string_literal(level) for level in text.texts], 1),
@@ -75,26 +89,21 @@ class _Header:
         features = {"preparation": layer.preparation(), "feature": layer.feature()}
         yield self._define("N_OUTPUTS", network.values.width)
         if network.targets is None:
-            yield self._fill(templates.TRANSFORM, **features)
+            yield self._fill("transform", **features)
         else:
             yield from self._head(features)
-        yield self._fill(templates.CLOSING)
+        yield self._fill("closing")
 
-    def _fill(self, template: str, **values: Any) -> str:
-        common = {"name": self._name, "NAME": self._name.upper(), "f": self._suffix}
-        common |= {
-            "bound": str(largest_log_odds(not self._is_single)),
-            "rate": str(core.CURVE_RATE),
-        }
-        return string.Template(template).substitute(common, **values)
+    def _fill(self, key: str, **values: Any) -> str:
+        return string.Template(_templates()[key]).substitute(self._common, **values)
 
     def _define(self, macro: str, value: int) -> str:
-        return f"#define {self._name.upper()}_{macro} {value}\n"
+        return f"#define {self._name.upper()}_{macro} {value}"
 
     def _names(self, what: str, count: str, texts: list[str]) -> str:
         literals = _lines([string_literal(text) for text in texts], 1)
         macro = f"{self._name.upper()}_{count}"
-        return self._fill(templates.TEXT, what=what, count=macro, texts=literals)
+        return self._fill("text", what=what, count=macro, texts=literals)
 
     def _numbers(self, values: Array) -> str:
         if values.dtype.kind != "f":
@@ -115,28 +124,43 @@ class _Header:
             body = ",\n".join(f"   {{{self._numbers(row).lstrip()}}}" for row in array)
         shape = "".join(f"[{size}]" for size in array.shape)
         kind = f"{self._name}_real" if array.dtype.kind == "f" else "long"
-        return f"static const {kind} {self._name}_{key}_{shape} = {{\n{body}\n}};\n"
+        return f"static const {kind} {self._name}_{key}_{shape} = {{\n{body}\n}};"
 
     def _head(self, features: dict[str, str]) -> Iterator[str]:
-        network, functions = self._network, templates.METHODS
+        network, variants = self._network, {}
         if isinstance(network.targets, Classes):
             yield from self._classes(network.targets.names)
-            functions = functions | {"predict": templates.PREDICT_CLASS}
+            variants = {"predict": "predict_class"}
         elif isinstance(network.targets, Labels):
-            functions = functions | {"predict": templates.PREDICT_LABELS}
-        head = CHead([*network.outputs.values()], network.features, self._fill, self._array)
-        yield from head.definitions(features)
+            variants = {"predict": "predict_labels"}
+        _, *steps = steps_to(*network.outputs.values(), start=network.features)
+        for number, step in enumerate(steps):
+            for key, values in step.arrays.items():
+                yield self._array(f"{key}{number}", values)
+            if step.name == "readout":
+                body = self._readout(number, step, features)
+            else:
+                (source,) = step.sources
+                sizes = {"width": source.width, "length": step.length}
+                body = self._fill(step.name, number=number, source=steps.index(source), **sizes)
+            yield self._fill("row", number=number, body=body)
         for method, step in network.outputs.items():
-            yield self._fill(functions[method], number=head.numbers[step])
+            yield self._fill(variants.get(method, method), number=steps.index(step))
 
-    def _classes(self, classes: NDArray[Any]) -> Iterator[str]:
+    def _readout(self, number: int, step: Operation, features: dict[str, str]) -> str:
+        length, rank = step.arrays["left"].shape
+        sizes = {"number": number, "length": length, "rank": rank, "width": step.width}
+        score = self._fill("factored_score" if "right" in step.arrays else "whole_score", **sizes)
+        return self._fill("readout", score=score, **sizes, **features)
+
+    def _classes(self, classes: Array) -> Iterator[str]:
         yield self._define("N_CLASSES", len(classes))
         yield self._names("class", "N_CLASSES", class_texts(classes))
         if classes.dtype.kind in "biuf":
             values = [int(value) for value in classes]  # a float class is a whole number
             if all(abs(value) < 2**63 for value in values):
                 literals = _lines([f"{value}LL" for value in values])
-                yield self._fill(templates.CLASS_VALUE, values=literals)
+                yield self._fill("class_value", values=literals)
 
 
 def build(network: Network, name: str) -> str:
@@ -144,4 +168,4 @@ def build(network: Network, name: str) -> str:
         raise ValueError(f"name must be a C identifier that starts with a letter; got {name!r}.")
     if network.case_shape and not network.is_of_series:
         raise ValueError("to_c does not take an image layer. Use to_onnx.")
-    return "\n".join(_Header(network, name).parts())
+    return "\n\n".join(_Header(network, name).parts()) + "\n"

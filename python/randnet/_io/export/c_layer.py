@@ -5,9 +5,7 @@ Only a row that each entry reads much of is kept in memory, so the features them
 
 from collections.abc import Callable, Iterator
 
-from randnet._data.inputs import FloatArray
-from randnet._graph.operations import LARGEST_KEY, Operation, steps_to
-from randnet._io.export import c_templates as templates
+from randnet._graph.operations import LARGEST_KEY, Array, Operation, steps_to
 from randnet._runtime import core
 
 _READ_WHOLE_ROWS = ("project", "kernel", "rules")
@@ -17,7 +15,7 @@ class CLayer:
     """`fill` completes a template, and `array` defines a constant array."""
 
     def __init__(
-        self, result: Operation, fill: Callable[..., str], array: Callable[[str, FloatArray], str]
+        self, result: Operation, fill: Callable[..., str], array: Callable[[str, Array], str]
     ) -> None:
         self._fill, self._array = fill, array
         self._steps = steps_to(result)
@@ -36,18 +34,18 @@ class CLayer:
             if step.sources:
                 for key, values in step.arrays.items():
                     yield self._array(f"{key}{number}", values.T)
-                yield self._fill(templates.STEP, number=number, body=self._body(number, step))
+                yield self._fill("step", number=number, body=self._body(number, step))
 
     def preparation(self) -> str:
         """The statements that must come before any use of `feature`."""
         loops = (
-            self._fill(templates.HOLD, place=place, width=step.width, value=self._call(step, "j"))
+            self._fill("hold", place=place, width=step.width, value=self._call(step, "j"))
             for step, place in self._places.items()
         )
         if len(self._steps) == 1:
             return ""
-        size = self._fill(templates.SERIES_WORK) if self._has_series else 1
-        return self._fill(templates.HELD, size=f"{self._held} + {size}") + "".join(loops)
+        size = self._fill("series_work") if self._has_series else 1
+        return "\n".join([self._fill("held", size=f"{self._held} + {size}"), *loops])
 
     def feature(self) -> str:
         """The expression for feature j."""
@@ -58,10 +56,10 @@ class CLayer:
             return self._joined(step.sources)
         source = step.sources[0]
         return self._fill(
-            templates.LAYER_OPERATIONS[step.name],
+            step.name,
             number=number,
             width=source.width,
-            length=len(next(iter(step.arrays.values()), ())),
+            length=step.length,
             largest_key=LARGEST_KEY,
             largest_level=core.LARGEST_LEVEL,
             free=self._held,
@@ -74,12 +72,12 @@ class CLayer:
         lines, first = [], 0
         for number, source in enumerate(sources, start=1):
             test = f"if (j < {first + source.width}) " if number < len(sources) else ""
-            lines.append(f"  {test}return {self._entry(source, f'j - {first}')};\n")
+            lines.append(f"  {test}return {self._entry(source, f'j - {first}')};")
             first += source.width
-        return "".join(lines)
+        return "\n".join(lines)
 
     def _call(self, step: Operation, index: str) -> str:
-        return self._fill(templates.CALL, number=self._numbers[step], index=index)
+        return self._fill("call", number=self._numbers[step], index=index)
 
     def _entry(self, step: Operation, index: str) -> str:
         if step in self._places:

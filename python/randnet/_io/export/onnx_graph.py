@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import onnx
@@ -27,15 +28,18 @@ _OUTPUT_NAMES = {
 }
 
 
-def build(network: Network) -> onnx.ModelProto:
+def build(*networks: Network) -> onnx.ModelProto:
+    """One graph, in which each network reads the features of the one before it."""
+    first, network = networks[0], networks[-1]
     graph = Graph(network.dtype)
-    results: dict[Operation, Value] = {}
-    for step in steps_to(*network.outputs.values()):
-        if step.sources:
+    rows, results = _inputs(graph, first), dict[Operation, Value]()
+    for part in networks:
+        inputs, *steps = steps_to(*part.outputs.values())
+        results[inputs] = rows
+        for step in steps:
             sources = (results[source] for source in step.sources)
             results[step] = PRIMITIVES[step.name](graph, *sources, **step.arrays)
-        else:
-            results[step] = _inputs(graph, network)
+        rows = results[part.values]
     for method, step in network.outputs.items():
         columns = () if step.is_flat else (step.width,)
         if method == "predict" and isinstance(network.targets, Classes):
@@ -44,12 +48,13 @@ def build(network: Network) -> onnx.ModelProto:
             graph.output("label", results[step], *columns, dtype=np.int64)
         else:
             graph.output(_OUTPUT_NAMES[method], results[step], *columns)
-    require_size(sum(array.nbytes for array in graph.constants.values()))
+    if (size := sum(array.nbytes for array in graph.constants.values())) > _LARGEST_MESSAGE:
+        raise ValueError(f"The weights take {size / 2**30:.1f} GiB, but an ONNX file holds 2 GiB.")
     opsets = {"": OPSET} | {node.domain: _ML_OPSET for node in graph.nodes if node.domain}
     model = helper.make_model(
         helper.make_graph(
             graph.nodes,
-            network.estimator,
+            network.estimator if network is first else "Pipeline",
             graph.inputs,
             graph.outputs,
             [numpy_helper.from_array(array, name) for name, array in graph.constants.items()],
@@ -60,8 +65,8 @@ def build(network: Network) -> onnx.ModelProto:
         producer_version=__version__,
     )
     names: dict[str, Sequence[object] | None] = {
-        "feature_names": network.feature_names,
-        "text_columns": network.text.columns if network.text else None,
+        "feature_names": first.feature_names,
+        "text_columns": first.text.columns if first.text else None,
     }
     if isinstance(network.targets, Classes):
         names["classes"] = class_texts(network.targets.names)
@@ -69,9 +74,15 @@ def build(network: Network) -> onnx.ModelProto:
     return model
 
 
-def require_size(size: int) -> None:
-    if size > _LARGEST_MESSAGE:
-        raise ValueError(f"The weights take {size / 2**30:.1f} GiB, but an ONNX file holds 2 GiB.")
+def build_steps(steps: Sequence[Any], precision: str) -> onnx.ModelProto:
+    """Of randnet's own steps of a Pipeline."""
+    networks = [Network(step, precision) for step in steps]
+    if any(network.text and network.text.columns for network in networks):
+        raise ValueError(
+            "A Pipeline is exported for numbers, but its table layer reads text. Export that "
+            "model by itself."
+        )
+    return build(*networks)
 
 
 def _inputs(graph: Graph, network: Network) -> Value:

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
 from onnx import helper
 
 from randnet._graph.operations import Array, narrowed
@@ -60,7 +59,7 @@ class Graph:
     def __init__(self, dtype: np.dtype[Any]) -> None:
         self.dtype = dtype
         self.nodes: list[onnx.NodeProto] = []
-        self.constants: dict[str, NDArray[Any]] = {}
+        self.constants: dict[str, Array] = {}
         self.inputs: list[onnx.ValueInfoProto] = []
         self.outputs: list[onnx.ValueInfoProto] = []
 
@@ -81,9 +80,13 @@ class Graph:
         return Value(self, name)
 
     abs = _function("Abs")
+    asarray = _function("Identity")
+    equal = _function("Equal")
     exp = _function("Exp")
     floor = _function("Floor")
     isnan = _function("IsNaN")
+    logical_and = _function("And")
+    matmul = _function("MatMul")
     round = _function("Round")
     sin = _function("Sin")
     sqrt = _function("Sqrt")
@@ -103,6 +106,12 @@ class Graph:
 
     def max(self, values: Value, axis: int, keepdims: bool = False) -> Value:
         return self.apply("ReduceMax", values, axes=[axis], keepdims=int(keepdims))
+
+    def mean(self, values: Value, axis: int, keepdims: bool = False) -> Value:
+        return self.apply("ReduceMean", values, axes=[axis], keepdims=int(keepdims))
+
+    def reshape(self, values: Value, shape: Sequence[int]) -> Value:
+        return self.apply("Reshape", values, np.array(shape, np.int64))
 
     def sum(self, values: Value, axis: int, keepdims: bool = False) -> Value:
         return self.apply("ReduceSum", values, np.array([axis], np.int64), keepdims=int(keepdims))

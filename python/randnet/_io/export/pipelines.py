@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from randnet._data.inputs import Table
 from randnet._estimators.model import Model
 from randnet._estimators.rival import Rival
-from randnet._io.export import onnx_steps
+from randnet._io.export import onnx_graph
 from randnet._io.export.rounding import Results, require_close, require_rows
 from randnet._layers.layer import Layer
 from randnet._runtime.parameters import check_parameter
@@ -45,7 +45,7 @@ def build(pipeline: Pipeline, precision: str, check_on: Table | None) -> onnx.Mo
     if foreign:
         converted = skl2onnx_bridge.convert(pipeline, precision)
     else:
-        converted = onnx_steps.chain(steps, np.dtype(precision))
+        converted = onnx_graph.build_steps(steps, precision)
     if precision == "float32":
         _check_rounding(pipeline, converted, require_rows(check_on))
     return converted
@@ -77,25 +77,15 @@ def _check_rounding(pipeline: Pipeline, converted: onnx.ModelProto, X: Table) ->
     rows = X.toarray() if hasattr(X, "toarray") else np.asarray(X)
     evaluator = ReferenceEvaluator(converted)
     with np.errstate(all="ignore"):  # an overflow fails the check
-        outputs = dict(
-            zip(
-                evaluator.output_names,
-                evaluator.run(None, {"X": rows.astype(np.float32)}),
-                strict=True,
-            )
-        )
+        arrays: Any = evaluator.run(None, {"X": rows.astype(np.float32)})
+    outputs = dict(zip(evaluator.output_names, arrays, strict=True))
+    has_units = hasattr(pipeline, "predict")
     if "label" in outputs:
         chances = pipeline.predict_proba(X) if hasattr(pipeline, "predict_proba") else None
+        labels = outputs["label"].astype(pipeline.classes_.dtype)
         wanted = Results(None, pipeline.predict(X).astype(str), chances)
-        found = Results(
-            None,
-            outputs["label"].astype(pipeline.classes_.dtype).astype(str),
-            outputs.get("probabilities"),
-        )
+        found = Results(None, labels.astype(str), outputs.get("probabilities"))
     else:
-        values = np.asarray(
-            pipeline.predict(X) if hasattr(pipeline, "predict") else pipeline.transform(X)
-        )
-        wanted = Results(values.reshape(len(rows), -1))
-        found = Results(outputs[evaluator.output_names[0]].reshape(len(rows), -1))
-    require_close([(wanted, found)], has_units=hasattr(pipeline, "predict"))
+        values = np.asarray(pipeline.predict(X) if has_units else pipeline.transform(X))
+        wanted, found = (Results(array.reshape(len(rows), -1)) for array in (values, arrays[0]))
+    require_close([(wanted, found)], has_units)

@@ -40,10 +40,8 @@ def require_close(blocks: Iterable[tuple[Results, Results]], has_units: bool) ->
             lows.append(wanted.values.min(axis=0))
             highs.append(wanted.values.max(axis=0))
         if wanted.labels is not None:
-            flips, labels = (
-                flips + np.sum(found.labels != wanted.labels),
-                labels + wanted.labels.size,
-            )
+            flips += np.sum(found.labels != wanted.labels)
+            labels += wanted.labels.size
         if wanted.probabilities is not None:
             chances.append(np.abs(found.probabilities - wanted.probabilities).max())
     if errors:

@@ -10,13 +10,17 @@ from skl2onnx.common.data_types import guess_data_type, guess_numpy_type
 from sklearn.pipeline import Pipeline
 
 from randnet._data.inputs import case_shape
-from randnet._io.export import onnx_graph, onnx_steps
+from randnet._estimators.elm import ELMClassifier, ELMRegressor
+from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
+from randnet._io.export import onnx_graph
+from randnet._layers import layer_kinds
 
 _ALIAS = "RandNet"
+_MODELS = ELMClassifier, ELMRegressor, ReadoutClassifier, ReadoutRegressor
 
 
 def register() -> None:
-    for kind in onnx_steps.own_kinds():
+    for kind in (*_MODELS, *layer_kinds().values()):
         skl2onnx.update_registered_converter(
             kind, _ALIAS, lambda operator: None, _splice, parser=_declare
         )
@@ -25,7 +29,7 @@ def register() -> None:
 def convert(pipeline: Pipeline, precision: str) -> onnx.ModelProto:
     rows = np.zeros((1, *(case_shape(pipeline[0]) or [pipeline.n_features_in_])), precision)
     last = pipeline[-1]
-    is_foreign_classifier = hasattr(last, "classes_") and type(last) not in onnx_steps.own_kinds()
+    is_foreign_classifier = hasattr(last, "classes_") and type(last) not in _MODELS
     options = {id(last): {"zipmap": False}} if is_foreign_classifier else None
     try:
         converted: onnx.ModelProto = skl2onnx.to_onnx(
@@ -37,8 +41,8 @@ def convert(pipeline: Pipeline, precision: str) -> onnx.ModelProto:
 
 
 def _graph_for(model: Any, inputs: Any) -> onnx.GraphProto:
-    dtype = np.float64 if guess_numpy_type(inputs[0].type) == np.float64 else np.float32
-    return onnx_steps.convert(model, np.dtype(dtype)).graph
+    precision = "float64" if guess_numpy_type(inputs[0].type) == np.float64 else "float32"
+    return onnx_graph.build_steps([model], precision).graph
 
 
 def _declare(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
@@ -48,10 +52,8 @@ def _declare(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) ->
         tensor = output.type.tensor_type
         shape = [None, *(side.dim_value for side in tensor.shape.dim[1:])]
         example = np.zeros(1, helper.tensor_dtype_to_np_dtype(tensor.elem_type))
-        kind = type(
-            guess_data_type(example.astype(str) if example.dtype == object else example)[0][1]
-        )(shape)
-        operator.outputs.append(scope.declare_local_variable(output.name, kind))
+        _, kind = guess_data_type(example.astype(str) if example.dtype == object else example)[0]
+        operator.outputs.append(scope.declare_local_variable(output.name, type(kind)(shape)))
     return operator.outputs
 
 

@@ -18,6 +18,7 @@ from randnet._estimators.src import SRCClassifier
 from randnet._io.storage.parameters import read_parameters, write_parameters
 from randnet._layers import layer_kinds
 from randnet._layers.layer import Layer
+from randnet._runtime.parameters import COUNT
 from randnet._state.fields import Fields, declared, read_fields, write_fields
 from randnet._state.kinds import Estimators
 from randnet._state.labels import read_strings
@@ -133,12 +134,9 @@ def _read_inputs(section: Section, model: Any) -> None:
     form = form_of(model)
     if form in (SERIES, IMAGES):
         shape = getattr(model, form.attribute)
-        is_shape = len(shape) + 1 in form.dimensions and all(
-            type(n) is int and n > 0 for n in shape
-        )
-        inputs.require(
-            is_shape and math.prod(shape) == model.n_features_in_, form.field, "is wrong"
-        )
+        are_sides = len(shape) + 1 in form.dimensions and all(map(COUNT.accepts, shape))
+        fits = are_sides and math.prod(shape) == model.n_features_in_
+        inputs.require(fits, form.field, "is wrong")
     if "kinds" in inputs:
         kinds = model._column_kinds
         are_sets = all(type(kind) is int and 0 <= kind < 2 * max(Kinds) for kind in kinds)
