@@ -21,7 +21,7 @@ def _is_tensor(array: Any) -> bool:
 
 
 def is_foreign(array: Any) -> bool:
-    is_ours = isinstance(array, np.ndarray | np.generic)
+    is_ours = isinstance(array, (np.ndarray, np.generic))  # a union is slow to make
     return not is_ours and (hasattr(array, "__array_namespace__") or _is_tensor(array))
 
 

@@ -79,7 +79,13 @@ class Program:
                 rows = results[number] = call(*map(results.get, sources))
             return rows
 
-        return run
+        def run_chain(rows: Any) -> Any:
+            """A head never branches, and this spares a one-row prediction the table of results."""
+            for _, call, _ in calls:
+                rows = call(rows)
+            return rows
+
+        return run_chain if all(len(sources) == 1 for *_, sources in calls) else run
 
 
 def evaluate(result: Operation, rows: Array, start: Operation | None = None) -> Array:
