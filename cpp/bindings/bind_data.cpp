@@ -1,6 +1,7 @@
 #include <map>
 
 #include "bindings/bindings.hpp"
+#include "data/class_totals.hpp"
 #include "data/column_statistics.hpp"
 #include "data/dataset.hpp"
 #include "data/fading.hpp"
@@ -118,6 +119,12 @@ void bind_data(py::module_& module) {
   module.def("fade", [](Vector weights, double half_life) {
     FadedWeights faded = fade(std::move(weights), half_life);
     return std::pair(std::move(faded.weights), faded.earlier_factor);
+  });
+
+  module.def("class_totals", &class_totals, WithoutGil());
+  module.def("row_keys", [](const Dataset& data) {
+    const std::vector<std::uint64_t> keys = row_keys(Context(1), data);
+    return py::array_t<std::uint64_t>(std::ssize(keys), keys.data());
   });
 
   module.attr("LARGEST_VALUE") = kLargestValue;

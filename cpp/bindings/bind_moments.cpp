@@ -64,6 +64,16 @@ void bind_moments(py::module_& module) {
       },
       WithoutGil());
   module.def("accumulate_to_add", &accumulate_to_add, WithoutGil());
+  module.def(
+      "hold_rows",
+      [](RowMatrix features, RowMatrix targets, Vector weights, std::vector<std::uint64_t> keys) {
+        const Index size = weights.size();
+        require(features.rows() == size && targets.rows() == size && std::ssize(keys) == size,
+                "The rows' parts differ in length.");
+        return hold_rows(
+            {std::move(features), std::move(targets), std::move(weights), std::move(keys)});
+      },
+      WithoutGil());
   module.def("faded", &faded, WithoutGil());
   module.def("as_sums", &as_sums, WithoutGil());
   module.def("add", py::overload_cast<const Context&, const Moments&, const Moments&>(&add),
@@ -77,16 +87,18 @@ void bind_moments(py::module_& module) {
       },
       WithoutGil());
   module.def(
-      "forget",
+      "subtract_learned",
       [](const Context& context, const Features& features, const Moments& moments,
          const std::pair<Index, Vector>& held, const SampleIndex* sample,
-         const Dataset* sampled_rows, std::vector<std::string> class_names, bool targets_have_units,
-         const Dataset& data, const std::pair<Index, Vector>& taken) {
+         const Dataset* sampled_rows, const SampleIndex* incomplete,
+         std::vector<std::string> class_names, bool targets_have_units, const Dataset& data,
+         const Vector& taken) {
         const Knowledge known{moments,      {held.first, held.second}, sample,
-                              sampled_rows, std::move(class_names),    targets_have_units};
-        Remainder rest = forget(context, features, known, data, {taken.first, taken.second});
+                              sampled_rows, std::move(class_names),    targets_have_units,
+                              incomplete};
+        Remainder rest = forget(context, features, known, data, {data.rows(), taken});
         return std::tuple(std::move(rest.moments), rest.tally.rows, std::move(rest.tally.weights),
-                          std::move(rest.sample), rest.is_swamped);
+                          std::move(rest.sample), std::move(rest.incomplete), rest.is_swamped);
       },
       WithoutGil());
   module.def("rearrange_outputs", &rearrange_outputs, WithoutGil());

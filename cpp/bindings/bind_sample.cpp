@@ -51,7 +51,7 @@ void bind_sample(py::module_& module) {
       });
   module.def("strata_of", &strata_of, WithoutGil());
   module.def("draw_sample", &draw_sample, WithoutGil());
-  module.def("subtract_from_sample", &subtract_from_sample, WithoutGil());
+  module.def("sample_by_keys", &sample_by_keys, WithoutGil());
   module.def("add_samples", &add_samples, WithoutGil());
 }
 

@@ -80,6 +80,23 @@ void settle(SampleIndex& sample, std::optional<Index> most) {
   drop_beyond_limits(sample);
 }
 
+// Appends the rows of `part` that may be within the limits. They are numbered from `first`.
+void admit(SampleIndex& sample, const std::vector<std::uint64_t>& keys, const Dataset& part,
+           Index first) {
+  std::uint64_t highest = sample.limit;
+  for (const std::uint64_t own : sample.own_limits) highest = std::max(highest, own);
+  std::vector<Index> rows;
+  for (Index row = 0; row < part.rows(); ++row) {
+    if (keys[row] <= highest) rows.push_back(row);
+  }
+  const Dataset found = part.select(rows);
+  const std::vector<Index> strata = strata_of(found.targets);
+  const Vector weights = found.read_weights();
+  for (Index k = 0; k < found.rows(); ++k) {
+    sample.entries.push_back({keys[rows[k]], strata[k], weights[k], first + rows[k]});
+  }
+}
+
 SampleIndex combine_samples(const SampleIndex& a, const SampleIndex& b, double sign,
                             std::optional<Index> most) {
   require(a.own_limits.size() == b.own_limits.size(), "The samples differ in their strata.");
@@ -158,21 +175,18 @@ SampleIndex draw_sample(const Context& context, const Dataset& data, const Sampl
   SampleIndex sample{{}, like.limit, like.own_limits, like.sure_weight};
   for (Index first = 0; first < data.rows(); first += kHashedAtOnce) {
     const Dataset part = data.slice(first, kHashedAtOnce);
-    const std::vector<std::uint64_t> keys = row_keys(context, part);
-    std::uint64_t highest = sample.limit;
-    for (const std::uint64_t own : sample.own_limits) highest = std::max(highest, own);
-    std::vector<Index> rows;
-    for (Index row = 0; row < part.rows(); ++row) {
-      if (keys[row] <= highest) rows.push_back(row);
-    }
-    const Dataset found = part.select(rows);
-    const std::vector<Index> strata = strata_of(found.targets);
-    const Vector weights = found.read_weights();
-    for (Index k = 0; k < found.rows(); ++k) {
-      sample.entries.push_back({keys[rows[k]], strata[k], weights[k], first + rows[k]});
-    }
+    admit(sample, row_keys(context, part), part, first);
     settle(sample, most);
   }
+  return sample;
+}
+
+SampleIndex sample_by_keys(const std::vector<std::uint64_t>& keys, const Dataset& data,
+                           const SampleIndex& like, Index most) {
+  require(std::ssize(keys) == data.rows(), "Each row needs one key.");
+  SampleIndex sample{{}, like.limit, like.own_limits, like.sure_weight};
+  admit(sample, keys, data, 0);
+  settle(sample, most);
   return sample;
 }
 

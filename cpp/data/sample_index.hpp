@@ -60,6 +60,10 @@ struct SampleIndex {
 SampleIndex draw_sample(const Context& context, const Dataset& data, const SampleIndex& like,
                         std::optional<Index> most);
 
+// The same, for rows whose keys were made elsewhere. It does not read their inputs.
+SampleIndex sample_by_keys(const std::vector<std::uint64_t>& keys, const Dataset& data,
+                           const SampleIndex& like, Index most);
+
 // The rows of `b` count as following those of `a`.
 SampleIndex add_samples(const SampleIndex& a, const SampleIndex& b, Index most);
 

@@ -119,11 +119,8 @@ void subtract_moments(const Context& context, const Features& features, const Kn
   }
 }
 
-}  // namespace
-
-Remainder forget(const Context& context, const Features& features, const Knowledge& known,
-                 const Dataset& data, const Tally& taken) {
-  require((known.sample == nullptr) == (known.sampled_rows == nullptr), "A sample needs its rows.");
+Remainder forget_complete(const Context& context, const Features& features, const Knowledge& known,
+                          const Dataset& data, const Tally& taken) {
   Remainder rest;
   Tally& left = rest.tally;
   left = {known.tally.rows - taken.rows, weights_left(known, taken)};
@@ -135,6 +132,57 @@ Remainder forget(const Context& context, const Features& features, const Knowled
   const Index held_rows = rest.moments.rows ? rest.moments.rows->size() : 0;
   left.rows = left.weights.tail(1)[0] > 0 ? std::max(left.rows, held_rows) : 0;
   return rest;
+}
+
+// The moments lose the complete rows, the list of incomplete rows the others, and the sample both.
+Remainder forget_with_missing_targets(const Context& context, const Features& features,
+                                      const Knowledge& known, const Dataset& data,
+                                      const Tally& taken) {
+  const SampleIndex no_rows{{}, kAllKeys, {kAllKeys}};
+  const SampleIndex& held = known.incomplete != nullptr ? *known.incomplete : no_rows;
+  std::vector<bool> lacks_target(data.rows());
+  if (data.missing) {
+    data.missing->for_each_entry([&](Index row, Index, double) { lacks_target[row] = true; });
+  }
+  std::vector<Index> complete;
+  std::vector<Index> incomplete;
+  for (Index row = 0; row < data.rows(); ++row) {
+    (lacks_target[row] ? incomplete : complete).push_back(row);
+  }
+
+  Remainder rest;
+  if (complete.empty()) {
+    rest = {known.moments, known.tally};
+  } else {
+    const Dataset part = data.select(complete);
+    const Knowledge unsampled{known.moments, known.tally,       nullptr,
+                              nullptr,       known.class_names, known.targets_have_units};
+    rest = forget_complete(context, features, unsampled, part,
+                           {part.rows(), Vector::Constant(1, part.read_weights().sum())});
+  }
+  SampleIndex kept =
+      subtract_from_sample(context, held, data.select(incomplete), Vector::Constant(1, kInfinity));
+  if (known.sample != nullptr) {
+    double weight = known.moments.weight;
+    for (const SampleIndex::Entry& entry : held.entries) weight += entry.weight;
+    const double left = std::max(weight - taken.weights.tail(1)[0], 0.0);
+    rest.sample = subtract_from_sample(context, *known.sample, data, Vector::Constant(1, left));
+  }
+  const Index held_rows = kept.size() + (rest.moments.rows ? rest.moments.rows->size() : 0);
+  rest.tally.rows = std::max(known.tally.rows - taken.rows, held_rows);
+  if (kept.size() > 0) rest.incomplete = std::move(kept);
+  return rest;
+}
+
+}  // namespace
+
+Remainder forget(const Context& context, const Features& features, const Knowledge& known,
+                 const Dataset& data, const Tally& taken) {
+  require((known.sample == nullptr) == (known.sampled_rows == nullptr), "A sample needs its rows.");
+  const bool lacks_targets =
+      known.incomplete != nullptr || (data.missing && data.read_missing().any());
+  return lacks_targets ? forget_with_missing_targets(context, features, known, data, taken)
+                       : forget_complete(context, features, known, data, taken);
 }
 
 }  // namespace randnet

@@ -22,12 +22,15 @@ struct Knowledge {
   const Dataset* sampled_rows;
   std::vector<std::string> class_names;  // for errors
   bool targets_have_units;               // unlike 0/1 targets, whose sums cannot be swamped
+  // Every row that lacks a target, or null. The moments and the tally's weights leave these out.
+  const SampleIndex* incomplete = nullptr;
 };
 
 struct Remainder {
   Moments moments;
   Tally tally;
   std::optional<SampleIndex> sample;
+  std::optional<SampleIndex> incomplete;  // none if no such row is left
   // Whether the rows that went varied so much more than the rest that rounding may have spoiled it.
   bool is_swamped = false;
 };

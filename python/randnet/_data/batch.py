@@ -78,9 +78,12 @@ class Batch(Source):
     def moments(
         self, context: core.Context, features: core.Features, onto: core.Moments | None = None
     ) -> core.Moments:
+        data = self.dataset()
+        if self.is_incomplete is not None:
+            data = data.select(np.flatnonzero(~self.is_incomplete))
         if onto is None:
-            return core.accumulate(context, features, self.complete_rows())
-        return core.accumulate_to_add(context, features, self.complete_rows(), onto)
+            return core.accumulate(context, features, data)
+        return core.accumulate_to_add(context, features, data, onto)
 
     @cached_property
     def is_incomplete(self) -> NDArray[np.bool_] | None:
@@ -89,10 +92,6 @@ class Batch(Source):
             return None
         found = np.asarray(missing.any(axis=1))[self.positions(np.arange(self.summary.rows))]
         return found if found.any() else None
-
-    def complete_rows(self) -> core.Dataset:
-        data, is_incomplete = self.dataset(), self.is_incomplete
-        return data if is_incomplete is None else data.select(np.flatnonzero(~is_incomplete))
 
     def incomplete_rows(self, context: core.Context) -> Sample | None:
         if self.is_incomplete is None:

@@ -118,41 +118,21 @@ class DeviceBatch(Source):
     @cached_property
     def _keys(self) -> NDArray[np.uint64]:
         """The core's row hashes, so that the sample is the same and rows can be forgotten."""
-        keys, device = np.full(len(self._rows), device_math.GOLDEN_GAMMA), self.device
-        host = Device(np, "cpu")
+        keys = core.row_keys(self.rest.dataset())  # of the targets alone, since zeros do not count
         for part, block in self._blocks(self.summary.targets.outputs):
-            keys[part] += to_host(device_math.row_hashes(device, block, device_math.INPUT_SEED))
-            if not isinstance(self.summary.targets, Classes):
-                y = core.Rows(self.rest.y[self._rows[part]]).read()
-                keys[part] += device_math.row_hashes(host, y, device_math.TARGET_SEED)
-        return keys.view(np.uint64)
+            keys[part] += to_host(device_math.row_hashes(self.device, block)).view(np.uint64)
+        return keys
 
     def sample(
         self, context: core.Context, like: Sample | None = None, is_large: bool = False
     ) -> Sample:
-        targets, y = self.summary.targets, self.rest.y
-        limits = self.limits(like)
+        limits, most = self.limits(like), capacity_for(self.X, self.rest.y)
         with self.device.memory():
-            order = np.argsort(self._keys, kind="stable")
-            strata = np.array(core.strata_of(targets.view(y)))[self._rows[order]]
-            unlimited = core.SampleIndex(targets.strata)
-            entries = self._keys[order], strata.tolist(), self._weights[order]
-            index = core.add_samples(
-                core.SampleIndex(*entries, unlimited.limit, unlimited.own_limits),
-                core.SampleIndex(
-                    order[:0].astype(np.uint64),
-                    [],
-                    np.zeros(0),
-                    limits.limit,
-                    limits.own_limits,
-                    limits.sure_weight,
-                ),
-                capacity_for(self.X, y),
-            )
-            rows = self._rows[order[index.rows]]
+            index = core.sample_by_keys(self._keys, self.rest.dataset(), limits, most)
+            rows = self._rows[index.rows]
             blocks = [to_host(block) for _, block in self.device.blocks(self.X, 1, rows)]
         X = np.concatenate(blocks) if blocks else np.zeros((0, self.summary.inputs), np.float32)
-        return Sample(index, targets, X, y[rows])
+        return Sample(index, self.summary.targets, X, self.rest.y[rows])
 
     def splits(self, cv: Any) -> list[Split]:
         if cv is not None and not is_integer(cv):
@@ -189,7 +169,7 @@ class DeviceBatch(Source):
                 "or use precision='float64'."
             )
         weight = self._weights.sum()
-        return core.Moments({"weight": weight, "rounding": weight * noise, **arrays})
+        return core.Moments(arrays | {"weight": weight, "rounding": weight * noise})
 
     def _features(self, features: core.Features, first: list[Any]) -> Iterator[tuple[slice, Any]]:
         """`first` gets the first few rows and their features, on the host."""
@@ -213,11 +193,8 @@ class DeviceBatch(Source):
 
     def _held(self, blocks: Iterator[tuple[slice, Any]]) -> dict[str, Any]:
         H = np.concatenate([to_host(block) for _, block in blocks], dtype=np.float64)
-        T = self.summary.targets.view(self.rest.y[self._rows]).read()
-        (feature_mean, H), (target_mean, T) = (_about_mean(rows, self._weights) for rows in (H, T))
-        means = {"feature_mean": feature_mean, "target_mean": target_mean, "residue": 0}
-        rows = {"features": H, "targets": T, "weights": self._weights, "keys": self._keys}
-        return means | rows | {"target_squares": self._weights @ T**2}
+        T = self.rest.dataset().targets.read()
+        return core.hold_rows(H, T, self._weights, self._keys).to_arrays()
 
     def _summed(self, blocks: Iterator[tuple[slice, Any]]) -> dict[str, Any]:
         """Each block about its own means, and last the scatter of those means."""
@@ -247,29 +224,23 @@ class DeviceBatch(Source):
             means.append((of_H, of_T))
             weights.append(self._weights[part].sum())
             error = _product_error(H) if error is None else error
-        (feature_mean, H), (target_mean, T) = (
-            _about_mean(np.array(side), np.array(weights)) for side in zip(*means, strict=True)
-        )
-        take_in(device.put(H, device.widest), device.put(T, device.widest), np.array(weights))
+        of_H, of_T = map(np.array, zip(*means, strict=True))
+        between = core.hold_rows(of_H, of_T, np.array(weights), [0] * len(weights)).to_arrays()
+        H, T = (device.put(between[name], device.widest) for name in ("features", "targets"))
+        take_in(H, T, between["weights"])
         squares, cross, *panels = (
             self.summary.heaviest * to_host(part).astype(float) for part in sums
         )
         variance = np.concatenate([panel.diagonal() for panel in panels]).mean()
         assert error is not None
         return {
-            "feature_mean": feature_mean,
-            "target_mean": target_mean,
+            "feature_mean": between["feature_mean"],
+            "target_mean": between["target_mean"],
             "target_squares": squares,
             "cross": cross,
             "gram": np.concatenate([row[k:] for panel in panels for k, row in enumerate(panel)]),
             "residue": error * variance,
         }
-
-
-def _about_mean(rows: FloatArray, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
-    shifted = rows - rows[0]
-    mean = np.average(shifted, axis=0, weights=weights)
-    return rows[0] + mean, shifted - mean
 
 
 def _product_error(H: Any) -> float:

@@ -11,10 +11,10 @@ from randnet._graph.interpreter import Program, with_wide_inputs
 from randnet._graph.operations import Operation, steps_to
 
 # Of cpp/data/dataset.cpp, as signed integers, whose products wrap around in the same way.
-GOLDEN_GAMMA, _FIRST_FACTOR, _SECOND_FACTOR = (
+_GOLDEN_GAMMA, _FIRST_FACTOR, _SECOND_FACTOR = (
     value - 2**64 for value in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 )
-INPUT_SEED, TARGET_SEED = 1, 2**48
+_INPUT_SEED = 1
 
 
 def _mix(bits: Any) -> Any:
@@ -24,7 +24,7 @@ def _mix(bits: Any) -> Any:
     return folded(folded(folded(bits, 30) * _FIRST_FACTOR, 27) * _SECOND_FACTOR, 31)
 
 
-def row_hashes(device: Device, rows: Any, seed: int) -> Any:
+def row_hashes(device: Device, rows: Any) -> Any:
     """Each value's bits as a float64 are found by arithmetic: the API has no view of them."""
     xp = device.xp
     exponents = np.arange(-149, 128) if rows.dtype == xp.float32 else np.arange(-1022, 1024)
@@ -33,7 +33,7 @@ def row_hashes(device: Device, rows: Any, seed: int) -> Any:
     digits = xp.astype(sizes / xp.take(powers, places) * 2.0**52, xp.int64)
     bits = xp.reshape(((places + int(exponents[0] + 1022)) << 52) + digits, rows.shape)
     bits = bits | (xp.astype(rows < 0, xp.int64) << 63)
-    salts = device.put((seed + np.arange(rows.shape[1])) * GOLDEN_GAMMA)
+    salts = device.put((_INPUT_SEED + np.arange(rows.shape[1])) * _GOLDEN_GAMMA)
     return xp.sum(_mix(_mix(bits) + salts) * xp.astype(rows != 0, xp.int64), axis=1)
 
 

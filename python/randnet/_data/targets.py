@@ -138,14 +138,7 @@ class Classes(Targets):
         return None if sources == list(range(old.outputs)) else np.array(sources, dtype=np.intp)
 
     def totals(self, y: Table, weights: FloatArray | None) -> FloatArray:
-        if weights is None:
-            return np.bincount(y, minlength=self.outputs).astype(np.float64)
-        totals = np.zeros(self.outputs)
-        for first in range(0, len(y), 4096):  # one long sum would round too much to cancel later
-            totals += np.bincount(
-                y[first : first + 4096], weights[first : first + 4096], len(totals)
-            )
-        return totals
+        return core.class_totals(self.view(y), weights)
 
     def class_factors(self, totals: FloatArray, class_weight: Any, is_whole: bool) -> FloatArray:
         """What each class's rows are multiplied by. Unless `is_whole`, more classes may arrive."""

@@ -140,59 +140,29 @@ class Learned:
             name = np.setdiff1d(given.names, known.names).tolist()[0]
             raise ValueError(f"These rows cannot be removed: the model has no class {name!r}.")
         batch = batch.recoded(known)
-        if self.incomplete_rows is not None or batch.is_incomplete is not None:
-            return self._subtract_incomplete(context, batch)
-        summary = batch.summary
-        weights = np.append(summary.totals, summary.statistics.weight)
-        return self._without(context, batch.dataset(), weights)._without_empty_classes()
-
-    def _subtract_incomplete(self, context: core.Context, batch: Batch) -> "Learned":
-        data, sample, incomplete_rows = batch.complete_rows(), self.sample, self.incomplete_rows
-        rest, left = replace(self, sample=None), self.weight - batch.summary.statistics.weight
-        if len(data) > 0:
-            weight = len(data) if data.weights is None else data.weights.read().sum()
-            rest = rest._without(context, data, np.array([weight], np.float64))
-        if (given := batch.incomplete_rows(context)) is not None:
-            held = incomplete_rows.index if incomplete_rows else core.SampleIndex(1)
-            index = core.subtract_from_sample(context, held, given.dataset(), np.array([np.inf]))
-            incomplete_rows = (
-                incomplete_rows.reindexed(index) if incomplete_rows and len(index.rows) else None
-            )
-        if sample is not None:
-            kept = np.array([max(left, 0)])
-            index = core.subtract_from_sample(context, sample.index, batch.dataset(), kept)
-            sample = sample.reindexed(index)
-        held_rows = (rest.moments.held_rows or 0) + (
-            len(incomplete_rows.y) if incomplete_rows else 0
-        )
-        rows = max(self.rows - batch.summary.rows, held_rows)
-        return replace(rest, rows=rows, sample=sample, incomplete_rows=incomplete_rows)
-
-    def _without(self, context: core.Context, data: core.Dataset, weights: FloatArray) -> "Learned":
-        """`weights` has the weight of each class in `data`, and then the total weight."""
-        known, sample = self.targets, self.sample
-        moments, rows, left, index, is_swamped = core.forget(
+        sample, incomplete = self.sample, self.incomplete_rows
+        moments, rows, left, sampled, lacking, is_swamped = core.subtract_learned(
             context,
             self.features,
             self.moments,
             (self.rows, np.append(self.totals, self.moments.weight)),
-            *self.sampled(),
+            sample.index if sample else None,
+            sample.dataset() if sample else None,
+            incomplete.index if incomplete else None,
             [repr(name) for name in known.names[: len(self.totals)].tolist()],
             isinstance(known, Values),
-            data,
-            (len(data), weights),
+            batch.dataset(),
+            np.append(batch.summary.totals, batch.summary.weight),
         )
         if is_swamped:
             warn(
                 "The rows that were removed varied so much more than those that remain that "
                 "rounding may have spoiled the model. Fit it again on the rows that remain."
             )
-        if sample is not None and index is not None:
-            sample = sample.reindexed(index)
-        return replace(self, moments=moments, rows=rows, totals=left[:-1], sample=sample)
-
-    def sampled(self) -> tuple[core.SampleIndex | None, core.Dataset | None]:
-        return (self.sample.index, self.sample.dataset()) if self.sample else (None, None)
+        sample = sample.reindexed(sampled) if sample and sampled else None
+        incomplete = incomplete.reindexed(lacking) if incomplete and lacking else None
+        rest = replace(self, moments=moments, rows=rows, totals=left[:-1], sample=sample)
+        return replace(rest, incomplete_rows=incomplete)._without_empty_classes()
 
     def _without_empty_classes(self) -> "Learned":
         kept = self.totals > 0
