@@ -27,15 +27,15 @@ def test_every_batch_from_four_threads_counts():
 def test_a_fork_during_another_threads_solve():
     succeeds("""
         import os, signal, threading, numpy as np, randnet
-        from randnet._training import training
-        X, solve, began = np.random.rand(99, 3), training.solve, threading.Event()
+        from randnet._training.solve import PlannedFit
+        X, solve, began = np.random.rand(99, 3), PlannedFit.solve, threading.Event()
         model = randnet.ELMRegressor(9).partial_fit(X, X[:, 0])
-        training.solve = lambda *_, **__: (began.set(), threading.Event().wait())
+        PlannedFit.solve = lambda *_, **__: (began.set(), threading.Event().wait())
         threading.Thread(target=model.predict, args=[X], daemon=True).start()
         began.wait()
         if os.fork() == 0:
             signal.alarm(30)
-            training.solve = solve
+            PlannedFit.solve = solve
             os._exit(int(model.score(X, X[:, 0]) < 0.9))
         assert os.wait()[1] == 0
     """)

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from randnet import load, save
 from randnet._runtime import core
+from randnet._training.solution import Solution
 from randnet._training.training import Training
 from storage.released_results import outputs as outputs
 
@@ -48,6 +49,8 @@ def _contents(value):
         return value.to_arrays()
     if isinstance(value, Training):
         return {key: part for key, part in vars(value).items() if key not in ("_lock", "start")}
+    if isinstance(value, Solution):  # its head is a cache, made from two of its fields
+        return {key: part for key, part in vars(value).items() if key != "head"}
     if isinstance(value, np.random.RandomState):
         return value.get_state(legacy=False)
     if isinstance(value, np.random.Generator):
