@@ -87,6 +87,9 @@ elseif(RANDNET_AARCH64 AND APPLE)
   add_kernels(neon)  # dot products are part of Apple's baseline
 elseif(RANDNET_AARCH64)
   add_kernels(neon -march=armv8.2-a+dotprod)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    add_kernels(i8mm -march=armv8.2-a+dotprod+i8mm)
+  endif()
 endif()
 
 # The stages that pass over all rows come first. The solvers spend their time in BLAS and the

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -233,8 +233,10 @@ def test_int16(rng):
     problem = make_problem(rng, 2000, "classes", columns=6)
     model = elm_for("classes", alpha=10, precision="int16")
     assert assert_matches_local(model, problem, 700, 1e-4).precision_ == "int16"
-    with refused(model, "equal weights"):  # though equal within each partition
-        randnet.dask.fit(model, da.from_array(problem.X, 1000), problem.y, np.repeat([1, 2], 1000))
+    weights = np.repeat([1, 2], 1000)
+    randnet.dask.fit(model, da.from_array(problem.X, 1000), problem.y, weights)
+    local = clone(model).fit(problem.X, problem.y, weights)
+    assert_allclose(model.predict_proba(problem.X), local.predict_proba(problem.X), atol=1e-4)
 
 
 @pytest.mark.parametrize("X_kind", ["array", "unknown", "frame"])

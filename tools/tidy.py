@@ -32,7 +32,7 @@ UNITS = {
 # These are read one by one, each with the instructions that any of its kind may use.
 KERNELS = [*sorted((ROOT / "cpp/kernels").glob("*.cpp")), *sorted((ROOT / "tests").rglob("*.cpp"))]
 IS_X86 = os.uname().machine == "x86_64"
-KERNEL_FLAGS = ["-march=sapphirerapids"] if IS_X86 else ["-march=armv8.2-a+dotprod"]
+KERNEL_FLAGS = ["-march=sapphirerapids"] if IS_X86 else ["-march=armv8.2-a+dotprod+i8mm"]
 
 
 def flags() -> list[str]:
@@ -64,8 +64,8 @@ def unit_of(name: str) -> Path:
 def tidy(source: Path) -> int:
     command: list[str | Path] = [Path(sys.executable).with_name("clang-tidy"), "--quiet", source]
     extra = KERNEL_FLAGS if source in KERNELS else []
-    if source.stem == "neon" and IS_X86:
-        extra = ["--target=aarch64-linux-gnu", "-march=armv8.2-a+dotprod"]
+    if source.stem in ("neon", "i8mm") and IS_X86:
+        extra = ["--target=aarch64-linux-gnu", "-march=armv8.2-a+dotprod+i8mm"]
     elif source.stem.startswith(("avx", "amx")) and not IS_X86:
         return 0
     return subprocess.run([*command, "--", *flags(), *extra], check=False).returncode

@@ -30,7 +30,7 @@ void projection(benchmark::State& state, Precision precision, bool hadamard, dou
       hadamard ? units_of("hadamard", draw_hadamard(draw), kInputs, "relu")
                : units_of("dense", draw_independent(Context(1), draw, Distribution::gaussian),
                           kInputs, "relu");
-  const Features features(map, precision, Purpose::moments);
+  const Features features = Features(map, precision).for_moments();
   const RowMatrix noise = RowMatrix::Random(kBlockRows, kInputs);
   const RowMatrix x = (noise.array().abs() <= density).select(noise, 0);
   RowMatrix wide(kBlockRows, kUnits);

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.data import add_data_option
 from benchmarks.report import print_machine
-from benchmarks.speed import fits, outputs, precision, predictions
+from benchmarks.speed import everyday, fits, outputs, precision, predictions
 from benchmarks.speed.jobs import Job, load_job
 from benchmarks.speed.measure import Timing
 
@@ -18,10 +18,10 @@ def draw(results: dict[str, dict[str, Timing]], titles: list[str], path: Path) -
         1, len(results), figsize=(10.5, 2.1), sharey=True, squeeze=False, layout="constrained"
     )
     for ax, title, timings in zip(axes[0], titles, results.values(), strict=True):
-        labels = ["randnet, nuclear norm, alpha given", "choosing alpha, with probabilities"]
+        labels = ["randnet, at its defaults", "alpha given, no probabilities"]
         peers = [name for name in fits.PEERS if name in timings]
         labels += [f"{name}, ridge" for name in peers]
-        seconds = [timings[name].median for name in (fits.OURS, fits.AUTOMATIC, *peers)]
+        seconds = [timings[name].median for name in (fits.AUTOMATIC, fits.OURS, *peers)]
         colours = ["tab:blue", "lightsteelblue"] + ["0.7"] * len(peers)
         bars = ax.barh(labels[::-1], seconds[::-1], color=colours[::-1])
         ax.bar_label(bars, fmt="%.1f s", padding=3)
@@ -47,6 +47,10 @@ def main() -> None:
         "dense": lambda: against_peers(job("dense")),
         "long": lambda: against_peers(job("long")),
         "wide": lambda: against_peers(job("wide")),
+        "everyday": lambda: everyday.against_peers(options.data, options.rounds, options.brief),
+        "rows": lambda: everyday.by_rows(options.rounds),
+        "cores": lambda: everyday.on_many_cores(options.data, options.rounds),
+        "busy": lambda: everyday.beside_a_busy_process(options.data, options.rounds),
         "sets": lambda: fits.instruction_sets(
             map(job, ("tall", "dense", "long", "wide")), options.rounds
         ),

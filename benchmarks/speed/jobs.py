@@ -25,8 +25,9 @@ class Job:
     def T(self) -> Array:
         return self.y if self.y.ndim == 2 else np.eye(self.y.max() + 1, dtype=np.float32)[self.y]
 
-    def network(self, weights: str = "gaussian") -> Network:
-        layer = RandomLayer(self.width, weights=weights, random_state=0).fit(self.X)
+    def network(self, weights: str = "gaussian", activation: str = "tanh") -> Network:
+        layer = RandomLayer(self.width, weights=weights, activation=activation, random_state=0)
+        layer.fit(self.X)
         # Enough for a float32 Cholesky factorisation to succeed.
         return Network.like(layer, ridge=2e-4 * len(self.X))
 
@@ -42,7 +43,7 @@ class Job:
         return model.set_params(**parameters).fit(self.X[:rows], self.y[:rows])
 
 
-def _gaussian_job(name: str, rows: int, inputs: int, width: int, scale: float) -> Job:
+def gaussian_job(name: str, rows: int, inputs: int, width: int, scale: float) -> Job:
     """Ten classes from a small random network, with 20,000 more rows to test on."""
     rng = np.random.default_rng(0)
     X = rng.standard_normal((rows + 20_000, inputs), dtype=np.float32)
@@ -53,9 +54,9 @@ def _gaussian_job(name: str, rows: int, inputs: int, width: int, scale: float) -
 
 def load_job(name: str, folder: Path) -> Job:
     if name == "long":
-        return _gaussian_job(name, 1_000_000, 20, 1000, scale=4)
+        return gaussian_job(name, 1_000_000, 20, 1000, scale=4)
     if name == "dense":
-        return _gaussian_job(name, 60_000, 768, 2000, scale=25)
+        return gaussian_job(name, 60_000, 768, 2000, scale=25)
     if name in ("tall", "wide"):
         pixels, y = load_mnist(folder)
         X = pixels / np.float32(255)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import StringIO
 from typing import Any
 
@@ -24,19 +24,24 @@ class Network:
     weights: Array
     bias: Array
     ridge: float
+    is_relu: bool
 
     @classmethod
     def like(cls, layer: RandomLayer, ridge: float) -> "Network":
         weights = layer.input_scale_[:, None] * layer.weights_
-        return cls(weights, layer.bias_ - layer.input_offset_ @ weights, ridge)
+        bias = layer.bias_ - layer.input_offset_ @ weights
+        return cls(weights, bias, ridge, layer.activation == "relu")
 
     def astype(self, dtype: type) -> "Network":
-        return Network(self.weights.astype(dtype), self.bias.astype(dtype), self.ridge)
+        return replace(self, weights=self.weights.astype(dtype), bias=self.bias.astype(dtype))
+
+    def activate(self, H: Array) -> Array:
+        return np.maximum(H, 0, out=H) if self.is_relu else np.tanh(H, out=H)
 
     def features(self, X: Array) -> Array:
         H = X.astype(self.weights.dtype, copy=False) @ self.weights
         H += self.bias
-        return np.tanh(H, out=H)
+        return self.activate(H)
 
     def predictor(self, W: Array, intercept: Array | float = 0) -> Predictor:
         return lambda X: np.vstack(
@@ -54,12 +59,22 @@ def by_numpy(network: Network, X: Array, T: Array, dtype: type) -> Predictor:
     for k in range(0, len(X), _BLOCK):
         Ht = gemm(1, network.weights.T, X[k : k + _BLOCK].astype(dtype, copy=False).T)
         Ht += network.bias[:, None]
-        np.tanh(Ht, out=Ht)
+        network.activate(Ht)
         syrk(1, Ht, 1, G, lower=True, overwrite_c=True)
         gemm(1, Ht, T[k : k + _BLOCK].astype(dtype), 1, C, overwrite_c=True)
-    G[np.diag_indices(width)] += network.ridge
+    return network.predictor(_solve(G, C, network.ridge))
+
+
+def ridge_by_numpy(H: Array, T: Array, ridge: float) -> Array:
+    """The same on given features."""
+    gemm, syrk = linalg.get_blas_funcs(("gemm", "syrk"), (H,))
+    return _solve(syrk(1, H.T, lower=True), gemm(1, H.T, T.T, trans_b=True), ridge)
+
+
+def _solve(G: Array, C: Array, ridge: float) -> Any:
+    G[np.diag_indices(len(G))] += ridge
     factor = linalg.cho_factor(G, lower=True, overwrite_a=True, check_finite=False)
-    return network.predictor(linalg.cho_solve(factor, C, check_finite=False))
+    return linalg.cho_solve(factor, C, check_finite=False)
 
 
 def by_scikit_learn(network: Network, X: Array, T: Array) -> Predictor:

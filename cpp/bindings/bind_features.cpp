@@ -99,11 +99,14 @@ void bind_features(py::module_& module) {
       .def("__reduce__",
            [](const py::object& map) { return reduced<SideBySide>(map.attr("members")); });
 
+  module.attr("STEPS") = kSteps;
   py::class_<Features>(module, "Features")
-      .def(py::init([](std::shared_ptr<FeatureMap> map, const std::string& precision) {
-             return Features(std::move(map), parse<Precision>(kPrecisions, precision));
+      .def(py::init([](std::shared_ptr<FeatureMap> map, const std::string& precision,
+                       const std::string& steps) {
+             return Features(std::move(map), parse<Precision>(kPrecisions, precision),
+                             parse<Steps>(kSteps, steps));
            }),
-           "map"_a.none(false), "precision"_a)
+           "map"_a.none(false), "precision"_a, "steps"_a = kSteps.front())
       .def_property_readonly("map",
                              [](const Features& features) {
                                return std::const_pointer_cast<FeatureMap>(features.map());
@@ -114,9 +117,12 @@ void bind_features(py::module_& module) {
       .def_property_readonly(
           "precision",
           [](const Features& features) { return name_of(kPrecisions, features.precision()); })
+      .def_property_readonly(
+          "steps", [](const Features& features) { return name_of(kSteps, features.steps()); })
       .def("__reduce__",
            [](const py::object& features) {
-             return reduced<Features>(features.attr("map"), features.attr("precision"));
+             return reduced<Features>(features.attr("map"), features.attr("precision"),
+                                      features.attr("steps"));
            })
       .def("for_moments", &Features::for_moments)
       .def("transform", &transform_as<double>, WithoutGil())

@@ -82,8 +82,11 @@ void bind_moments(py::module_& module) {
       "add_learned",
       [](const Context& context, const Moments& a, const Features& of_a, const Moments& b,
          const Features& of_b) {
-        return std::pair(add(context, a, of_a.precision(), b, of_b.precision()),
-                         of_a.precision() < of_b.precision() ? of_b : of_a);
+        return std::pair(
+            add(context, a, of_a.precision(), b, of_b.precision()),
+            std::pair(of_a.precision(), of_a.steps()) < std::pair(of_b.precision(), of_b.steps())
+                ? of_b
+                : of_a);
       },
       WithoutGil());
   module.def(

@@ -2,6 +2,7 @@
 #include "fit/memory.hpp"
 #include "fit/plan.hpp"
 #include "fit/precisions.hpp"
+#include "moments/accumulate.hpp"
 #include "splits/windows.hpp"
 
 namespace randnet {
@@ -94,16 +95,13 @@ TrainingData make_training_data(std::shared_ptr<FeatureMap> map, Index rows, Ind
   return data;
 }
 
-py::list precision_names(const Request& request, const Shape& shape, const FeatureMap& map,
-                         const ColumnStatistics& inputs, bool has_equal_weights, bool is_stream) {
-  require(map.takes(inputs.mean.size()), "X has the wrong number of features.");
+py::tuple precision_names(const Request& request, const Shape& shape, const FeatureMap& map,
+                          const RowFacts& facts) {
+  require(map.takes(facts.inputs.mean.size()), "X has the wrong number of features.");
+  const Ladder ladder = precisions_to_try(request, shape, map, facts);
   py::list names;
-  for (const Precision precision :
-       is_stream ? std::vector{stream_precision(request, shape, map, inputs, has_equal_weights)}
-                 : precisions_to_try(request, shape, map, inputs, has_equal_weights)) {
-    names.append(name_of(kPrecisions, precision));
-  }
-  return names;
+  for (const Precision precision : ladder.precisions) names.append(name_of(kPrecisions, precision));
+  return py::make_tuple(names, name_of(kSteps, ladder.steps));
 }
 
 Plan plan_with(const Context& context, const Request& request, const TrainingData& data,
@@ -140,7 +138,16 @@ void bind_plan(py::module_& module) {
   module.def("bytes_to_fit", &bytes_to_fit);
   module.def("bytes_to_mask", &bytes_to_mask);
   module.def("bytes_to_add", &bytes_to_add);
+  py::class_<RowFacts>(module, "RowFacts")
+      .def(py::init<ColumnStatistics, Index, double, bool, bool>());
+  module.attr("MOST_GROUPED_WEIGHTS") = kMostGroupedWeights;
   module.def("precisions_to_try", &precision_names);
+  module.def("outgrows_float64", &outgrows_float64);
+  module.def("faster_for_stream", [](const Request& request, const Shape& shape,
+                                     std::shared_ptr<FeatureMap> map, const RowFacts& facts) {
+    require(map && map->takes(facts.inputs.mean.size()), "X has the wrong number of features.");
+    return faster_for_stream(request, shape, std::move(map), facts);
+  });
   module.def("are_overlapping_windows", &are_overlapping_windows, WithoutGil());
 
   // It views the sample and the rows, and so keeps them alive.

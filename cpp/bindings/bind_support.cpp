@@ -29,7 +29,8 @@ void* scipy_routine(const std::string& name) {
 }
 
 std::unique_ptr<Context> make_context(int threads, const py::object& report,
-                                      const py::object& allow_blas_threads) {
+                                      const py::object& allow_blas_threads,
+                                      const py::object& account) {
   using Clock = std::chrono::steady_clock;
   Host host;
   // Taking the GIL is slow while other Python threads run, so look only now and then.
@@ -52,6 +53,12 @@ std::unique_ptr<Context> make_context(int threads, const py::object& report,
       allow_blas_threads(allowed);
     };
   }
+  if (!account.is_none()) {
+    host.account = [account](const std::vector<double>& seconds) {
+      const py::gil_scoped_acquire gil;
+      account(seconds);
+    };
+  }
   return std::make_unique<Context>(threads, std::move(host));
 }
 
@@ -64,7 +71,7 @@ void bind_support(py::module_& module) {
   module.def("reset_after_fork", &GilReleased::reset_after_fork);
   py::class_<Context>(module, "Context")
       .def(py::init(&make_context), "threads"_a, "report"_a = py::none(),
-           "allow_blas_threads"_a = py::none())
+           "allow_blas_threads"_a = py::none(), "account"_a = py::none())
       .def_property_readonly("threads", &Context::threads);
   py::class_<OpenMpLimits>(module, "OpenMpLimits")
       .def_readonly("threads", &OpenMpLimits::threads)

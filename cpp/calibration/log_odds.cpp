@@ -17,27 +17,39 @@ Column row_counts(const HeldOut& held) {
   return held.weights.array() * (static_cast<double>(held.distinct_rows) / held.weights.sum());
 }
 
+// The mean and the variance of a row's scores, under the softmax of `slope` times them. The largest
+// score is 0.
+Eigen::Array2d softmax_moments(const Eigen::Ref<const RowVector>& scores, double slope,
+                               RowVector& odds) {
+  odds = (slope * scores).cwiseMax(-600);
+  float_kernels<double>().exp(odds.data(), odds.size());
+  const double total = odds.sum(), mean = odds.dot(scores) / total;
+  return {mean, odds.dot(scores.cwiseAbs2()) / total - mean * mean};
+}
+
 // The root of the cross-entropy's derivative, which rises with the slope.
 double inverse_temperature(const Context& context, const HeldOut& held) {
   const Column counts = row_counts(held);
-  const Matrix scores = held.scores.colwise() - held.scores.rowwise().maxCoeff();
+  const RowMatrix scores = held.scores.colwise() - Vector(held.scores.rowwise().maxCoeff());
   // One made-up row in the wrong class keeps the slope finite when the classes are separable.
   const double smoothing = 1 / (counts.sum() + 2);
   const Column wanted = (1 - smoothing) * scores.cwiseProduct(held.targets).rowwise().sum() +
                         smoothing * scores.rowwise().mean();
+  const Index rows = ceil_div(Index{16384}, scores.cols());
+  Eigen::Array2Xd moments(2, scores.rows());
   double low = kLeastSlope;
   double high = kLargestSlope;
   double slope = 8;
   for (int step = 0; step < 100; ++step) {
-    context.check_interrupt();
-    Eigen::ArrayXXd odds = (slope * scores.array()).max(-600);
-    float_kernels<double>().exp(odds.data(), odds.size());
-    const Column total = odds.rowwise().sum();
-    const Column mean = (odds * scores.array()).rowwise().sum() / total;
-    const Column square = (odds * scores.array().square()).rowwise().sum() / total;
-    const double gradient = (counts * (mean - wanted)).sum();
+    context.parallel_for(ceil_div(scores.rows(), rows), [&](Index block, int) {
+      RowVector odds;
+      for (Index i = block * rows; i < std::min((block + 1) * rows, scores.rows()); ++i) {
+        moments.col(i) = softmax_moments(scores.row(i), slope, odds);
+      }
+    });
+    const double gradient = (counts * (moments.row(0).transpose() - wanted)).sum();
     (gradient >= 0 ? high : low) = slope;
-    const double next = slope - gradient / (counts * (square - mean.square())).sum();
+    const double next = slope - gradient / (counts * moments.row(1).transpose()).sum();
     if (std::abs(next - slope) < 1e-10 * slope) return std::max(next, kLeastSlope);
     if (high < low * (1 + 1e-10)) break;
     slope = next > low && next < high ? next : std::sqrt(low * high);

@@ -9,23 +9,17 @@
 namespace randnet {
 namespace {
 
-// A sum over the nonzero entries, so that neither their order nor stored zeros matter. Saved
-// models hold these keys: the function must never change.
+// A sum over the nonzero entries, so that neither their order nor stored zeros matter.
 void add_entry_hashes(const Rows& rows, std::uint64_t seed, std::uint64_t* keys) {
-  const auto hash = [seed](Index col, double value) {
-    const std::uint64_t salt = (seed + static_cast<std::uint64_t>(col)) * kGoldenGamma;
-    return mix(mix(std::bit_cast<std::uint64_t>(value)) + salt);
-  };
   if (!rows.is_dense()) {
-    rows.for_each_entry([&](Index row, Index col, double value) { keys[row] += hash(col, value); });
-    return;
+    return rows.for_each_entry([&](Index row, Index col, double value) {
+      const std::uint64_t salt = (seed + static_cast<std::uint64_t>(col)) * kGoldenGamma;
+      keys[row] += hash_entries(std::bit_cast<std::uint64_t>(value), salt);
+    });
   }
-  const RowMatrix values = rows.read();
-  for (Index row = 0; row < values.rows(); ++row) {
-    for (Index col = 0; col < values.cols(); ++col) {
-      if (values(row, col) != 0) keys[row] += hash(col, values(row, col));
-    }
-  }
+  rows.for_each_dense_row([&](Index row, const double* values) {
+    keys[row] += vector_kernels().hash_row(values, rows.cols(), seed);
+  });
 }
 
 ColumnStatistics safe_to_square(ColumnStatistics statistics, const char* name) {

@@ -10,6 +10,8 @@
 namespace randnet {
 namespace {
 
+constexpr Index kRowsAhead = 2;
+
 // The first position in [low, high) at which the ascending key(position) reaches `wanted`.
 template <class Key>
 Index first_at_least(Index low, Index high, Index wanted, const Key& key) {
@@ -124,6 +126,15 @@ double Rows::checked(double value, Index row, Index col) const {
                               (std::string_view(name_) == "X" ? ", or use layer=\"table\"." : "."));
 }
 
+// The CPU's own prefetcher stops at each 4 KB, and cannot foresee chosen rows at all.
+void Rows::prefetch_row(Index row) const {
+  constexpr Index kLine = 64, kMostBytes = 8192;
+  if (values_.step > Index{sizeof(double)}) return;
+  const std::byte* start = values_.data + source_row(row) * row_step_;
+  const Index bytes = std::min(values_.size * values_.step, kMostBytes);
+  for (Index at = 0; at < bytes; at += kLine) __builtin_prefetch(start + at, 0, 2);
+}
+
 template <class T>
 void Rows::read_dense_row(Index row, const RowVector& offset, const RowVector& scale,
                           double* buffer, T* out) const {
@@ -134,6 +145,7 @@ void Rows::read_dense_row(Index row, const RowVector& offset, const RowVector& s
   } else {
     const Index first = lead_ ? 1 : 0;
     if (lead_) buffer[0] = *lead_;
+    if (row + kRowsAhead < count_) prefetch_row(row + kRowsAhead);
     values_.converter(values_.data + source * row_step_, values_.step, cols_ - first,
                       buffer + first);
   }
@@ -173,20 +185,29 @@ void Rows::for_each_entry(const std::function<void(Index, Index, double)>& visit
     if (value != 0) visit(row, col, checked(value, row, col));
   };
   if (layout_ == Layout::by_column) return visit_columns(visit_nonzero);
-  RowVector buffer(is_dense() ? cols_ : 0);
+  if (is_dense()) {
+    return for_each_dense_row([&](Index row, const double* values) {
+      for (Index col = 0; col < cols_; ++col) visit_nonzero(row, col, values[col]);
+    });
+  }
   for (Index row = 0; row < count_; ++row) {
     const Index source = source_row(row);
     if (layout_ == Layout::labels) {
       visit_nonzero(row, values_.index(source), 1);
-    } else if (layout_ == Layout::by_row) {
+    } else {
       const Index end = starts_.index(source + 1);
       for (Index k = starts_.index(source); k < end; ++k) {
         visit_nonzero(row, indices_.index(k), values_.value(k));
       }
-    } else {
-      read_dense_row(row, {}, {}, buffer.data(), buffer.data());
-      for (Index col = 0; col < cols_; ++col) visit_nonzero(row, col, buffer[col]);
     }
+  }
+}
+
+void Rows::for_each_dense_row(const std::function<void(Index, const double*)>& visit) const {
+  RowVector buffer(cols_);
+  for (Index row = 0; row < count_; ++row) {
+    read_dense_row(row, {}, {}, buffer.data(), buffer.data());
+    visit(row, buffer.data());
   }
 }
 

@@ -87,12 +87,15 @@ class Rows {
 
   // Calls visit(row, column, value) for each nonzero entry, in no fixed order.
   void for_each_entry(const std::function<void(Index, Index, double)>& visit) const;
+  // Calls visit(row, its values) for each of the rows, which must be dense.
+  void for_each_dense_row(const std::function<void(Index, const double*)>& visit) const;
 
  private:
   [[nodiscard]] Index source_row(Index row) const {
     return chosen_ ? (*chosen_)[first_ + row] : first_ + row;
   }
   [[nodiscard]] double checked(double value, Index row, Index col) const;
+  void prefetch_row(Index row) const;
   // As read() does. `buffer` has room for a row, and may be `out`.
   template <class T>
   void read_dense_row(Index row, const RowVector& offset, const RowVector& scale, double* buffer,

@@ -33,6 +33,16 @@ bool FeatureMap::suits_floats(const ColumnStatistics& inputs) const {
   return spans_floats((inputs.maximum - inputs.minimum).maxCoeff());
 }
 
+double FeatureMap::range_of_inputs(const ColumnStatistics& inputs, const RowVector& offset,
+                                   double least) {
+  const auto deviations = (inputs.squares / inputs.weight).array().sqrt().eval();
+  const double size =
+      std::max((deviations + (inputs.mean - offset).array().abs()).maxCoeff(), least);
+  // Floats would not resolve fainter columns either.
+  const double faint = 1e-6 * deviations.maxCoeff();
+  return faint > 0 ? size / (deviations > faint).select(deviations, size).minCoeff() : kInfinity;
+}
+
 RowVector FeatureMap::inverse_variances(const Matrix& scores) {
   const RowVector squares = (scores.rowwise() - scores.colwise().mean()).colwise().squaredNorm();
   const RowVector floors = (1e-20 * scores.colwise().squaredNorm()).cwiseMax(1e-280);

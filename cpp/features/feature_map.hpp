@@ -73,6 +73,11 @@ class FeatureMap {
                                         Index /*dimension*/) const {
     return true;
   }
+  // The size of a typical row's largest feature, over the least variation that must survive
+  // rounding. Features that share one step for each row lose this factor of their levels.
+  [[nodiscard]] virtual double dynamic_range(const ColumnStatistics& /*inputs*/) const {
+    return is_bounded() ? 1 : kInfinity;
+  }
   // If so, callers may read the rows themselves: sparse, or less a large mean.
   [[nodiscard]] virtual bool is_identity() const { return false; }
 
@@ -81,6 +86,9 @@ class FeatureMap {
   [[nodiscard]] virtual std::vector<Block> make_blocks() const { return {{"units", 0, width()}}; }
   // Whether values that span this much are far from both ends of float32's range.
   static bool spans_floats(double span) { return 1e-9 < span && span < 1e9; }
+  // The dynamic range of the inputs themselves, and at least that of a feature of size `least`.
+  static double range_of_inputs(const ColumnStatistics& inputs, const RowVector& offset,
+                                double least);
   // The inverse variance of each output's scores, so that all count alike. It is 0 for a constant
   // output.
   static RowVector inverse_variances(const Matrix& scores);

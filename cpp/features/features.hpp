@@ -9,16 +9,17 @@ namespace randnet {
 class Features {
  public:
   Features(std::shared_ptr<const FeatureMap> map, Precision precision,
-           Purpose purpose = Purpose::prediction)
+           Steps steps = Steps::by_block, Purpose purpose = Purpose::prediction)
       : map_(std::move(map)),
         precision_(precision),
+        steps_(is_integer(precision) ? steps : Steps::by_block),
         purpose_(purpose),
         arithmetic_(map_->arithmetic(precision, purpose)) {}
 
   // The features that moments are made of. Under int8 their projection may have 8 bits too, where
   // that of predictions keeps 16.
   [[nodiscard]] Features for_moments() const {
-    return Features(map_, precision_, Purpose::moments).with_block_scales(block_scales_);
+    return Features(map_, precision_, steps_, Purpose::moments).with_block_scales(block_scales_);
   }
   // Multiplies each of the map's blocks by its scale. An empty vector leaves them as they are.
   [[nodiscard]] Features with_block_scales(RowVector scales) const {
@@ -29,12 +30,15 @@ class Features {
 
   [[nodiscard]] const std::shared_ptr<const FeatureMap>& map() const { return map_; }
   [[nodiscard]] Precision precision() const { return precision_; }
+  [[nodiscard]] Steps steps() const { return steps_; }
+  [[nodiscard]] Arithmetic arithmetic() const { return arithmetic_; }
   [[nodiscard]] Index width() const { return map_->width(); }
+  [[nodiscard]] double scale_of(Index block) const {
+    return block_scales_.size() > 0 ? block_scales_[block] : 1;
+  }
   void require_fit(const Rows& x) const {
     require(map_->takes(x.cols()), "X has the wrong number of features.");
   }
-  // The fixed grid of a bounded block under an integer precision, by the block's position.
-  [[nodiscard]] Grid grid(Index block) const;
   // Whether the map computes floats.
   [[nodiscard]] bool is_single() const { return arithmetic_ != Arithmetic::float64; }
   [[nodiscard]] Index rows_at_once(const Rows& x) const {
@@ -45,24 +49,21 @@ class Features {
   // then the float result widened.
   template <class T>
   void compute(const Rows& x, RowBlock<T> out) const;
+  // The same before the blocks' scales, which is where they are rounded. Given features may also be
+  // narrowed to float.
+  template <class T>
+  void compute_unscaled(const Rows& x, RowBlock<T> out) const;
+  template <class T>
+  void scale_blocks(RowBlock<T> rows) const;
 
-  // Any number of rows, on all threads. Features for moments are also rounded, as below.
+  // Any number of rows, on all threads.
   template <class T>
   void transform(const Context& context, const Rows& x, RowBlock<T> out) const;
 
-  // Under an integer precision, rounds the bounded blocks as the integer Gram matrix does, so that
-  // moments of the same rows agree whichever way they are summed.
-  template <class T>
-  void round_to_levels(RowBlock<T> rows) const;
-
-  // The mean square of what that rounding and an integer projection add to a feature of these rows.
-  [[nodiscard]] double rounding_noise(const Rows& x) const;
-
  private:
-  [[nodiscard]] Grid unscaled_grid(const Block& block) const;
-
   std::shared_ptr<const FeatureMap> map_;
   Precision precision_;
+  Steps steps_;
   Purpose purpose_;
   Arithmetic arithmetic_;
   RowVector block_scales_;

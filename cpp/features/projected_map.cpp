@@ -42,6 +42,16 @@ bool ProjectedMap::is_diverse(const ColumnStatistics& inputs, Index dimension) c
   return (varying + 1) * (varying + 2) * (varying + 3) / 6 >= static_cast<double>(dimension);
 }
 
+// Units are alike in size. Inputs that the layer has scaled are as faint in its units as in its
+// direct link, so only unscaled ones can be too uneven for the link.
+double ProjectedMap::dynamic_range(const ColumnStatistics& inputs) const {
+  if (!direct_link_) return 1;
+  if (scale_.isOnes(0)) return range_of_inputs(inputs, offset_, 1);
+  const RowVector deviations = (inputs.squares / inputs.weight).cwiseSqrt();
+  return std::max((deviations + (inputs.mean - offset_).cwiseAbs()).cwiseProduct(scale_).maxCoeff(),
+                  1.0);
+}
+
 // The root mean square of the gradient, on rows of independent Gaussian columns. Each row takes the
 // outputs with signs of its own, so one product serves them all.
 RowVector ProjectedMap::sensitivities(const Context& context, const Matrix& readout,

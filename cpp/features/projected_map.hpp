@@ -25,6 +25,7 @@ class ProjectedMap : public FeatureMap {
   [[nodiscard]] double multiply_adds() const final;
   [[nodiscard]] bool suits_floats(const ColumnStatistics& inputs) const final;
   [[nodiscard]] bool is_diverse(const ColumnStatistics& inputs, Index dimension) const final;
+  [[nodiscard]] double dynamic_range(const ColumnStatistics& inputs) const final;
   [[nodiscard]] RowVector sensitivities(const Context& context, const Matrix& readout,
                                         const RowMatrix& columns) const final;
 

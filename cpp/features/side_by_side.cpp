@@ -109,4 +109,10 @@ bool SideBySide::is_diverse(const ColumnStatistics& inputs, Index dimension) con
                              [&](const auto& map) { return map->is_diverse(inputs, dimension); });
 }
 
+double SideBySide::dynamic_range(const ColumnStatistics& inputs) const {
+  double most = 1;
+  for (const auto& map : members_) most = std::max(most, map->dynamic_range(inputs));
+  return most;
+}
+
 }  // namespace randnet

@@ -30,6 +30,7 @@ class SideBySide final : public FeatureMap {
   [[nodiscard]] double multiply_adds() const override;
   [[nodiscard]] bool suits_floats(const ColumnStatistics& inputs) const override;
   [[nodiscard]] bool is_diverse(const ColumnStatistics& inputs, Index dimension) const override;
+  [[nodiscard]] double dynamic_range(const ColumnStatistics& inputs) const override;
 
  private:
   [[nodiscard]] std::vector<Block> make_blocks() const override;

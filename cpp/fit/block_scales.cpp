@@ -96,6 +96,10 @@ Fit solve_at_best_scales(const Context& context, const Job& job, const Matrix& s
   if (std::ranges::none_of(blocks, &Block::may_dominate)) return best;
   Fit linear = solve_rescaled(context, job, with_dominant_blocks(job, scales), {start});
   const bool wins = linear.error <= best.error + kDirectLinkAllowance * std::abs(best.error);
+  // Rounding that hides part of the inputs shows only in the fit at equal scales.
+  if (is_integer(job.features.precision()) && best.diagnostics.rounding_matters) {
+    linear.diagnostics.rounding_matters = true;
+  }
   return std::move(wins ? linear : best);
 }
 

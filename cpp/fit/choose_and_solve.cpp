@@ -109,8 +109,8 @@ ResidualScale residual_scale_of(const Context& context, const Job& job, const He
     std::vector<Index> order = evenly_thinned(std::ssize(rows), std::ssize(rows));
     std::ranges::sort(order, {}, [&](Index k) { return rows[k]; });
     RowMatrix found(rows.size(), moments.width());
-    found(order, Eigen::placeholders::all) = features_for_moments(
-        context, job.features, job.split_rows().inputs.select(picked(rows, order)));
+    found(order, Eigen::placeholders::all) =
+        features_for_moments(context, job.features, job.split_rows().select(picked(rows, order)));
     return found;
   };
   const RowVector deviations = moments.target_squares.cwiseQuotient(job.known_weights).cwiseSqrt();
@@ -122,7 +122,7 @@ void diagnose(const Context& context, const Job& job, PathSolver& solver, Fit& f
   found.imbalance = imbalance(solver.system(), fit.solution.route);
   const auto rows = job.data.all_rows ? std::optional(job.data.rows) : std::nullopt;
   found.rounding_matters =
-      rounding_matters(context, solver, fit.solution, fit.path, rows, job.data.map->blocks());
+      rounding_matters(context, solver, fit.solution, fit.path, rows, job.features);
   found.is_at_peak = job.plan.search.candidates == std::vector{0.0} &&
                      is_at_interpolation_peak(solver, job.data.rows);
   found.is_zero = fit.solution.weights.isZero(0);

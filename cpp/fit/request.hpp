@@ -12,7 +12,7 @@ enum class Method { automatic, newton, admm, cholesky, svd };
 // The job sizes at which the plan changes method. Tests lower these, to reach every branch with
 // small jobs.
 struct Thresholds {
-  double large_job = 8e9;  // operations below which float64 takes well under a second
+  double large_job = 2e9;  // operations below which float64 costs less than choosing alpha does
   // Up to these sizes of G, one eigendecomposition is cheap, and five folds fit in about a
   // gigabyte.
   Index cheap_to_diagonalise = 1200;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "moments/levels.hpp"
 #include "support/random.hpp"
 
 namespace randnet {
@@ -13,6 +14,16 @@ namespace {
 
 constexpr double kSafeRatio = 20;        // of the ridge to the rounding
 constexpr double kHarmlessNoise = 5e-3;  // of the squared error, which is 0.25% of its root
+
+// The rounding of a block at its scale, as a multiple of the mean that the moments record.
+double rounding_share(const Features& features, Index position) {
+  const Block& block = features.map()->blocks()[position];
+  if (block.is_exact && features.steps() == Steps::by_block) return 0;
+  if (!is_integer(features.precision())) return 1;
+  const double of_steps =
+      has_grids(features) ? unit_rounding(features, block) / unit_rounding(features) : 1;
+  return std::max(of_steps * std::pow(features.scale_of(position), 2), 1.0);
+}
 
 // The mean of 1 / (eigenvalue + ridge), by Hutchinson's estimate.
 double mean_inverse(const Context& context, PathSolver& solver, double ridge) {
@@ -41,17 +52,17 @@ double loss_on_new_rows(const System& system, const Solution& solution, const Pa
 }  // namespace
 
 bool rounding_matters(const Context& context, PathSolver& solver, const Solution& solution,
-                      const Path& search, std::optional<Index> rows,
-                      const std::vector<Block>& blocks) {
+                      const Path& search, std::optional<Index> rows, const Features& features) {
   const System& system = solver.system();
   if (system.is_precise()) return false;
   const double rounding = system.disturbance();
-  double noise = 0;
-  for (const Block& block : blocks) {
-    if (block.is_exact) continue;
-    noise += rounding * solution.weights.middleRows(block.first, block.width).squaredNorm();
+  double noise = 0, coarsest = rounding;
+  for (Index k = 0; const Block& block : features.map()->blocks()) {
+    const double own = rounding * rounding_share(features, k++);
+    noise += own * solution.weights.middleRows(block.first, block.width).squaredNorm();
+    coarsest = std::max(coarsest, own);
   }
-  const bool is_weak = solution.least_ridge < kSafeRatio * rounding;
+  const bool is_weak = solution.least_ridge < kSafeRatio * coarsest;
   if (!system.is_dual()) {
     // If subtraction took most of G's digits, W may be small only because nothing is left to fit.
     if (is_weak && system.residue() > 1e-3 * system.diagonal().mean()) return true;
@@ -59,7 +70,7 @@ bool rounding_matters(const Context& context, PathSolver& solver, const Solution
     if (solver.options().precision != Precision::int8) {
       // If the held-out error had its minimum well above the rounding, no smaller ridge was wanted.
       const bool has_turned = !search.empty() && solution.least_ridge > 3 * rounding &&
-                              &best_point(search) != &search.back();
+                              best_point(search).error < search.back().error;
       return is_weak && noise > (has_turned ? kHarmlessNoise * held_out_loss(system, search)
                                             : 1e-3 * solution.certificate.loss);
     }
@@ -67,7 +78,7 @@ bool rounding_matters(const Context& context, PathSolver& solver, const Solution
 
   const double weakest =
       std::min(solution.least_ridge, search.empty() ? kInfinity : search.back().least_ridge);
-  if (weakest >= kSafeRatio * rounding) return false;
+  if (weakest >= kSafeRatio * coarsest) return false;
   const double ridge = std::max(weakest, rounding);
   // Centring leaves H H' one eigenvalue of zero, which hides nothing.
   const double empty = system.is_dual() && system.has_intercept() ? 1 / ridge : 0;

@@ -15,6 +15,8 @@ constexpr Index kMostOutputsLeftOut = 16;
 // more. The training part is then closer to the whole, so its factor is a better preconditioner for
 // the final solve.
 constexpr Index kPlentyHeldOut = 1000;
+// From so many rows on, a fifth of them choose alpha about as well as all do.
+constexpr Index kPlentyToChoose = 2400;
 constexpr Index kEnoughHonestRows = 200;
 
 SplitPlan given_splits(const Request& request, const TrainingData& data) {
@@ -57,15 +59,17 @@ SplitPlan cheapest_splits(const Request& request, const TrainingData& data,
   const bool is_scarce = splitter.is_scarce(kFolds);
   // If nothing is chosen, the held-out rows only calibrate a slope and an offset, so fewer will do.
   const bool has_plenty = !data.sample->is_complete() ||
-                          (request.chooses() ? distinct >= 4000 || size > 2500 : distinct >= 1000);
+                          (request.chooses() ? distinct >= kPlentyToChoose : distinct >= 1000);
 
   // With missing targets, each output would have leverages of its own.
   const bool can_leave_out =
       splitter.allows_leave_one_out() && !data.incomplete_rows &&
       request.penalty != Penalty::rank &&
       (request.penalty != Penalty::nuclear || data.outputs <= kMostOutputsLeftOut);
+  const bool search_is_spectral =
+      request.chooses() && route_for_paths(size, data.outputs) == Route::eigen;
   const bool is_worth_diagonalising =
-      size <= request.thresholds.cheap_to_diagonalise && (request.chooses() || is_scarce);
+      size <= request.thresholds.cheap_to_diagonalise && (search_is_spectral || is_scarce);
   const bool diagonalises_anyway = request.search.is_per_output || request.wants_svd();
   if (can_leave_out && (is_worth_diagonalising || diagonalises_anyway || !has_plenty)) {
     return splitter.leave_one_out();

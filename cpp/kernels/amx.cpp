@@ -86,25 +86,15 @@ void multiply_square(const IntegerProduct<T>& job, Index top, Index left) {
                  [&](Index i, Index j) { return load<Sums<T>>(sums[i] + j); });
 }
 
-// Not for_type, which the linker would merge with the copy for older CPUs.
-template <class T>
-void with_vnni(const ProductKernels& kernels, const IntegerProduct<T>& job) {
-  if constexpr (sizeof(T) == sizeof(float)) {
-    kernels.float32(job);
-  } else {
-    kernels.float64(job);
-  }
-}
-
 template <class T>
 void multiply_pairs(const IntegerProduct<T>& job) {
-  with_vnni(kAvx512VnniIntegers.pairs, job);
+  multiply_with(kAvx512VnniIntegers.pairs, job);
 }
 
 template <class T>
 void multiply_quads(const IntegerProduct<T>& job) {
   if (job.out.rows < kFewestRows || job.steps < kTileRows || !TilesInUse::is_allowed()) {
-    return with_vnni(kAvx512VnniIntegers.quads, job);
+    return multiply_with(kAvx512VnniIntegers.quads, job);
   }
   [[maybe_unused]] const TilesInUse in_use;
   for (Index top = 0; top < job.out.rows; top += kSquareSide) {

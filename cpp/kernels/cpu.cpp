@@ -88,6 +88,8 @@ CpuFeatures cpu_features() {
   cpu.amx = cpu.avx512_vnni && has_bits(leaf.edx, kAmxTile, kAmxInt8) && saves_tiles();
 #elif defined(__aarch64__) && defined(__linux__)
   cpu.neon = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  constexpr unsigned long kI8mm = 1UL << 13U;  // from asm/hwcap.h, which older headers lack
+  cpu.i8mm = cpu.neon && (getauxval(AT_HWCAP2) & kI8mm) != 0;
 #elif defined(__aarch64__) && defined(__APPLE__)
   cpu.neon = true;  // from the M1 on
 #elif defined(__aarch64__) && defined(_WIN32)

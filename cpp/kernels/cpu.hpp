@@ -5,7 +5,7 @@ namespace randnet {
 
 // Each stands for every feature that CMakeLists.txt allows the kernels of that name.
 struct CpuFeatures {
-  bool avx2, avx_vnni, avx512, avx512_vnni, amx, neon;
+  bool avx2, avx_vnni, avx512, avx512_vnni, amx, neon, i8mm;
 };
 
 CpuFeatures cpu_features();

@@ -18,6 +18,9 @@ void add_tuned_sets([[maybe_unused]] std::vector<InstructionSet>& sets) {
 #elif defined(__aarch64__)
   if (cpu.neon)
     sets.push_back({"neon", "NEON with dot products", &kPortableVectors, &kNeonIntegers});
+#if defined(__linux__)
+  if (cpu.i8mm) sets.push_back({"neon-i8mm", "NEON with i8mm", &kPortableVectors, &kI8mmIntegers});
+#endif
 #endif
 }
 

@@ -102,7 +102,8 @@ struct Packing {
   Word* words;
   Index stride;
   int per_word;
-  float largest;  // levels are clamped to this size
+  float largest;            // levels are clamped to this size
+  const float* row_scales;  // null, or what pack_columns multiplies per_unit by in each row
 };
 
 struct Extent {
@@ -159,10 +160,18 @@ struct VectorKernels {
   // also replace the values, and are added to sums[j].
   void (*pack_columns)(Strided<float>, const float* centre, const float* per_unit, float* sums,
                        Packing);
+  // Entry k of each vector of the panel `out` becomes entry sources[k] of that in `panel`, or zero
+  // where that is negative. The count is a multiple of 4.
+  void (*gather_entries)(const Word* panel, int per_word, const Index* sources, Index count,
+                         Word* out);
+  // sums += the sum of weights[i] * row i.
+  void (*add_rows)(Strided<const float>, const double* weights, double* sums);
   // out = the sum of value * strip[position] over the nonzeros, for rows of kStripWidth.
   void (*sum_rows)(const float* strip, const Nonzero* nonzeros, Index count, float* out);
   // The floats need not be aligned.
   void (*widen)(const void* floats, Index count, double* out);
+  // The sum of hash_entries over the nonzero values.
+  std::uint64_t (*hash_row)(const double* values, Index count, std::uint64_t seed);
   // `weight` is the sum of the rows' weights. Going by way of the first row keeps the digits that a
   // large mean would cancel.
   void (*summarise)(Strided<const double>, const double* weights, double weight, ColumnSummary);
@@ -211,7 +220,7 @@ struct IntegerKernels {
 
 extern const VectorKernels kPortableVectors, kAvx2Vectors, kAvx512Vectors;
 extern const IntegerKernels kPortableIntegers, kAvx2Integers, kAvxVnniIntegers, kAvx512Integers,
-    kAvx512VnniIntegers, kAmxIntegers, kNeonIntegers;
+    kAvx512VnniIntegers, kAmxIntegers, kNeonIntegers, kI8mmIntegers;
 
 // Whether this process may use AMX's registers. Linux saves them only for a process that asks, and
 // from then on refuses it small signal stacks. So the question waits until there is work for them.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <vector>
 
 #include "moments/float_panel.hpp"
@@ -61,9 +62,10 @@ Moments sum_panels(const Context& context, const Features& features, const Datas
   // Blocks never depend on the number of threads, so neither does the order of any sum over them.
   const Index block_rows = std::min(kBlockRows, data.rows());
   const Index threads = context.threads();
-  const Index least =
-      std::is_same_v<Panel, IntegerPanel> ? 8 : rows_per_read(features.width() * kBlockRows / 2, 8);
-  const Index wanted = kGroupBlocks * ceil_div(threads * ceil_div(least, threads), kGroupBlocks);
+  constexpr bool kIsInteger = std::is_same_v<Panel, IntegerPanel>;
+  constexpr Index kUnit = kIsInteger ? IntegerPanel::kRunBlocks : kGroupBlocks;
+  const Index least = kIsInteger ? kUnit : rows_per_read(features.width() * kBlockRows / 2, 8);
+  const Index wanted = kUnit * ceil_div(threads * ceil_div(least, threads), kUnit);
   const Index capacity = std::min(wanted, ceil_div(data.rows(), block_rows));
   Panel panel(features, capacity, block_rows, context.threads());
   std::vector<LoadedBlock<T>> loaded(capacity);
@@ -96,40 +98,37 @@ Moments sum_panels(const Context& context, const Features& features, const Datas
   return total;
 }
 
-bool has_equal_weights(const Context& context, const Dataset& data) {
-  if (!data.weights) return true;
-  const ColumnStatistics weights = column_statistics(context, *data.weights, std::nullopt);
-  return weights.minimum == weights.maximum;
+// Each distinct weight costs an integer panel a pass over G, unless weights go into the levels.
+bool suits_integer_panel(const Features& features, const Dataset& data) {
+  if (!data.weights || features.steps() == Steps::by_row_and_weight) return true;
+  // A sample holds copies of a row as one row of their joint weight, so it has more distinct ones.
+  const Index most = has_grids(features) ? 2 * kMostGroupedWeights : 1;
+  std::set<double> distinct;
+  for (const double weight : data.read_weights()) {
+    distinct.insert(weight);
+    if (std::ssize(distinct) > most) return false;
+  }
+  return true;
 }
 
-// Each row as often as it weighs. Empty unless weights are whole, and so small that this pays.
-std::vector<Index> as_copies(const Dataset& data) {
-  const Eigen::ArrayXd weights = data.read_weights();
-  std::vector<Index> copies;
-  if ((weights != weights.round()).any() || weights.mean() > 2) return copies;
-  for (Index row = 0; row < data.rows(); ++row) {
-    copies.insert(copies.end(), nearest_index(weights[row]), row);
-  }
-  return copies;
+Moments hold(const Context& context, const Features& features, const Dataset& data) {
+  double rounding = 0;
+  Moments held = hold_rows(gather(context, features, data, &rounding));
+  held.rounding = rounding;
+  return held;
 }
 
 Moments hold_or_sum(const Context& context, const Features& features, const Dataset& data,
                     Storage storage) {
   if (storage == Storage::rows || data.rows() == 0 ||
       (storage == Storage::smallest && data.rows() < features.width())) {
-    return hold_rows(gather(context, features, data));
+    return hold(context, features, data);
   }
   if (features.precision() == Precision::float64) {
     return sum_panels<FloatPanel<double>>(context, features, data);
   }
-  if (is_integer(features.precision())) {
-    if (has_equal_weights(context, data)) return sum_panels<IntegerPanel>(context, features, data);
-    // A sample holds copies of a row as one row of their joint weight.
-    if (const std::vector<Index> copies = as_copies(data); !copies.empty()) {
-      Dataset repeated = data.select(copies);
-      repeated.weights.reset();
-      return sum_panels<IntegerPanel>(context, features, repeated);
-    }
+  if (is_integer(features.precision()) && suits_integer_panel(features, data)) {
+    return sum_panels<IntegerPanel>(context, features, data);
   }
   return sum_panels<FloatPanel<float>>(context, features, data);
 }
@@ -141,7 +140,7 @@ Moments accumulate(const Context& context, const Features& features, const Datas
   features.require_fit(data.inputs);
   const Features coarse = features.for_moments();
   Moments moments = hold_or_sum(context, coarse, data, storage);
-  moments.rounding += moments.weight * coarse.rounding_noise(data.inputs);
+  moments.rounding += moments.weight * projection_noise(coarse, data.inputs);
   return moments;
 }
 

@@ -5,6 +5,9 @@
 
 namespace randnet {
 
+// Up to this many distinct weights, integers sum the rows of each apart at little extra cost.
+inline constexpr Index kMostGroupedWeights = 8;
+
 enum class Storage { smallest, rows, sums };
 
 Moments accumulate(const Context& context, const Features& features, const Dataset& data,

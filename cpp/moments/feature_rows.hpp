@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "data/dataset.hpp"
-#include "features/features.hpp"
+#include "moments/levels.hpp"
 
 namespace randnet {
 
@@ -19,17 +18,10 @@ struct FeatureRows {
   [[nodiscard]] Index size() const { return weights.size(); }
 };
 
-// Features as the sums of moments would see them: rounded, under an integer precision.
-inline RowMatrix features_for_moments(const Context& context, const Features& features,
-                                      const Rows& x) {
-  RowMatrix out = large_matrix(x.rows(), features.width());
-  features.for_moments().transform<double>(context, x, out);
-  return out;
-}
-
-// The rows as they are, relative to zero.
-inline FeatureRows gather(const Context& context, const Features& features, const Dataset& data) {
-  return {features_for_moments(context, features, data.inputs), data.read_targets(),
+// The rows as they are, relative to zero. It adds their rounding to `rounding`, if given.
+inline FeatureRows gather(const Context& context, const Features& features, const Dataset& data,
+                          double* rounding = nullptr) {
+  return {features_for_moments(context, features, data, rounding), data.read_targets(),
           data.read_weights(), row_keys(context, data)};
 }
 

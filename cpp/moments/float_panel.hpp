@@ -17,15 +17,20 @@ class FloatPanel {
       : features_(features),
         stride_(block_rows + 1),
         rows_(blocks * stride_, features.width()),
-        ends_(blocks) {}
+        ends_(blocks),
+        roundings_(Vector::Zero(blocks)) {}
 
   // Returns the mean of the features.
   RowVector load(Index block, int /*worker*/, const Rows& x, const Vector& weights,
                  CrossSum<T>& cross) {
     RowBlock<T> rows = rows_.middleRows(block * stride_ + 1, x.rows());
     ends_[block] = block * stride_ + 1 + x.rows();
-    RowVector mean = compute_shifted<T>(features_, x, rows);
-    features_.round_to_levels<T>(rows);
+    RowVector mean = RowVector::Zero(features_.width());
+    if (needs_origin(features_)) {
+      mean = read_from_origin<T>(x, rows);
+    } else {
+      roundings_[block] += compute_rounded<T>(features_, x, weights, rows);
+    }
     mean += centre<T>(rows, weights);
     if (!weights.isOnes(0)) rows = weights.cwiseSqrt().cast<T>().asDiagonal() * rows;
     cross.add(rows, 0);
@@ -42,6 +47,7 @@ class FloatPanel {
   }
 
   void finish(const Context& /*context*/, Moments& total) const {
+    total.rounding = roundings_.sum();
     if (std::is_same_v<T, float>) total.residue = 1e-6 * total.gram.diagonal().mean();
   }
 
@@ -50,6 +56,7 @@ class FloatPanel {
   Index stride_;
   RowMatrixOf<T> rows_;
   std::vector<Index> ends_;
+  Vector roundings_;
 };
 
 }  // namespace randnet

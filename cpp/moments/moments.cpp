@@ -75,9 +75,14 @@ Moments remove_rows(const Moments& total, const Moments& part) {
 }
 
 // Chan's update. With sign -1 it is its own inverse: rows of negative weight cancel their copies.
-Moments combine_sums(const Context& context, const Moments& a, Moments b, double sign) {
-  if (a.rows) return combine_sums(context, as_sums(context, a), std::move(b), sign);
-  if (b.rows) return combine_sums(context, a, as_sums(context, b), sign);
+// `of_b` is the G of `b`, if the result may take over its memory, and else empty.
+Moments combine_sums(const Context& context, const Moments& a, const Moments& b, double sign,
+                     Symmetric of_b = {}) {
+  if (a.rows) return combine_sums(context, as_sums(context, a), b, sign, std::move(of_b));
+  if (b.rows) {
+    Moments summed = as_sums(context, b);
+    return combine_sums(context, a, summed, sign, std::exchange(summed.gram, {}));
+  }
   Moments sum;
   sum.weight = a.weight + sign * b.weight;
   const double share = sign * b.weight / sum.weight;
@@ -88,16 +93,17 @@ Moments combine_sums(const Context& context, const Moments& a, Moments b, double
   sum.target_mean = a.target_mean + share * target_shift;
   sum.target_squares =
       a.target_squares + sign * b.target_squares + between * target_shift.cwiseAbs2();
-  sum.cross = std::move(b.cross);
-  sum.cross = a.cross + sign * sum.cross +
+  sum.cross = a.cross + sign * b.cross +
               RowVector(between * feature_shift).transpose().lazyProduct(target_shift);
-  sum.gram = std::move(b.gram);
+  const Symmetric& added = of_b.size() > 0 ? sum.gram : b.gram;
+  sum.gram = of_b.size() > 0 ? std::move(of_b) : Symmetric(b.gram.size());
   const Vector scaled = std::sqrt(std::abs(between)) * feature_shift;  // keeps G symmetric
   sum.gram.for_each_tile(context, [&](Index i, Index j) {
     auto tile = sum.gram.tile(i, j);
-    const auto correction =
-        sum.gram.part(scaled, i).lazyProduct(sum.gram.part(scaled, j).transpose());
-    tile = a.gram.tile(i, j) + sign * (tile + correction);
+    for (Index k = 0; k < tile.cols(); ++k) {
+      const auto correction = sum.gram.part(scaled, i) * scaled[j * kTileSide + k];
+      tile.col(k) = a.gram.tile(i, j).col(k) + sign * (added.tile(i, j).col(k) + correction);
+    }
   });
   sum.rounding = sign > 0 ? a.rounding + b.rounding : a.rounding * sum.weight / a.weight;
   const double cancelled = sign > 0 ? 0 : 2 * kEpsilon * a.gram.diagonal().sum();
@@ -205,7 +211,7 @@ Moments subtract(const Context& context, const Moments& total, Moments part) {
   const double left = total.weight - part.weight;
   require(left >= -kVanishedWeight * total.weight, kNotLearned);
   if (left <= kVanishedWeight * total.weight) return no_moments(total.width(), total.outputs());
-  Moments rest = combine_sums(context, total, std::move(part), -1);
+  Moments rest = combine_sums(context, total, part, -1, std::exchange(part.gram, {}));
   // A sum of squares cannot be negative, beyond the rounding of the sums it came from.
   const double slack = (total.disturbance() > 1e-12 * total.gram.diagonal().sum() ? 1e-3 : 1e-9) *
                        total.weight / left;

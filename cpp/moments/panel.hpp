@@ -17,14 +17,15 @@ namespace randnet {
 // A panel holds a whole number of groups, so that no sum depends on how many blocks it holds.
 inline constexpr Index kGroupBlocks = 4;
 
-// Fills `out` with the features less an origin, which it returns. Given features may have large
-// means, which have to go before they are narrowed to float.
+// Given features may have large means, which have to go before they are narrowed to float. On a
+// grid they cannot, since it has a fixed origin.
+inline bool needs_origin(const Features& features) {
+  return features.map()->is_identity() && !has_grids(features);
+}
+
+// Fills `out` with the given features less an origin, which it returns.
 template <class T>
-RowVector compute_shifted(const Features& features, const Rows& x, RowBlock<T> out) {
-  if (!features.map()->is_identity()) {
-    features.compute<T>(x, out);
-    return RowVector::Zero(features.width());
-  }
+RowVector read_from_origin(const Rows& x, RowBlock<T> out) {
   RowVector origin = x.slice(0, 1).read();
   x.read<T>(out, origin);
   return origin;

@@ -6,6 +6,9 @@
 namespace randnet {
 namespace {
 
+// On a smaller system, every point of the grid costs next to nothing.
+constexpr Index kLeastToSkip = 256;
+
 // Whether the last decade of alpha has shrunk the training residual, but changed neither the norm
 // of W nor the held-out error.
 bool only_interpolates(const Path& path, Index per_decade) {
@@ -27,22 +30,50 @@ bool has_turned_up(const Path& path, Index per_decade, bool cheap) {
   return 2 * past_best >= per_decade && rise > (found_signal ? 1.005 : 1.05);
 }
 
+// Whether the error has risen from its least, and no ridge is left that a weaker alpha could lift.
+bool has_run_out(const Path& path, const PathSolver& solver) {
+  if (!solver.is_diagonalised()) return false;
+  const Spectrum& spectrum = solver.spectrum();
+  const PathPoint &best = best_point(path), &last = path.back();
+  return last.error > 1.01 * best.error && last.rank == path.end()[-2].rank &&
+         last.least_ridge < 0.03 * spectrum.values.minCoeff();
+}
+
+// Adds the points of `fine`, which has two for each of the path's, on either side of the best.
+void refine_around_best(const Context& context, const AlphaGrid& fine, Validator& validator,
+                        std::optional<Index> rank, Path& path) {
+  const Index best = &automatic_point(path) - path.data();
+  std::vector<double> alphas;
+  if (best > 0) alphas = fine.alphas(2 * best - 1, 1);
+  for (const double alpha : fine.alphas(2 * best + 1, 1)) alphas.push_back(alpha);
+  fine.append(path, validator.evaluate(context, alphas, rank));
+  std::ranges::sort(path, std::greater(), &PathPoint::alpha);
+}
+
 }  // namespace
 
 Path search_path(const Context& context, const PathSolver& solver, Validator& validator,
-                 std::optional<Index> rank) {
+                 std::optional<Index> rank, bool for_scorer) {
   const bool cheap = validator.is_cheap();
   // The ridge that a nuclear penalty amounts to falls up to twice as fast as its alpha.
-  const Index per_decade =
+  const Index finest =
       (cheap ? 4 : 3) + (solver.options().penalty == Penalty::nuclear ? (cheap ? 4 : 1) : 0);
-  const Index batch = validator.rebuilds_each_call() ? 6 * per_decade : (cheap ? per_decade : 1);
+  // Squared error is smooth in alpha, so every other point shows where its least is.
+  const bool skips = cheap && !for_scorer && !validator.rebuilds_each_call() &&
+                     solver.system().dimension() >= kLeastToSkip;
+  const Index per_decade = skips ? finest / 2 : finest;
+  const Index batch = validator.rebuilds_each_call() ? 6 * per_decade
+                                                     : (cheap ? std::max(per_decade, Index{4}) : 1);
   const AlphaGrid grid(context, solver, per_decade);
   Path path;
   while (
       grid.append(path, validator.evaluate(context, grid.alphas(std::ssize(path), batch), rank)) &&
       !has_turned_up(path, per_decade, cheap) && !has_stopped_changing(path, per_decade) &&
-      !only_interpolates(path, per_decade)) {
+      !only_interpolates(path, per_decade) && !(skips && has_run_out(path, solver))) {
     context.report("alphas", std::ssize(path), 0);
+  }
+  if (skips && path.size() > 1) {
+    refine_around_best(context, AlphaGrid(context, solver, finest), validator, rank, path);
   }
   return path;
 }

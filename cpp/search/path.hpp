@@ -20,9 +20,9 @@ struct Guess {
 };
 
 // Goes on until the error has clearly turned up, the solution has stopped changing, or alpha sinks
-// into rounding.
+// into rounding. Unless it is for a scorer, it may be dense only around its least error.
 Path search_path(const Context& context, const PathSolver& solver, Validator& validator,
-                 std::optional<Index> rank);
+                 std::optional<Index> rank, bool for_scorer);
 // A local search, from the grid's point nearest to `alpha` to the nearest minimum of the error.
 Path search_near(const Context& context, const PathSolver& solver, Validator& validator,
                  std::optional<Index> rank, double alpha);

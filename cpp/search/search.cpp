@@ -45,7 +45,7 @@ Choice choose_for_all(const Context& context, const PathSolver& solver, Validato
     const double alpha = guess->alpha(solver.options().penalty);
     path = search_near(context, solver, validator, search.rank, alpha);
   } else {
-    path = search_path(context, solver, validator, search.rank);
+    path = search_path(context, solver, validator, search.rank, scorer != nullptr);
   }
   PathPoint best = alphas.empty() ? automatic_point(path) : best_point(path);
   if (scorer) best = best_by_score(context, solver, validator, search, scorer, path);

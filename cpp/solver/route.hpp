@@ -19,7 +19,7 @@ enum class Route {
 // The subspace, which grows by q directions a round, is faster once G is large both in itself and
 // relative to q.
 inline Route route_for_paths(Index dimension, Index outputs) {
-  constexpr Index kLargestAlwaysDiagonalised = 700;
+  constexpr Index kLargestAlwaysDiagonalised = 512;
   constexpr Index kDimensionPerOutput = 40;
   const Index largest = std::max(kLargestAlwaysDiagonalised, kDimensionPerOutput * outputs);
   return dimension <= largest ? Route::eigen : Route::subspace;

@@ -142,6 +142,11 @@ std::optional<Cholesky<T>> Cholesky<T>::factor(const Context& context, const Sym
     const double least = lower.tile(i, i).diagonal().minCoeff();
     result.least_pivot_ = std::min(result.least_pivot_, least * least);
   }
+  context.parallel_for(std::is_same_v<T, float> ? lower.tiles() : 0, [&](Index i, int) {
+    MatrixOf<T> inverse = MatrixOf<T>::Identity(lower.side(i), lower.side(i));
+    divide_by<T>(lower.tile(i, i), "N", inverse.data(), inverse.rows());
+    lower.tile(i, i) = inverse;
+  });
   return result;
 }
 
@@ -160,7 +165,14 @@ Matrix Cholesky<T>::solve(const Context& context, const Matrix& right_sides) con
   const Vector peaks = scaled.cwiseAbs().colwise().maxCoeff().cwiseMax(1e-300).transpose();
   RowMatrixOf<T> x = (scaled * peaks.cwiseInverse().asDiagonal()).template cast<T>();
   const auto solve_part = [&](Index i, const char* transpose) -> RowMatrixOf<T> {
-    divide_by<T>(lower_.tile(i, i), transpose, lower_.part(x, i).data(), x.cols());
+    const View<const T> tile = lower_.tile(i, i);
+    if constexpr (std::is_same_v<T, float>) {
+      const RowMatrixOf<T> given = lower_.part(x, i);
+      thin_product<T>(lower_.part(x, i), *transpose == 'T' ? tile : tile.transposed(), given,
+                      false);
+    } else {
+      divide_by<T>(tile, transpose, lower_.part(x, i).data(), x.cols());
+    }
     return -lower_.part(x, i);
   };
   // Each thread takes a run of tiles, so that it can fetch one while it works on another.

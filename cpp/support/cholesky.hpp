@@ -30,6 +30,7 @@ class Cholesky {
   [[nodiscard]] double least_pivot() const { return least_pivot_; }
 
  private:
+  // In floats its diagonal tiles are inverted, since BLAS divides by them slowly and on one thread.
   Triangle<T> lower_;
   Vector scaling_;  // makes the diagonal 1, which keeps floats in range
   double least_pivot_ = 1;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <functional>
 #include <thread>
+#include <vector>
 
 #include "support/types.hpp"
 
@@ -14,6 +15,9 @@ struct Host {
   std::function<void()> check_interrupt;                  // throws to stop the work
   std::function<void(const char*, Index, Index)> report;  // stage, steps done, steps (0: unknown)
   std::function<void(bool)> allow_blas_threads;
+  // If set, each parallel loop is planned for all the threads but runs on one, and this gets the
+  // seconds that its tasks took. From those, a benchmark models a machine with that many cores.
+  std::function<void(const std::vector<double>&)> account;
 };
 
 // The host holds BLAS to one thread while a Context lives, because BLAS's spinning workers and
@@ -39,11 +43,15 @@ class Context {
 
  private:
   [[nodiscard]] bool on_host_thread() const { return std::this_thread::get_id() == host_thread_; }
+  void run_alone(Index item, const std::function<void(Index, int)>& body) const;
+  void run_in_team(Index first, Index count, const std::function<void(Index, int)>& body) const;
+  void time_tasks(Index count, const std::function<void(Index, int)>& body) const;
 
   int threads_;
   Host host_;
   std::thread::id host_thread_ = std::this_thread::get_id();
   mutable std::atomic<bool> failed_ = false;
+  mutable bool is_alone_ = false;  // in an item of a parallel loop, but without a team
 };
 
 }  // namespace randnet

@@ -35,14 +35,15 @@ float finest_step(Bits bits, const float* values, Index count) {
   return static_cast<float>(finest_step(bits, std::sqrt(squares), peak));
 }
 
-PackedVectors::PackedVectors(Index vectors, Index length, Bits bits) : bits_(bits) {
+PackedVectors::PackedVectors(Index vectors, Index length, Bits bits)
+    : bits_(bits), panels_(ceil_div(vectors, kPanelVectors)) {
   const IntegerKernels& kernels = integer_kernels();
   const bool in_quads = bits == Bits::eight && kernels.quads.float32 != nullptr;
   kernels_ = in_quads ? &kernels.quads : &kernels.pairs;
   per_word_ = in_quads ? 4 : 2;
   // An odd number of cache lines, so that panels do not compete for the same sets of the cache.
   stride_ = (steps_for(length) + 1) * kPanelVectors;
-  words_.resize(ceil_div(vectors, kPanelVectors) * stride_);
+  words_.resize(panels_ * stride_);
 }
 
 void PackedVectors::pack_rows(View<const float> values, const float* per_unit, Index first) {
@@ -52,11 +53,27 @@ void PackedVectors::pack_rows(View<const float> values, const float* per_unit, I
 }
 
 void PackedVectors::pack_columns(View<float> values, const float* centre, const float* per_unit,
-                                 float largest, float* sums, Index first_vector,
-                                 Index first_entry) {
+                                 float largest, float* sums, Index first_vector, Index first_entry,
+                                 const float* row_scales) {
   vector_kernels().pack_columns(
       values.strided(), centre, per_unit, sums,
-      {&words_[offset(first_vector, first_entry)], stride_, per_word_, largest});
+      {&words_[offset(first_vector, first_entry)], stride_, per_word_, largest, row_scales});
+}
+
+void PackedVectors::gather(const Context& context, const std::vector<Index>& sources) {
+  const Index count = std::ssize(sources);
+  const bool fits = steps_for(count) * kPanelVectors < stride_;
+  PackedVectors longer(fits ? 0 : panels_ * kPanelVectors, count, bits_);
+  PackedVectors& target = fits ? *this : longer;
+  std::vector<Buffer<Word>> scratch(context.threads());
+  context.parallel_for(panels_, [&](Index panel, int worker) {
+    Buffer<Word>& gathered = scratch[worker];
+    gathered.resize(steps_for(count) * kPanelVectors);
+    vector_kernels().gather_entries(&words_[panel * stride_], per_word_, sources.data(), count,
+                                    gathered.data());
+    std::ranges::copy(gathered, &target.words_[panel * target.stride_]);
+  });
+  if (!fits) *this = std::move(longer);
 }
 
 template <class T>

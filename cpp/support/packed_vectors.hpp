@@ -32,7 +32,12 @@ class PackedVectors {
   void pack_rows(View<const float> values, const float* per_unit, Index first = 0);
   // See VectorKernels::pack_columns. The columns become the vectors from `first_vector` on.
   void pack_columns(View<float> values, const float* centre, const float* per_unit, float largest,
-                    float* sums, Index first_vector, Index first_entry);
+                    float* sums, Index first_vector, Index first_entry,
+                    const float* row_scales = nullptr);
+
+  // Entry k of each vector becomes its entry sources[k], or zero where that is negative. Their
+  // number is a multiple of 8, and may exceed the length so far.
+  void gather(const Context& context, const std::vector<Index>& sources);
 
   // The vectors from `first` on; scales[i] is the value of a level of vector i.
   template <class T>
@@ -61,7 +66,7 @@ class PackedVectors {
   Bits bits_ = Bits::sixteen;
   const ProductKernels* kernels_ = nullptr;
   int per_word_ = 2;
-  Index stride_ = 0;
+  Index panels_ = 0, stride_ = 0;
   Buffer<Word> words_;
 };
 

@@ -4,18 +4,12 @@
 #include <cmath>
 #include <cstdint>
 
+#include "kernels/mixing.hpp"
 #include "support/types.hpp"
 
 namespace randnet {
 
-// The SplitMix64 finaliser: a bijection in which every input bit affects every output bit.
-constexpr std::uint64_t mix(std::uint64_t x) {
-  x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9ULL;
-  x = (x ^ (x >> 27U)) * 0x94d049bb133111ebULL;
-  return x ^ (x >> 31U);
-}
-
-inline constexpr std::uint64_t kGoldenGamma = 0x9e3779b97f4a7c15ULL;
+constexpr std::uint64_t mix(std::uint64_t x) { return mix_each(x); }
 
 // One of many independent streams under a seed.
 class Random {

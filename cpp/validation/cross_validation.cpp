@@ -103,6 +103,16 @@ Vector test_errors(const Fold& fold, const RowVector& changes, bool by_rank) {
   return errors.tail(by_rank ? errors.size() : 1).cwiseMax(1e-13 * baseline);
 }
 
+// The final solve will need the eigenbasis of the whole, and one eigenproblem of moderate size
+// gains little from a second thread.
+void diagonalise_together(const Context& context, PathSolver& fold, PathSolver& whole) {
+  if (whole.options().kind != SolverKind::newton || !whole.is_spectral() ||
+      whole.system().has_zero_cross() || whole.system().dimension() > kLargestOnOneThread) {
+    return;
+  }
+  context.parallel_for(2, [&](Index k, int) { (k == 0 ? fold : whole).diagonalise(context); });
+}
+
 class CrossValidation final : public Validator {
  public:
   CrossValidation(PathSolver& whole, const ValidationSet& set)
@@ -211,6 +221,10 @@ std::vector<PathPoint> CrossValidation::evaluate(const Context& context,
   // With one split, solving the whole problem as well would double the cost. The path then
   // describes the fit on the training part, and its best solution starts the final solve.
   const bool single = splits_.size() == 1;
+  if (single && !folds_[0]) {
+    folds_[0] = build(context, splits_[0]);
+    diagonalise_together(context, *folds_[0]->solver, whole_);
+  }
   std::vector<PathPoint> points(count);
   std::vector<Matrix> errors(splits_.size(), Matrix(by_rank() ? outputs : 1, count));
   Vector weights(std::ssize(splits_));

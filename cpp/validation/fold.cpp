@@ -38,7 +38,7 @@ double alpha_share(const ValidationSet& set, const PathSolver& fold, const PathS
 
 void for_folds(const Context& context, const PathSolver& whole, Index folds,
                const std::function<void(Index)>& visit) {
-  if (whole.system().dimension() <= 1200 && folds > 1) {
+  if (whole.system().dimension() <= kLargestOnOneThread && folds > 1) {
     return context.parallel_for(folds, [&](Index index, int) { visit(index); });
   }
   for (Index index = 0; index < folds; ++index) visit(index);

@@ -13,6 +13,9 @@ namespace randnet {
 // More folds than this are rebuilt for each use, not kept in memory.
 inline constexpr Index kMostKeptFolds = 10;
 
+// Up to this size, eigenproblems are quicker on a thread each than on all threads in turn.
+inline constexpr Index kLargestOnOneThread = 1200;
+
 inline constexpr const char* kEmptySplit =
     "A cross-validation split has no training rows or no test rows with weight.";
 

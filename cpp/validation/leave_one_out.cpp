@@ -8,6 +8,13 @@
 #include "support/products.hpp"
 
 namespace randnet {
+namespace {
+
+Matrix along_directions(const Context& context, const Matrix& columns, const Estimate& estimate) {
+  return estimate.directions.size() > 0 ? multiply(context, columns, estimate.directions) : columns;
+}
+
+}  // namespace
 
 LeaveOneOut::LeaveOneOut(const Context& context, PathSolver& whole, const FeatureRows& rows,
                          Vector importance_weights, const FeatureReader& read_features)
@@ -40,42 +47,44 @@ LeaveOneOut::LeaveOneOut(const Context& context, PathSolver& whole, const Featur
   }
 }
 
-std::vector<Matrix> LeaveOneOut::residuals(const Context& context,
-                                           std::span<const Estimate> estimates, Index first,
-                                           Index count) const {
-  // All estimates side by side, so that U is read once.
+LeaveOneOut::Filters LeaveOneOut::filters_of(const Context& context,
+                                             std::span<const Estimate> estimates) const {
   const Index outputs = targets_.cols();
   const Index distinct = whole_.options().penalty == Penalty::nuclear ? outputs : 1;
-  Matrix damping(rows_.values.size(), std::ssize(estimates) * distinct);
-  Matrix unfitted(rows_.values.size(), std::ssize(estimates) * outputs);
-  const auto rotated = [&](const Matrix& columns, const Estimate& estimate) {
-    return estimate.directions.size() > 0 ? multiply(context, columns, estimate.directions)
-                                          : columns;
-  };
+  Filters filters{estimates, Matrix(rows_.values.size(), std::ssize(estimates) * distinct),
+                  Matrix(rows_.values.size(), std::ssize(estimates) * outputs)};
   for (Index k = 0; k < std::ssize(estimates); ++k) {
-    for (Index j = 0; j < distinct; ++j) {
-      damping.col(k * distinct + j) = rows_.damping(estimates[k].ridges[j]);
-    }
-    unfitted.middleCols(k * outputs, outputs) =
-        rotated(projected_targets_, estimates[k])
-            .cwiseProduct(
-                damping.middleCols(k * distinct, distinct).replicate(1, outputs / distinct));
+    auto damping = filters.damping.middleCols(k * distinct, distinct);
+    for (Index j = 0; j < distinct; ++j) damping.col(j) = rows_.damping(estimates[k].ridges[j]);
+    filters.unfitted.middleCols(k * outputs, outputs) =
+        along_directions(context, projected_targets_, estimates[k])
+            .cwiseProduct(damping.replicate(1, outputs / distinct));
   }
-  const Matrix inside = multiply(context, rows_.basis.middleRows(first, count), unfitted);
-  const Matrix leverage_complement = rows_.leverage_complement(context, damping, first, count);
+  return filters;
+}
+
+std::vector<Matrix> LeaveOneOut::residuals(const Context& context, const Filters& filters,
+                                           Index first, Index count) const {
+  const Index outputs = targets_.cols();
+  const Index distinct = filters.damping.cols() / std::ssize(filters.estimates);
+  const Matrix inside = multiply(context, rows_.basis.middleRows(first, count), filters.unfitted);
+  const Matrix complement = rows_.leverage_complement(context, filters.damping, first, count);
   std::vector<Matrix> result;
-  for (Index k = 0; k < std::ssize(estimates); ++k) {
-    const Matrix ordinary = rotated(outside_residual_.middleRows(first, count), estimates[k]) +
-                            inside.middleCols(k * outputs, outputs);
-    result.emplace_back(ordinary.cwiseQuotient(
-        leverage_complement.middleCols(k * distinct, distinct).replicate(1, outputs / distinct)));
+  for (Index k = 0; k < std::ssize(filters.estimates); ++k) {
+    Matrix found = along_directions(context, outside_residual_.middleRows(first, count),
+                                    filters.estimates[k]) +
+                   inside.middleCols(k * outputs, outputs);
+    for (Index j = 0; j < outputs; ++j) {
+      found.col(j).array() /= complement.col(k * distinct + j % distinct).array();
+    }
+    result.push_back(std::move(found));
   }
   return result;
 }
 
 Matrix LeaveOneOut::residual(const Context& context, const Estimate& estimate, Index first,
                              Index count) const {
-  Matrix rotated = residuals(context, {&estimate, 1}, first, count).front();
+  Matrix rotated = residuals(context, filters_of(context, {&estimate, 1}), first, count).front();
   if (estimate.directions.size() == 0) return rotated;
   return multiply(context, rotated, estimate.directions.transpose());
 }
@@ -95,15 +104,18 @@ std::vector<PathPoint> LeaveOneOut::evaluate(const Context& context, std::span<c
       estimates.push_back(path_estimate(context, whole_, alpha));
       points.push_back(describe(context, whole_, alpha, estimates.back(), 0));
     }
-    Vector between = Vector::Zero(std::ssize(estimates));
-    constexpr Index kGroupsAtOnce = 1024;
-    for (Index top = 0; top < rows_.groups(); top += kGroupsAtOnce) {
-      const Index count = std::min(kGroupsAtOnce, rows_.groups() - top);
-      const std::vector<Matrix> found = residuals(context, estimates, top, count);
-      for (Index k = 0; k < between.size(); ++k) {
-        between[k] += found[k].rowwise().squaredNorm().dot(rows_.error_weights.segment(top, count));
+    const Filters filters = filters_of(context, estimates);
+    constexpr Index kGroupsAtOnce = 128;  // so that their rows of U stay in cache for both products
+    Matrix of_blocks(estimates.size(), ceil_div(rows_.groups(), kGroupsAtOnce));
+    context.parallel_for(of_blocks.cols(), [&](Index block, int) {
+      const Index top = block * kGroupsAtOnce,
+                  count = std::min(kGroupsAtOnce, rows_.groups() - top);
+      for (Index k = 0; const Matrix& found : residuals(context, filters, top, count)) {
+        of_blocks(k++, block) =
+            found.rowwise().squaredNorm().dot(rows_.error_weights.segment(top, count));
       }
-    }
+    });
+    const Vector between = of_blocks.rowwise().sum();
     for (Index k = 0; k < between.size(); ++k) {
       points[first + k].error = (error_within_groups_ + between[k]) / cells;
     }

@@ -24,10 +24,17 @@ class LeaveOneOut final : public Validator {
   [[nodiscard]] Vector features(Index group) const;
 
  private:
+  // What each estimate leaves unfitted, side by side, so that U is read once for them all.
+  struct Filters {
+    std::span<const Estimate> estimates;
+    Matrix damping, unfitted;
+  };
+
+  [[nodiscard]] Filters filters_of(const Context& context,
+                                   std::span<const Estimate> estimates) const;
   // For each estimate, the groups' left-out residuals along its directions.
-  [[nodiscard]] std::vector<Matrix> residuals(const Context& context,
-                                              std::span<const Estimate> estimates, Index first,
-                                              Index count) const;
+  [[nodiscard]] std::vector<Matrix> residuals(const Context& context, const Filters& filters,
+                                              Index first, Index count) const;
 
   PathSolver& whole_;
   RowMatrix targets_;  // of each row, from the problem's origin

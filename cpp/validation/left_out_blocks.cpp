@@ -109,7 +109,7 @@ class LeftOutBlocks final : public Validator {
   [[nodiscard]] bool rebuilds_each_call() const override { return true; }
 
  private:
-  static constexpr Index kTileRows = 64, kTileColumns = 192;
+  static constexpr Index kTileRows = 128, kTileColumns = 256;
   // The residuals of one row for a tile's outputs, in multiples of `scales_`.
   using Run = Eigen::Matrix<double, 1, Eigen::Dynamic, Eigen::RowMajor, 1, kTileColumns>;
 

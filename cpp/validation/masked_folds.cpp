@@ -125,7 +125,7 @@ IncompleteRows incomplete_rows(const Context& context, PathSolver& solver, const
                                const Dataset& incomplete, Vector weights) {
   RowVector imputed = incomplete.fill;
   if (incomplete.target_scales.size() > 0) imputed.array() *= incomplete.target_scales.array();
-  return {in_eigenbasis(context, solver, features, incomplete.inputs), std::move(weights),
+  return {in_eigenbasis(context, solver, features, incomplete), std::move(weights),
           incomplete.read_missing(), imputed};
 }
 

@@ -32,13 +32,13 @@ RowBasis::RowBasis(const Context& context, PathSolver& whole,
   } else {
     constexpr Index kRows = 256;  // keeps the temporaries small beside U
     basis = large_matrix(groups(), values.size());
-    for (Index first = 0; first < groups(); first += kRows) {
-      const Index count = std::min(kRows, groups() - first);
+    context.parallel_for(ceil_div(groups(), kRows), [&](Index block, int) {
+      const Index first = block * kRows, count = std::min(kRows, groups() - first);
       RowMatrix features = read_features({&firsts[first], &firsts[first] + count});
       features.rowwise() += system.moments().feature_mean - system.feature_origin();
       basis.middleRows(first, count) =
           multiply(context, features, vectors) * values.cwiseSqrt().cwiseInverse().asDiagonal();
-    }
+    });
   }
   outside_leverage = 1 - leverages(context, Matrix::Ones(values.size(), 1), 0, groups()).array();
   if (system.has_intercept()) outside_leverage -= weights / system.moments().weight;
@@ -79,7 +79,7 @@ FeatureReader feature_reader(const Context& context, const Moments& moments,
                              const Features& features, const Dataset& data) {
   return [&](const std::vector<Index>& chosen) -> RowMatrix {
     if (moments.rows) return moments.rows->features(chosen, Eigen::placeholders::all);
-    return features_for_moments(context, features, data.inputs.select(chosen)).rowwise() -
+    return features_for_moments(context, features, data.select(chosen)).rowwise() -
            moments.feature_mean;
   };
 }

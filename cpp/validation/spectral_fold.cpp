@@ -21,20 +21,20 @@ SpectralFold::SpectralFold(const Context& context, PathSolver& whole, const Vali
   const Index most = std::clamp<Index>((Index{1} << 21) / whole.system().outputs(), 2048, 8192);
   rows = evenly_thinned(split.test, most);
   const Dataset test = set.data.select(rows);
-  features = in_eigenbasis(context, solver, set.features, test.inputs);
+  features = in_eigenbasis(context, solver, set.features, test);
   weights = test.read_weights();
   if (set.plan.importance_weights.size() > 0)
     weights.array() *= set.plan.importance_weights(rows).array();
 }
 
 RowMatrix in_eigenbasis(const Context& context, PathSolver& solver, const Features& features,
-                        const Rows& x) {
+                        const Dataset& data) {
   constexpr Index kRows = 2048;
   const Spectrum& spectrum = solver.diagonalise(context);
   const Matrix of_dual = spectrum.of_rows ? solver.resolved_eigenvectors(context) : Matrix();
-  RowMatrix rotated = large_matrix(x.rows(), spectrum.values.size());
-  for (Index first = 0; first < x.rows(); first += kRows) {
-    RowMatrix block = features_for_moments(context, features, x.slice(first, kRows));
+  RowMatrix rotated = large_matrix(data.rows(), spectrum.values.size());
+  for (Index first = 0; first < data.rows(); first += kRows) {
+    RowMatrix block = features_for_moments(context, features, data.slice(first, kRows));
     block.rowwise() -= solver.system().feature_origin();
     gemm<double>(context, rotated.middleRows(first, block.rows()), block,
                  spectrum.of_rows ? of_dual : spectrum.vectors);

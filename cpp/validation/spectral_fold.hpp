@@ -20,6 +20,6 @@ struct SpectralFold {
 
 // The features of `x`, from the solver's origin and in its eigenbasis.
 RowMatrix in_eigenbasis(const Context& context, PathSolver& solver, const Features& features,
-                        const Rows& x);
+                        const Dataset& data);
 
 }  // namespace randnet

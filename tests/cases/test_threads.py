@@ -5,12 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from cases.problems import regressor, smooth
 from processes import needs_fork, succeeds
 from randnet import ELMClassifier
-from randnet._runtime import threads
+from randnet._runtime import core, threads
+from randnet._runtime.pool import available_cores
 
 
 def test_every_batch_from_four_threads_counts():
@@ -117,6 +118,29 @@ def test_binding_threads_keeps_all_cores(first):
         print(resolve_threads(None), resolve_threads(-1))
     """
     assert succeeds(script, OMP_PROC_BIND="true") == succeeds(script)
+
+
+@pytest.mark.skipif(available_cores() < 2, reason="needs two cores")
+def test_a_cpu_quota_lowers_the_default_but_not_what_is_asked_for(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    script = """
+        from randnet._runtime.threads import resolve_threads
+        print(resolve_threads(None))
+    """
+    # joblib reads this limit together with the container's, which a test cannot set.
+    assert succeeds(script, LOKY_MAX_CPU_COUNT="1").split() == ["1"]
+    assert succeeds(script, LOKY_MAX_CPU_COUNT="1", OMP_NUM_THREADS="2").split() == ["2"]
+
+
+def test_results_do_not_depend_on_which_thread_runs_a_task(monkeypatch):
+    """A crowded machine runs tasks on one thread, in the way that the account of them does."""
+    X, y = smooth(3000)
+    monkeypatch.setattr(threads, "resolve_threads", lambda _: 2)
+    in_a_team = regressor(600).fit(X, y).readout_.coef_
+    make, loops = core.Context, []
+    monkeypatch.setattr(core, "Context", lambda count, *_: make(count, account=loops.append))
+    assert_array_equal(regressor(600).fit(X, y).readout_.coef_, in_a_team)
+    assert min(map(len, loops)) > 1
 
 
 def test_a_subclass_need_not_be_hashable():

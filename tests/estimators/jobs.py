@@ -143,10 +143,8 @@ def draw_job(kind, seed, for_stream=False):
     layers, form = _union(rng) if kind == "union" else (None, kind)
     X, y = _inputs(rng, form, factors), _targets(rng, task, factors[:rows])
 
-    settings, weights = _readout_settings(rng, task, for_stream), None
-    if not settings["precision"].startswith("int"):
-        settings |= _weight_settings(rng, task, for_stream)
-        weights = _pick(rng, [None, 1.0 + rng.integers(3, size=rows)])
+    settings = _readout_settings(rng, task, for_stream) | _weight_settings(rng, task, for_stream)
+    weights = _pick(rng, [None, 1.0 + rng.integers(3, size=rows)])
     takes_groups = not for_stream and settings["cv"] in (None, 3) and rng.random() < 0.3
     groups = np.arange(rows) // 4 if takes_groups else None
 

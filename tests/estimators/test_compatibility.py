@@ -36,7 +36,6 @@ SETTINGS = {
 ARGUMENTS = {
     "groups": {"groups": np.arange(60) // 4},
     table.MISSING_TARGETS: {"y": np.where(Y > 0.8, np.nan, Y)},
-    table.UNEQUAL_WEIGHTS: {"sample_weight": np.arange(60.0)},
 }
 # These would conflict with the default penalty first.
 NEED_RIDGE = {"alpha_per_target", "solver='cholesky'", "solver='svd'"}

@@ -32,13 +32,6 @@ def test_lower_precisions_stay_close_to_float64(digits, precision, tolerance, se
 
 
 @pytest.mark.usefixtures("every_job_is_large")
-def test_auto_uses_floats_for_unequal_weights(digits, rng):
-    model = ELMClassifier(400, random_state=0)
-    assert model.fit(*digits).precision_ != "float64"
-    assert model.fit(*digits, sample_weight=rng.uniform(1, 2, 1797)).precision_ == "float32"
-
-
-@pytest.mark.usefixtures("every_job_is_large")
 @pytest.mark.parametrize("penalty", ["nuclear", "ridge"])
 def test_auto_returns_to_float64_when_rounding_would_cost_accuracy(rng, penalty):
     X = rng.uniform(-1, 1, (3000, 2))

@@ -15,9 +15,7 @@ from sklearn.base import is_classifier
 
 from randnet import ELMClassifier, ELMRegressor, ReadoutClassifier, ReadoutRegressor
 
-CLEAR = re.compile(
-    "too large|too small|overflowed|two classes|equal weights|weights='pairs'|non-zero|no split"
-)
+CLEAR = re.compile("too large|too small|overflowed|two classes|weights='pairs'|non-zero|no split")
 MAGNITUDES = st.sampled_from([1, 1, 1, 1, 0, 1e-6, 1e9, 1e-45, 1e45, 1e-310, 1e300])
 ALPHAS = st.sampled_from(["auto", "lcurve", 0, 1e-300, 1e-12, 0.1, 30, 1e300, [0, 0.1, 1]])
 

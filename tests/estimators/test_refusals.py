@@ -129,8 +129,6 @@ def test_targets_that_cannot_be_squared_are_refused(scale):
         {"solver": "svd"},
         {"solver": "admm", "penalty": "ridge"},
         {"alpha": 1, "penalty": None},
-        {"precision": "int16", "class_weight": {0: 2}},
-        {"precision": "int8", "class_weight": {0: 2}},
     ],
     ids=str,
 )

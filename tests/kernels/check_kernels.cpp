@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "kernels/dispatch.hpp"
+#include "kernels/mixing.hpp"
 
 namespace randnet {
 namespace {
@@ -149,6 +150,48 @@ void check_rounding(const VectorKernels& kernels) {
   for (Index k = 1; k < std::ssize(values); ++k) {
     check(levels[k] == std::nearbyint((values[k] - kGrid.centre) * kGrid.per_unit));
     check(std::abs((rounded[k] - kGrid.centre) * kGrid.per_unit - levels[k]) < 1e-4);
+  }
+}
+
+// Rows are packed at scales of their own, summed with weights, and gathered in another order.
+void check_row_steps(const VectorKernels& kernels, int per_word) {
+  constexpr Index kRows = 19, kCols = 13, kStride = 12 * kPanelVectors;
+  const std::vector<float> values = whole_numbers<float>(kRows * kCols, 127);
+  const std::vector<float> zeros(kCols, 0), ones(kCols, 1);
+  const std::vector<double> weights = whole_numbers<double>(kRows, 1 << 30);
+  std::vector<float> levels = values, shrinks(kRows), sums(kCols, 0);
+  for (Index i = 0; i < kRows; ++i) shrinks[i] = 1 / (1 + static_cast<float>(i) / 7);
+  std::vector<Word> packed(kStride), gathered(kStride), expected(kStride);
+  kernels.pack_columns({levels.data(), kRows, kCols, kCols}, zeros.data(), ones.data(), sums.data(),
+                       {packed.data(), kStride, per_word, kLargestInQuad, shrinks.data()});
+  std::vector<double> weighted(kCols, 0);
+  kernels.add_rows({levels.data(), kRows, kCols, kCols}, weights.data(), weighted.data());
+  for (Index k = 0; k < std::ssize(values); ++k) {
+    check(levels[k] == std::nearbyint(values[k] * shrinks[k / kCols]));
+    weighted[k % kCols] -= weights[k / kCols] * levels[k];
+  }
+  check(std::ranges::count(weighted, 0.0) == kCols);
+
+  constexpr std::array<Index, 8> kSources{18, 0, -1, 5, 5, 2, 7, -1};
+  kernels.gather_entries(packed.data(), per_word, kSources.data(), 8, gathered.data());
+  std::vector<float> chosen(8 * kCols, 0);
+  for (Index k = 0; k < 8; ++k) {
+    if (kSources[k] >= 0) std::copy_n(&levels[kSources[k] * kCols], kCols, &chosen[k * kCols]);
+  }
+  kernels.pack_columns({chosen.data(), 8, kCols, kCols}, zeros.data(), ones.data(), sums.data(),
+                       {expected.data(), kStride, per_word, kLargestInQuad});
+  check(gathered == expected);
+}
+
+void check_hashes(const VectorKernels& kernels) {
+  constexpr std::uint64_t kSeed = std::uint64_t{1} << 48U;
+  std::vector<double> values = whole_numbers<double>(21, 2);
+  values[3] = -0.0;
+  std::uint64_t sum = 0;
+  for (std::size_t count = 1; count <= values.size(); ++count) {
+    const auto bits = std::bit_cast<std::uint64_t>(values[count - 1]);
+    if (values[count - 1] != 0) sum += hash_entries(bits, (kSeed + count - 1) * kGoldenGamma);
+    check(kernels.hash_row(values.data(), static_cast<Index>(count), kSeed) == sum);
   }
 }
 
@@ -406,6 +449,8 @@ int main() {
     randnet::check_in_type<double>(set);
     randnet::check_sums(*set.vectors);
     randnet::check_reading(*set.vectors);
+    randnet::check_hashes(*set.vectors);
+    for (const int per_word : {2, 4}) randnet::check_row_steps(*set.vectors, per_word);
     randnet::check_runs(*set.vectors);
     std::puts(set.name);
   }

@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[2]
 KERNELS = ROOT / "cpp" / "kernels"
 COMPILER = os.environ.get("CXX", "c++")
 X86 = ("avx2", "avx_vnni", "avx512", "avx512_vnni", "amx")
+ARM = ("neon", "i8mm")
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX compiler")
 on_x86 = pytest.mark.skipif(
@@ -70,7 +71,7 @@ def with_dispatch(*names):
 
 @pytest.fixture(scope="module")
 def native(tmp_path_factory):
-    names = {"x86_64": X86, "aarch64": ["neon"], "arm64": ["neon"]}.get(platform.machine(), [])
+    names = {"x86_64": X86, "aarch64": ARM, "arm64": ["neon"]}.get(platform.machine(), [])
     return build(tmp_path_factory.mktemp("native"), COMPILER, with_dispatch(*names))
 
 
@@ -89,7 +90,9 @@ def test_every_x86_kernel_through_simde(tmp_path):
 def test_neon_under_qemu(tmp_path):
     need("aarch64-linux-gnu-g++")
     need("qemu-aarch64")
-    program = build(tmp_path, "aarch64-linux-gnu-g++", with_dispatch("neon"), "-static")
+    program = build(tmp_path, "aarch64-linux-gnu-g++", with_dispatch(*ARM), "-static")
+    newest = output_of("qemu-aarch64", "-cpu", "max", program)
+    assert newest.split() == ["baseline", "neon", "neon-i8mm"]
     assert output_of("qemu-aarch64", "-cpu", "neoverse-n1", program).split() == ["baseline", "neon"]
     assert output_of("qemu-aarch64", "-cpu", "cortex-a72", program).split() == ["baseline"]
 

@@ -44,7 +44,7 @@ def _contents(value):
     if isinstance(value, core.SampleIndex):
         return value.__reduce__()[1]
     if isinstance(value, core.Features):
-        return {"map": value.map, "precision": value.precision}
+        return {"map": value.map, "precision": value.precision, "steps": value.steps}
     if isinstance(value, core.Moments):
         return value.to_arrays()
     if isinstance(value, Training):

@@ -117,6 +117,11 @@ def with_recent_choice(model, target):
     return model.partial_fit(X[80:84], TARGETS[target][80:84]), target
 
 
+def with_row_steps(model):
+    """Weights of many values go into the levels. Rows that are later forgotten weigh 1."""
+    return fitted(model, "value", rows=80, sample_weight=np.maximum(np.arange(80) / 60, 1))
+
+
 def with_unsaved_splitter():
     return reloaded(fitted(ReadoutRegressor(cv=type("OwnFolds", (KFold,), {})(3)), "value")[0])
 
@@ -195,6 +200,7 @@ def cases():
         "union_elm_regressor": fitted(
             ELMRegressor(layer=pair, random_state=0), "values", groups=np.arange(40) // 2
         ),
+        "row_steps": with_row_steps(ELMRegressor(**seeded, activation="relu", precision="int16")),
         "pipeline_union": fitted(
             make_pipeline(LayerUnion(pair, random_state=0), ReadoutRegressor()), "value"
         ),

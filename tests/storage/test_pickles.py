@@ -80,7 +80,8 @@ def test_a_pickle_has_the_description_of_a_file(tmp_path):
     description, arrays = split((tmp_path / "model").read_bytes())
     stored = model.__getstate__()["_randnet"]
     sections = json.loads(stored["model"])
-    assert sections.keys() == {"inputs", "precision", "targets", "readout", "training", "is_stream"}
+    of_features = {"inputs", "precision", "steps"}
+    assert sections.keys() == of_features | {"targets", "readout", "training", "is_stream"}
     assert sections == {name: description[name] for name in sections}
     assert_same(stored["arrays"], {name: arrays[name] for name in stored["arrays"]})
 

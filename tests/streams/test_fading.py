@@ -118,7 +118,5 @@ def test_refusals(tmp_path):
             twin.forget(X[-1:], Y[-1:])
     with pytest.raises(ValueError, match="half_life must be None or a positive number"):
         ReadoutRegressor(half_life=0).fit(X, Y)
-    with pytest.raises(ValueError, match="half_life is set"):
-        ELMRegressor(half_life=9, precision="int8").fit(X, Y)
     with pytest.raises(ValueError, match="calibrate cannot go with half_life"):
         study.calibrate(ELMRegressor(half_life=9), X, Y)

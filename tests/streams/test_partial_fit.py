@@ -299,8 +299,12 @@ def test_int16_removes_bounded_features_exactly(rng):
     assert_same_moments(stream, model.fit(**problem.rows(slice(300))), 1e-5)  # C is in float32
 
 
-def test_int16_refuses_unequal_weights(rng):
-    problem = make_problem(rng, 50, "value", weighted=True)
-    model = ReadoutRegressor(precision="int16").partial_fit(problem.X, problem.y)
-    with refused(model, "equal weights"):
+def test_an_int16_stream_takes_unequal_weights(rng):
+    problem = make_problem(rng, 500, "value", weighted=True)
+    rounded, exact = (
+        ReadoutRegressor(precision=name).partial_fit(problem.X, problem.y)
+        for name in ("int16", "float64")
+    )
+    for model in (rounded, exact):
         model.partial_fit(**problem.rows(slice(None)))
+    assert_same_moments(rounded, exact, 1e-3)

@@ -18,6 +18,9 @@ class IdentityMap final : public FeatureMap {
     return Arithmetic::float64;
   }
   [[nodiscard]] double multiply_adds() const override { return 0; }
+  [[nodiscard]] double dynamic_range(const ColumnStatistics& inputs) const override {
+    return range_of_inputs(inputs, RowVector::Zero(width_), 0);
+  }
   [[nodiscard]] bool is_identity() const override { return true; }
 
  private:

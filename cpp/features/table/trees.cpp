@@ -37,6 +37,27 @@ struct TreeNode {
   int edge = 0;
 };
 
+// Bin b of the coordinate counts in group (b + offset) >> shift.
+struct Histogram {
+  Index coordinate;
+  unsigned shift, offset, groups;
+};
+
+constexpr std::size_t kAtOnce = 4, kMostShift = 3, kMostGroups = 2 * kFewestCuts + 1;
+using Histograms = std::array<Histogram, kAtOnce>;
+using Sums = std::array<std::array<Pull, kMostGroups>, kAtOnce>;
+
+// Looking it up is quicker than a shift by a variable on the oldest x86.
+constexpr auto kGroupOfBin = [] {
+  std::array<std::array<std::uint8_t, 256 + (1U << kMostShift)>, kMostShift + 1> table{};
+  for (std::size_t shift = 0; shift <= kMostShift; ++shift) {
+    for (std::size_t bin = 0; bin < table[shift].size(); ++bin) {
+      table[shift][bin] = static_cast<std::uint8_t>(bin >> shift);
+    }
+  }
+  return table;
+}();
+
 class Booster {
  public:
   Booster(const Context& context, const Subsample& subsample, std::uint64_t seed);
@@ -50,6 +71,8 @@ class Booster {
   [[nodiscard]] bool is_logistic() const { return subsample_.shares.size() > 0; }
   void update_residuals();
   void draw_pulls();
+  Histogram draw_histogram(Index tried);
+  void fill(const Histograms& histograms, std::span<const Index> rows, Sums& sums) const;
   void find_split(TreeNode& node);
   std::array<TreeNode, 2> split(const TreeNode& node);
   Index test_for(const TreeNode& node, bool is_above);
@@ -123,41 +146,65 @@ void Booster::draw_pulls() {
   }
 }
 
-// Searches a random share of the coordinates, each at an evenly spaced few of its edges.
+// Takes each coordinate at an evenly spaced few of its edges.
+Histogram Booster::draw_histogram(Index tried) {
+  const Index choices = std::ssize(coordinates_);
+  std::swap(coordinates_[tried], coordinates_[tried + random_.below(choices - tried)]);
+  const auto edges = static_cast<unsigned>(columns_[coordinates_[tried]].edges.size());
+  const unsigned shift = std::bit_width(edges / (2 * kFewestCuts));
+  const auto offset = static_cast<unsigned>(random_.below(Index{1} << shift));
+  return {coordinates_[tried], shift, offset, ((edges + offset) >> shift) + 1};
+}
+
+// Several histograms at once, since neighbouring rows often share a bin and wait for each other.
+void Booster::fill(const Histograms& histograms, std::span<const Index> rows, Sums& sums) const {
+  std::array<const std::uint8_t*, kAtOnce> bins{}, groups{};
+  for (std::size_t k = 0; k < kAtOnce; ++k) {
+    const Histogram& own = histograms[k];
+    bins[k] = columns_[own.coordinate].bins.data();
+    groups[k] = &kGroupOfBin[own.shift][own.offset];
+    std::fill_n(sums[k].begin(), own.groups, Pull::Zero());
+  }
+  const Pull* pulls = gathered_.data();
+  for (const Index row : rows) {
+    const Pull pull = *pulls++;
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < kAtOnce; ++k) sums[k][groups[k][bins[k][row]]] += pull;
+  }
+}
+
+// Searches a random share of the coordinates.
 void Booster::find_split(TreeNode& node) {
-  const Index count = node.middle - node.first;
-  const Index* rows = &order_[node.first];
+  const auto rows = std::span(order_).subspan(node.first, node.middle - node.first);
   Pull total = Pull::Zero();
-  for (Index k = 0; k < count; ++k) total += gathered_[k] = pulls_[rows[k]];
+  for (Index k = 0; const Index row : rows) total += gathered_[k++] = pulls_[row];
   if (total[0] < 2 * kFewestRowsInLeaf) return;
-  const auto worth = [&](const Pull& sum) {
+  const auto worth = [](const Pull& sum) {
     return sum.tail<3>().square().sum() / (sum[0] + kDampingRows);
   };
-  const Index choices = std::ssize(coordinates_);
-  const Index tries = nearest_index(std::ceil(kShareOfCoordinates * static_cast<double>(choices)));
-  for (Index tried = 0; tried < tries; ++tried) {
-    std::swap(coordinates_[tried], coordinates_[tried + random_.below(choices - tried)]);
-    const BinnedColumn& column = columns_[coordinates_[tried]];
-    const auto edges = static_cast<unsigned>(column.edges.size());
-    const unsigned shift = std::bit_width(edges / (2 * kFewestCuts));
-    const auto offset = static_cast<unsigned>(random_.below(Index{1} << shift));
-    const unsigned groups = ((edges + offset) >> shift) + 1;
-    // Two histograms, since neighbouring rows often share a bin and would wait for each other.
-    std::array<Pull, std::size_t{2} * 258> sums;
-    std::fill_n(sums.begin(), 2 * groups, Pull::Zero());
-    const std::uint8_t* bins = column.bins.data();
-    for (Index k = 0; k < count; ++k) {
-      sums[Index{2} * ((bins[rows[k]] + offset) >> shift) + (k & 1)] += gathered_[k];
+  const float unsplit = worth(total);
+  const auto choices = static_cast<double>(coordinates_.size());
+  const Index tries = nearest_index(std::ceil(kShareOfCoordinates * choices));
+  Sums sums;
+  for (Index first = 0; first < tries; first += kAtOnce) {
+    const Index count = std::min<Index>(kAtOnce, tries - first);
+    Histograms histograms{};
+    for (Index k = 0; k < Index{kAtOnce}; ++k) {
+      histograms[k] = k < count ? draw_histogram(first + k) : histograms[0];
     }
-    Pull below = Pull::Zero();
-    for (std::size_t group = 0; group + 1 < groups; ++group) {
-      below += sums[2 * group] + sums[2 * group + 1];
-      const Pull above = total - below;
-      const float gain = worth(below) + worth(above) - worth(total);
-      if (gain <= node.gain || std::min(below[0], above[0]) < kFewestRowsInLeaf) continue;
-      node.gain = gain;
-      node.coordinate = coordinates_[tried];
-      node.edge = static_cast<int>(((group + 1) << shift) - offset - 1);
+    fill(histograms, rows, sums);
+    for (Index k = 0; k < count; ++k) {
+      const auto [coordinate, shift, offset, groups] = histograms[k];
+      Pull below = Pull::Zero();
+      for (unsigned group = 0; group + 1 < groups; ++group) {
+        below += sums[k][group];
+        const Pull above = total - below;
+        const float gain = worth(below) + worth(above) - unsplit;
+        if (gain <= node.gain || std::min(below[0], above[0]) < kFewestRowsInLeaf) continue;
+        node.gain = gain;
+        node.coordinate = coordinate;
+        node.edge = static_cast<int>(((group + 1) << shift) - offset - 1);
+      }
     }
   }
 }

@@ -55,7 +55,9 @@ template <class Level>
   constexpr Index kMade = kFloats * sizeof(Level) / sizeof(Word);
   Word words[kMade];
   const auto raised = bits_as<Lanes<Word>>(raised_level(scaled, largest));
-  store(words, __builtin_convertvector(raised, Lanes<Level, kFloats>));
+  // By way of 16 bits: GCC narrows words to bytes one lane at a time.
+  const auto halves = __builtin_convertvector(raised, Lanes<std::uint16_t, kFloats>);
+  store(words, __builtin_convertvector(halves, Lanes<Level, kFloats>));
 #pragma GCC unroll 8
   for (Index k = 0; k < kMade; ++k) {
     if (k < steps) target[k * kPanelVectors] = words[k];
@@ -92,6 +94,7 @@ template <int PerWord>
 void pack_columns_as(Strided<float> values, const float* centre, const float* per_unit, float* sums,
                      Packing packing) {
   constexpr int kBits = 32 / PerWord;
+  const float* row_scales = packing.row_scales;
   const Index steps = round_up(values.rows, Index{2} * PerWord) / PerWord;
   for (Index j = 0; j < round_up(values.cols, kPanelVectors); j += kFloats) {
     const Index lanes = values.cols - j;
@@ -105,8 +108,9 @@ void pack_columns_as(Strided<float> values, const float* centre, const float* pe
       for (int k = 0; k < PerWord; ++k) {
         if (k >= rows) break;
         float* source = values.data + (step * PerWord + k) * values.stride + j;
+        const Floats own = row_scales ? scales * row_scales[step * PerWord + k] : scales;
         const Floats raised =
-            raised_level((load_first<Floats>(source, cols) - centres) * scales, packing.largest);
+            raised_level((load_first<Floats>(source, cols) - centres) * own, packing.largest);
         store_first(source, raised - kRounder<float>, cols);
         total += raised - kRounder<float>;
         words |= (bits_as<Lanes<Word>>(raised) & ((1U << kBits) - 1)) << (k * kBits);
@@ -130,6 +134,46 @@ inline void pack_columns(Strided<float> values, const float* centre, const float
                          float* sums, Packing packing) {
   packing.per_word == 4 ? pack_columns_as<4>(values, centre, per_unit, sums, packing)
                         : pack_columns_as<2>(values, centre, per_unit, sums, packing);
+}
+
+template <int PerWord>
+void gather_entries_as(const Word* panel, const Index* sources, Index count, Word* out) {
+  constexpr Word kBits = 32 / PerWord;
+  for (Index first = 0; first < count; first += PerWord, out += kPanelVectors) {
+    for (Index j = 0; j < kPanelVectors; j += kLanes<Word>) {
+      Lanes<Word> words{};
+#pragma GCC unroll 4
+      for (Word k = 0; k < PerWord; ++k) {
+        if (sources[first + k] < 0) continue;
+        const auto source = static_cast<Word>(sources[first + k]);
+        const auto held = load<Lanes<Word>>(panel + source / PerWord * kPanelVectors + j);
+        words |= ((held >> (source % PerWord * kBits)) & ((1U << kBits) - 1)) << (k * kBits);
+      }
+      store(out + j, words);
+    }
+  }
+}
+
+inline void gather_entries(const Word* panel, int per_word, const Index* sources, Index count,
+                           Word* out) {
+  per_word == 4 ? gather_entries_as<4>(panel, sources, count, out)
+                : gather_entries_as<2>(panel, sources, count, out);
+}
+
+inline void add_rows(Strided<const float> values, const double* weights, double* sums) {
+  using V = Lanes<double>;
+  constexpr Index kRows = 8;
+  for (Index top = 0; top < values.rows; top += kRows) {
+    for_lanes<double>(values.cols, [&](Index j, Index lanes) __attribute__((always_inline)) {
+      auto sum = load_first<V>(sums + j, lanes);
+      for (Index i = top; i < smaller(top + kRows, values.rows); ++i) {
+        const float* row = values.data + i * values.stride;
+        const auto narrow = load_first<Lanes<float, kLanes<double>>>(row + j, lanes);
+        sum += weights[i] * __builtin_convertvector(narrow, V);
+      }
+      store_first(sums + j, sum, lanes);
+    });
+  }
 }
 
 }  // namespace

@@ -38,5 +38,16 @@ template <class T, class SumsAt>
   });
 }
 
+// Hands a product to another set's kernel. Not by for_type, which the linker would merge with the
+// copy for older CPUs.
+template <class T>
+void multiply_with(const ProductKernels& kernels, const IntegerProduct<T>& job) {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    kernels.float32(job);
+  } else {
+    kernels.float64(job);
+  }
+}
+
 }  // namespace
 }  // namespace randnet

@@ -1,7 +1,8 @@
-// The passes over the caller's rows: widening, scaling and column statistics.
+// The passes over the caller's rows: widening, scaling, hashing and column statistics.
 #pragma once
 
 #include "kernels/generic/lanes.hpp"
+#include "kernels/mixing.hpp"
 
 namespace randnet {
 namespace {
@@ -29,6 +30,21 @@ bool scale_row(const double* values, const double* offset, const double* scale, 
     store_first(out + i, __builtin_convertvector(some, Lanes<T, kLanes<double>>), lanes);
   });
   return total(poison) == 0;
+}
+
+inline std::uint64_t hash_row(const double* values, Index count, std::uint64_t seed) {
+  // Narrower registers multiply 64 bits more slowly than plain code does.
+  constexpr int kCount = kVectorBytes >= 32 ? kLanes<double> : 1;
+  using Hashes = Lanes<std::uint64_t, kCount>;
+  Hashes salts{}, sums{};
+  for (int lane = 0; lane < kCount; ++lane) salts[lane] = (seed + lane) * kGoldenGamma;
+  for (Index j = 0; j < count; j += kCount, salts += kCount * kGoldenGamma) {
+    const auto some = load_first<Lanes<double, kCount>>(values + j, count - j);
+    sums += hash_entries(bits_as<Hashes>(some), salts) & bits_as<Hashes>(some != 0);
+  }
+  std::uint64_t sum = 0;
+  for (int lane = 0; lane < kCount; ++lane) sum += sums[lane];
+  return sum;
 }
 
 inline void summarise(Strided<const double> block, const double* weights, double weight,

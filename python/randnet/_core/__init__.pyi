@@ -14,6 +14,8 @@ _Indices: TypeAlias = NDArray[np.intp]
 
 ACTIVATIONS: tuple[str, ...]
 PRECISIONS: tuple[str, ...]  # finest first
+STEPS: list[str]
+MOST_GROUPED_WEIGHTS: int
 LARGEST_VALUE: float
 FIRST_TEXT_CELL: float
 CUSP_WIDTH: float
@@ -58,6 +60,7 @@ class Context:
         threads: int,
         report: Callable[[str, int, int], None] | None = None,
         allow_blas_threads: Callable[[bool], None] | None = None,
+        account: Callable[[list[float]], None] | None = None,
     ) -> None: ...
     threads: int
 
@@ -185,11 +188,12 @@ class SideBySide(FeatureMap):
     members: list[FeatureMap]
 
 class Features:
-    def __init__(self, map: FeatureMap, precision: str) -> None: ...
+    def __init__(self, map: FeatureMap, precision: str, steps: str = ...) -> None: ...
     map: FeatureMap
     multiply_adds: float
     width: int
     precision: str
+    steps: str
     def for_moments(self) -> Features: ...
     def transform(self, context: Context, x: Rows, /) -> _Floats: ...
     def transform_single(self, context: Context, x: Rows, /) -> NDArray[np.float32]: ...
@@ -245,15 +249,25 @@ def require_feasible(request: Request, shape: Shape, /) -> None: ...
 def bytes_to_fit(request: Request, shape: Shape, splits: int, /) -> float: ...
 def bytes_to_mask(request: Request, shape: Shape, splits: int, /) -> float: ...
 def bytes_to_add(shape: Shape, /) -> float: ...
+
+class RowFacts:
+    def __init__(
+        self,
+        inputs: ColumnStatistics,
+        distinct_weights: int,
+        distinct_rows: float,
+        is_fading: bool,
+        is_stream: bool,
+        /,
+    ) -> None: ...
+
 def precisions_to_try(
-    request: Request,
-    shape: Shape,
-    map: FeatureMap,
-    inputs: ColumnStatistics,
-    has_equal_weights: bool,
-    is_stream: bool,
-    /,
-) -> list[str]: ...
+    request: Request, shape: Shape, map: FeatureMap, facts: RowFacts, /
+) -> tuple[list[str], str]: ...
+def outgrows_float64(request: Request, before: Shape, after: Shape, map: FeatureMap, /) -> bool: ...
+def faster_for_stream(
+    request: Request, shape: Shape, map: FeatureMap, facts: RowFacts, /
+) -> Features | None: ...
 def are_overlapping_windows(rows: Rows, /) -> bool: ...
 
 class TrainingData:

@@ -16,7 +16,7 @@ from randnet._data.cells import Cells
 from randnet._data.devices import on_host
 from randnet._data.inputs import FloatArray, IndexArray, Table
 from randnet._data.sample import Sample, capacity_for
-from randnet._data.source import Source, Summary
+from randnet._data.source import Source, Summary, few_largest
 from randnet._data.splits import Split, given_splits, splits_in_order
 from randnet._data.targets import (
     Classes,
@@ -182,6 +182,6 @@ class Reader:
             statistics = core.checked_statistics(context, data)
         used = np.ones(1) if weights is None else weights if kept is None else weights[kept]
         totals, columns = targets.totals(y, weights), inputs.columns_of(owner)
-        summary = Summary(columns, targets, totals, len(data), used.min(), used.max(), statistics)
+        summary = Summary(columns, targets, totals, len(data), few_largest(used), statistics)
         batch = Batch(summary, self.is_whole, X, y, weights, kept, groups, fading=fading)
         return batch if totals.all() else batch.recoded(Classes(targets.names[totals > 0]))

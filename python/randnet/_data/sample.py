@@ -40,6 +40,20 @@ def _stack(a: Table, b: Table) -> Table:
     return sparse.vstack(widened, format="csr")
 
 
+def _rows_of(table: Table, rows: IndexArray) -> Table:
+    return table[rows].tocsr() if sparse.issparse(table) else np.asarray(table[rows])
+
+
+def _rows_of_both(a: Table, b: Table, rows: IndexArray) -> Table:
+    """A stream adds few rows to many, which are then copied only once."""
+    are_alike = a.dtype == b.dtype and a.shape[1:] == b.shape[1:]
+    if sparse.issparse(a) or sparse.issparse(b) or not are_alike or len(a) == 0:
+        return _rows_of(_stack(a, b), rows)
+    both, is_new = a.take(rows, axis=0, mode="clip"), rows >= len(a)
+    both[is_new] = b[rows[is_new] - len(a)]
+    return both
+
+
 def restored_index(
     targets: Targets,
     y: Table,
@@ -109,11 +123,7 @@ class Sample:
 
     def taken(self, rows: IndexArray) -> "Sample":
         """Keeps the rows that the index chose, out of all those that it was made from."""
-        X, y = (
-            table[rows].tocsr() if sparse.issparse(table) else np.asarray(table[rows])
-            for table in (self.X, self.y)
-        )
-        return replace(self, X=X, y=y)
+        return replace(self, X=_rows_of(self.X, rows), y=_rows_of(self.y, rows))
 
     def dataset(self) -> core.Dataset:
         return dataset_of(self.X, self.targets, self.y, self.index.weights)
@@ -145,7 +155,8 @@ class Sample:
         if sparse.issparse(y) and np.isnan(y.data).any():  # only a dense y can have missing targets
             y = y.toarray()
         index = core.add_samples(a.index, b.index, most)
-        both = replace(a, X=_stack(a.X, b.X), y=y).reindexed(index)
+        X = _rows_of_both(a.X, b.X, index.rows)
+        both = replace(a, index=index, X=X, y=_rows_of(y, index.rows))
         if not (texts := list(a.texts | b.texts)):
             return both
         is_held = np.isin(cells_of_texts(texts), both.X)

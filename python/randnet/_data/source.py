@@ -12,6 +12,11 @@ from randnet._data.targets import Targets, add_totals
 from randnet._runtime import core
 
 
+def few_largest(weights: FloatArray) -> FloatArray:
+    """Enough distinct weights to tell whether integer sums can take the rows of each apart."""
+    return np.unique(weights)[-1 - core.MOST_GROUPED_WEIGHTS :].copy()
+
+
 @dataclass(frozen=True, eq=False)
 class Summary:
     """All that the rules for "auto" need to know. Summaries add."""
@@ -20,8 +25,7 @@ class Summary:
     targets: Targets
     totals: FloatArray  # the weight of each class
     rows: int
-    lightest: float  # the least weight of a row
-    heaviest: float
+    largest_weights: FloatArray  # see `few_largest`
     statistics: core.ColumnStatistics
 
     @property
@@ -33,8 +37,8 @@ class Summary:
         return self.statistics.weight
 
     @property
-    def has_equal_weights(self) -> bool:
-        return self.lightest == self.heaviest
+    def heaviest(self) -> float:
+        return float(self.largest_weights[-1])
 
     def add(self, other: "Summary") -> "Summary":
         ours, theirs = self.columns, other.columns
@@ -48,8 +52,7 @@ class Summary:
             ours,
             *add_totals((self.targets, self.totals), (other.targets, other.totals)),
             self.rows + other.rows,
-            min(self.lightest, other.lightest),
-            max(self.heaviest, other.heaviest),
+            few_largest(np.append(self.largest_weights, other.largest_weights)),
             self.statistics + other.statistics,
         )
 

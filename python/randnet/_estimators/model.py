@@ -107,7 +107,6 @@ class Model(ReadoutParameters, Estimator):
                 refuse_conflicts("forget", "half_life")
             reader = self._reader(settings, self._own_layer, is_whole=False)
             batch = reader.read(self, to_host(X), to_host(y), to_host(sample_weight), reset=False)
-            settings.check_weights(batch.summary)
             with computing(settings.n_jobs, settings.verbose) as context:
                 self._keep(self._training.succeeded_by(settings, learned.subtract(context, batch)))
         return self

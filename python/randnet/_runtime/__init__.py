@@ -7,12 +7,16 @@ import sys
 import warnings
 from collections.abc import Callable
 
+import joblib
+
 from randnet._runtime.binding import release_main_thread
 
 if sys.platform == "linux" and {"OMP_PROC_BIND", "OMP_PLACES"} & os.environ.keys():
     release_main_thread()
+# This heeds a container's CPU quota. It comes before the core's OpenMP can bind this thread again.
+GRANTED_CORES: int = joblib.cpu_count()
 
-from randnet import _core as core
+from randnet import _core as core  # noqa: E402
 
 
 def after_fork(reset: Callable[[], None]) -> None:
@@ -44,4 +48,4 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-__all__ = ["after_fork", "core", "usable_isas", "warn"]
+__all__ = ["GRANTED_CORES", "after_fork", "core", "usable_isas", "warn"]

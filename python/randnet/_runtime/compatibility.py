@@ -11,7 +11,6 @@ MISSING_TARGETS = "missing targets (NaN in y)"
 NONZERO_ALPHA = "an alpha other than 0"
 SPLITTER = "a splitter as cv"
 SUPERVISED_LAYER = "weights='pairs' or the table layer"
-UNEQUAL_WEIGHTS = "unequal weights"
 
 _NUCLEAR, _RIDGE, _RANK = "penalty='nuclear'", "penalty='ridge'", "penalty='rank'"
 _NO_PENALTY = "penalty=None"
@@ -40,10 +39,6 @@ CONFLICTS: dict[tuple[tuple[str, ...], tuple[str, ...]], str] = {
     ),
     (("alpha='lcurve'",), ("alpha_per_target", "scoring")): (
         "The L-curve gives one alpha, and scores no rows. Set alpha='auto'."
-    ),
-    (("precision='int16'", "precision='int8'"), (UNEQUAL_WEIGHTS,)): (
-        "Integer sums need equal weights, but sample_weight or class_weight varies, or half_life "
-        "is set. Use precision='float32' or 'auto'."
     ),
     ((_RANK, _NO_PENALTY, "alpha=0", "solver='admm'", *_DIRECT_SOLVERS), (MISSING_TARGETS,)): (
         "They have their own solver, which needs a ridge or nuclear penalty above 0. Leave that "

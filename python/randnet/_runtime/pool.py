@@ -2,12 +2,10 @@
 
 import os
 import threading
-from functools import cache
 
-import joblib
 import threadpoolctl
 
-from randnet._runtime import core
+from randnet._runtime import GRANTED_CORES, core
 
 HAS_OPENMP = core.openmp_limits() is not None
 # As OpenMP's, a limit holds for the thread that set it.
@@ -15,22 +13,18 @@ _limits = threading.local()
 
 
 def available_cores() -> int:
-    return openmp.cores if (openmp := core.openmp_limits()) else _pool_cores()
+    return openmp.cores if (openmp := core.openmp_limits()) else GRANTED_CORES
 
 
 def default_threads() -> int:
-    if openmp := core.openmp_limits():
-        return openmp.threads
-    if limit := getattr(_limits, "threads", None):
-        return int(limit)
     # joblib and Dask set this in their workers. OpenMP reads it as a list, one for each nesting.
-    wanted = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return int(wanted) if wanted.isdecimal() and int(wanted) > 0 else _pool_cores()
-
-
-@cache
-def _pool_cores() -> int:
-    return int(joblib.cpu_count())
+    text = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    wanted = int(text) if text.isdecimal() else 0
+    if openmp := core.openmp_limits():
+        # Left alone, OpenMP counts the machine's cores, whatever share a container has of them.
+        is_unset = not wanted and openmp.threads == openmp.cores
+        return min(openmp.threads, GRANTED_CORES) if is_unset else openmp.threads
+    return int(getattr(_limits, "threads", 0)) or wanted or GRANTED_CORES
 
 
 class _PoolController(threadpoolctl.LibController):

@@ -10,12 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import get_scorer_names
 
-from randnet._data.source import Summary
 from randnet._runtime import core
 from randnet._runtime.compatibility import (
     NONZERO_ALPHA,
     SPLITTER,
-    UNEQUAL_WEIGHTS,
     refuse_conflicts,
 )
 from randnet._runtime.parameters import (
@@ -186,10 +184,6 @@ class Settings(ClassParameters, ValueParameters, ReadoutParameters):
     def refuse_conflicts(self, *situations: str) -> None:
         """Among these settings, and between them and the situations."""
         refuse_conflicts(*self._conditions(), *situations)
-
-    def check_weights(self, summary: Summary) -> None:
-        if not summary.has_equal_weights:
-            self.refuse_conflicts(UNEQUAL_WEIGHTS)
 
     def _conditions(self) -> Iterator[str]:
         """Each setting as the table of conflicts names it."""

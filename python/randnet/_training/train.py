@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from randnet._data.sample import Sample
-from randnet._data.source import Source, Summary
+from randnet._data.source import Source, Summary, few_largest
 from randnet._layers.layer import Layer
 from randnet._runtime import core, warn
 from randnet._runtime.compatibility import MISSING_TARGETS
@@ -20,7 +22,6 @@ def train(
 ) -> Training:
     """Draws `layer` unless it is fitted. A stream adds to `earlier`, and puts off the solve."""
     summary, request = source.summary, settings.request
-    settings.check_weights(summary)
     with computing(settings.n_jobs, settings.verbose) as context:
         if (incomplete := source.incomplete_rows(context)) is not None:
             settings.refuse_conflicts(MISSING_TARGETS)
@@ -38,21 +39,22 @@ def train(
         _require_room(request, shape, len(splits))
         core.require_feasible(request, shape)
         feature_map = layer._map_for(context, summary, sample)
+        distinct = sample.index.distinct_among(summary.rows) if sample else summary.rows
         sample = sample.thinned() if sample and request.validates else None
 
         shape = _shape(summary.rows, feature_map.width, summary, incomplete)  # it may be narrower
-        precisions = core.precisions_to_try(
-            request,
-            shape,
-            feature_map,
+        facts = core.RowFacts(
             summary.statistics,
-            summary.has_equal_weights,
+            len(summary.largest_weights),
+            distinct,
+            source.fading is not None,
             not source.is_whole,
         )
+        precisions, steps = core.precisions_to_try(request, shape, feature_map, facts)
         precisions = source.precisions(precisions, settings.precision != "auto")
 
         def learn(precision: str) -> Learned:
-            features = core.Features(feature_map, precision)
+            features = core.Features(feature_map, precision, steps)
             moments = source.moments(context, features)
             learned = Learned.of(source, features, moments, sample, incomplete)
             return replace(learned, rescales=settings.rescales)
@@ -104,9 +106,37 @@ def _extended(
     require_room_to_add(settings, learned, source.summary.rows, incomplete)
     if source.fading is not None:
         learned = learned.faded(context, source.fading)
+    elif learned.features.precision == "float64" and not (incomplete or learned.incomplete_rows):
+        learned = _summed_faster(context, settings, learned, source)
     sample = learned.sample and source.sample(context, learned.sample)
     moments = source.moments(context, learned.features, learned.moments)
     return learned.add(context, Learned.of(source, learned.features, moments, sample, incomplete))
+
+
+def _summed_faster(
+    context: core.Context, settings: Settings, learned: Learned, source: Source
+) -> Learned:
+    """A stream that becomes large is summed again, while its sample still holds all of its rows.
+
+    So all rows are rounded alike, and `forget` stays exact.
+    """
+    sample, summary, feature_map = learned.sample, source.summary, learned.features.map
+    if sample is None or not sample.index.is_complete or learned.has_faded or learned.rows == 0:
+        return learned
+    before, after = (
+        _shape(rows, feature_map.width, learned)
+        for rows in (learned.rows, learned.rows + summary.rows)
+    )
+    if not core.outgrows_float64(settings.request, before, after, feature_map):
+        return learned
+    rows = sample.dataset()
+    weights = few_largest(np.append(sample.index.weights, summary.largest_weights))
+    statistics = core.checked_statistics(context, rows) + summary.statistics
+    facts = core.RowFacts(statistics, len(weights), len(rows), False, True)
+    faster = core.faster_for_stream(settings.request, after, feature_map, facts)
+    if faster is None or faster.precision not in source.precisions([faster.precision], False):
+        return learned
+    return replace(learned, features=faster, moments=core.accumulate(context, faster, rows))
 
 
 def _shape(rows: int, width: int, of: Summary | Learned, *incomplete: Sample | None) -> core.Shape:

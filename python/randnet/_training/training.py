@@ -174,8 +174,10 @@ def _write_training(out: Writer, training: Training) -> dict[str, Any]:
         )
     # A checkpoint does not pay for a solve, and may have too few classes for one.
     kept = training if out.resumable else Training(training.settings, None, training.solved())
+    features = training.latest.features
     return {
-        "precision": training.latest.features.precision,
+        "precision": features.precision,
+        "steps": features.steps,
         "targets": write_targets(out / "targets", training.latest.targets),
         **write_fields(out, kept),
     }
@@ -188,7 +190,8 @@ def _read_training(section: Section, key: str) -> Any:
     feature_map = (
         model.layer_._map if hasattr(model, "layer_") else identity_map(model.n_features_in_)
     )
-    features = core.Features(feature_map, section.choice("precision", *core.PRECISIONS))
+    steps = section.choice("steps", None, *core.STEPS) or core.STEPS[0]
+    features = core.Features(feature_map, section.choice("precision", *core.PRECISIONS), steps)
     section = section.with_scope(settings=settings, features=features, width=features.width)
     kinds = ("classes", "labels") if is_classifier(model) else ("value", "values")
     read_targets(section.section("targets"), *kinds)
