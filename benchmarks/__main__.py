@@ -26,7 +26,7 @@ def measure(part: Part, data: Path, docs: Path) -> str:
 
 def main(arguments: list[str] | None = None) -> None:
     usual = [name for name, part in PARTS.items() if not part.only_by_name]
-    others = " and ".join(name for name in PARTS if name not in usual)
+    others = ", ".join(name for name in PARTS if name not in usual)
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
         "parts", nargs="*", help=f"by default {', '.join(usual)}; {others} run only if named"

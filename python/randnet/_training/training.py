@@ -160,7 +160,7 @@ class Training:
                 f"{settings.precision!r}. Call fit to start again."
             )
         holds_given_rows = features.map.is_identity and learned.moments.held_rows is not None
-        if settings.precision == "auto" and holds_given_rows:
+        if settings.precision == "auto" and holds_given_rows and features.steps == "by_block":
             # They are held unrounded, so they can go on as a stream would have begun.
             return replace(learned, features=core.Features(features.map, "float64"))
         return learned
