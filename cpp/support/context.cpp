@@ -26,6 +26,8 @@ class Crowding {
     Clock::duration total{}, longest{};
   };
 
+  constexpr Crowding() noexcept = default;
+
   [[nodiscard]] bool is_crowded() const { return Clock::now() < alone_until_; }
 
   void observe(Clock::time_point start, Index count, const std::vector<Tasks>& of_workers) {
