@@ -33,11 +33,14 @@ bool FeatureMap::suits_floats(const ColumnStatistics& inputs) const {
   return spans_floats((inputs.maximum - inputs.minimum).maxCoeff());
 }
 
+RowVector FeatureMap::typical_sizes(const ColumnStatistics& inputs, const RowVector& offset) {
+  return (inputs.squares / inputs.weight).cwiseSqrt() + (inputs.mean - offset).cwiseAbs();
+}
+
 double FeatureMap::range_of_inputs(const ColumnStatistics& inputs, const RowVector& offset,
                                    double least) {
   const auto deviations = (inputs.squares / inputs.weight).array().sqrt().eval();
-  const double size =
-      std::max((deviations + (inputs.mean - offset).array().abs()).maxCoeff(), least);
+  const double size = std::max(typical_sizes(inputs, offset).maxCoeff(), least);
   // Floats would not resolve fainter columns either.
   const double faint = 1e-6 * deviations.maxCoeff();
   return faint > 0 ? size / (deviations > faint).select(deviations, size).minCoeff() : kInfinity;

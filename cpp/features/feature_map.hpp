@@ -86,6 +86,8 @@ class FeatureMap {
   [[nodiscard]] virtual std::vector<Block> make_blocks() const { return {{"units", 0, width()}}; }
   // Whether values that span this much are far from both ends of float32's range.
   static bool spans_floats(double span) { return 1e-9 < span && span < 1e9; }
+  // How far each input usually lies from its offset.
+  static RowVector typical_sizes(const ColumnStatistics& inputs, const RowVector& offset);
   // The dynamic range of the inputs themselves, and at least that of a feature of size `least`.
   static double range_of_inputs(const ColumnStatistics& inputs, const RowVector& offset,
                                 double least);

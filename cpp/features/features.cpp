@@ -10,7 +10,6 @@ template <class T>
 void Features::compute_unscaled(const Rows& x, RowBlock<T> out) const {
   require_fit(x);
   const FeatureMap& map = purpose_ == Purpose::moments ? map_->as_trained() : *map_;
-  if (map.is_identity()) return x.read<T>(out);
   if constexpr (std::is_same_v<T, float>) {
     map.fill_single(x, arithmetic_, out);
   } else if (is_single()) {

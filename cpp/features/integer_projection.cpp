@@ -45,16 +45,9 @@ IntegerProjection::IntegerProjection(const RowMatrix& weights, Bits bits)
 }
 
 void IntegerProjection::project(const RowMatrixOf<float>& inputs, RowBlock<float> out) const {
-  Eigen::ArrayXf row_steps(inputs.rows());
-  for (Index i = 0; i < inputs.rows(); ++i) {
-    row_steps[i] = finest_step(bits_, &inputs(i, 0), inputs.cols());
-  }
-  require((row_steps < 1e32F).all(),
-          "X is too large for an integer precision; scale it or use precision='float64'.");
-  PackedVectors rows(inputs.rows(), inputs.cols(), bits_);
-  rows.pack_rows(inputs, row_steps.inverse().eval().data());
-  PackedVectors::multiply<float>(out, {rows, 0, row_steps.data()}, {units_, 0, unit_steps_.data()},
-                                 0, inputs.cols(), PackedVectors::Output::set);
+  const RoundedRows rows(inputs, bits_);
+  PackedVectors::multiply<float>(out, rows.from(0), {units_, 0, unit_steps_.data()}, 0,
+                                 inputs.cols(), PackedVectors::Output::set);
 }
 
 }  // namespace randnet

@@ -47,9 +47,7 @@ bool ProjectedMap::is_diverse(const ColumnStatistics& inputs, Index dimension) c
 double ProjectedMap::dynamic_range(const ColumnStatistics& inputs) const {
   if (!direct_link_) return 1;
   if (scale_.isOnes(0)) return range_of_inputs(inputs, offset_, 1);
-  const RowVector deviations = (inputs.squares / inputs.weight).cwiseSqrt();
-  return std::max((deviations + (inputs.mean - offset_).cwiseAbs()).cwiseProduct(scale_).maxCoeff(),
-                  1.0);
+  return std::max(typical_sizes(inputs, offset_).cwiseProduct(scale_).maxCoeff(), 1.0);
 }
 
 // The root mean square of the gradient, on rows of independent Gaussian columns. Each row takes the

@@ -120,9 +120,8 @@ ResidualScale residual_scale_of(const Context& context, const Job& job, const He
 void diagnose(const Context& context, const Job& job, PathSolver& solver, Fit& fit) {
   Diagnostics& found = fit.diagnostics;
   found.imbalance = imbalance(solver.system(), fit.solution.route);
-  const auto rows = job.data.all_rows ? std::optional(job.data.rows) : std::nullopt;
   found.rounding_matters =
-      rounding_matters(context, solver, fit.solution, fit.path, rows, job.features);
+      rounding_matters(context, solver, fit.solution, fit.path, job.data, job.features);
   found.is_at_peak = job.plan.search.candidates == std::vector{0.0} &&
                      is_at_interpolation_peak(solver, job.data.rows);
   found.is_zero = fit.solution.weights.isZero(0);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "fit/choose_and_solve.hpp"
+#include "fit/rounding.hpp"
 #include "support/decompositions.hpp"
 
 namespace randnet {
@@ -57,7 +58,9 @@ Fit solve_and_scale_back(const Context& context, const Job& job, const Scales& s
 
   Job scaled = job;
   scaled.features = job.features.with_block_scales(scales.blocks);
-  scaled.moments = std::make_shared<Moments>(rescaled(context, *job.moments, features, targets));
+  Moments moments = rescaled(context, *job.moments, features, targets);
+  if (job.plan.system != SystemKind::svd) damp_rounding(scaled.features, job.data.rows, moments);
+  scaled.moments = std::make_shared<Moments>(std::move(moments));
   scaled.data.for_each_dataset([&](Dataset& rows) { rows.target_scales = targets; });
   if (start.weights.size() > 0) {
     start.weights = features.cwiseInverse().asDiagonal() * start.weights * targets.asDiagonal();

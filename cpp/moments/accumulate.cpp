@@ -39,6 +39,7 @@ void load_block(Panel& panel, Index block, int worker, const Dataset& data, Inde
   loaded.target_squares = column_squares(targets, weights);
   loaded.cross.emplace(width, data.targets, targets, loaded.target_mean, weights);
   loaded.feature_mean = panel.load(block, worker, data.inputs, weights, *loaded.cross);
+  loaded.cross->finish();
 }
 
 template <class T>
@@ -58,7 +59,7 @@ void add_crosses(const Context& context, std::span<const LoadedBlock<T>> blocks,
 template <class Panel>
 Moments sum_panels(const Context& context, const Features& features, const Dataset& data) {
   using T = Panel::Scalar;
-  Moments total = zero_sums(context, features.width(), data.targets.cols());
+  Moments total = zero_sums(features.width(), data.targets.cols());
   // Blocks never depend on the number of threads, so neither does the order of any sum over them.
   const Index block_rows = std::min(kBlockRows, data.rows());
   const Index threads = context.threads();
@@ -87,13 +88,12 @@ Moments sum_panels(const Context& context, const Features& features, const Datas
     }
     add_crosses<T>(context, std::span(loaded).first(blocks),
                    data.targets.layout() == Rows::Layout::labels, total.cross);
-    panel.add_to(context, blocks, total.gram);
+    panel.add_to(context, blocks, first + part.rows() == data.rows(), total);
     context.report("rows", first + part.rows(), data.rows());
   }
   require(total.gram.diagonal().allFinite() && total.cross.allFinite(),
           "The features are too large for this precision: their squares overflowed. Scale X, or "
           "use precision='float64'.");
-  panel.finish(context, total);
   total.gram.mirror();
   return total;
 }

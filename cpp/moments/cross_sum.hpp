@@ -54,6 +54,13 @@ class CrossSum {
   // What a level of each feature stands for.
   void set_steps(const RowVector& steps) { steps_ = largest_root_ * steps; }
 
+  // Called once, after the last rows.
+  void finish() {
+    for (Index j = 0; !classes_.empty() && j < sum_.cols(); ++j) {
+      total_ += largest_root_ * sum_.col(j).transpose().template cast<double>();
+    }
+  }
+
   // `columns` are those of C from `first` on.
   void add_to(Eigen::Ref<Matrix> columns, Index first) const {
     const Index count = columns.cols();
@@ -91,8 +98,10 @@ class CrossSum {
     }
     // A row adds to its own class alone, which takes no product.
     for (Index i = 0; !classes_.empty() && i < count; ++i) {
-      total_ += roots_[first + i] * scales[i] * features.row(i).template cast<double>();
-      if (is_put_off()) continue;
+      if (is_put_off()) {
+        total_ += roots_[first + i] * scales[i] * features.row(i).template cast<double>();
+        continue;
+      }
       const auto share = static_cast<T>(roots_[first + i] / largest_root_ * scales[i]);
       sum_.col(classes_[first + i]) += share * features.row(i).transpose();
     }

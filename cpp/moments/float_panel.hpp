@@ -42,11 +42,10 @@ class FloatPanel {
   }
 
   // Only the last block may be short.
-  void add_to(const Context& context, Index blocks, Symmetric& gram) const {
-    gram.add_gram<T>(context, rows_.topRows(ends_[blocks - 1]));
-  }
-
-  void finish(const Context& /*context*/, Moments& total) const {
+  void add_to(const Context& context, Index blocks, bool is_last, Moments& total) const {
+    if (total.gram.size() == 0) total.gram = Symmetric::zero(context, total.width());
+    total.gram.add_gram<T>(context, rows_.topRows(ends_[blocks - 1]));
+    if (!is_last) return;
     total.rounding = roundings_.sum();
     if (std::is_same_v<T, float>) total.residue = 1e-6 * total.gram.diagonal().mean();
   }

@@ -203,26 +203,26 @@ void IntegerPanel::add_corrected(const Context& context, Index blocks, Symmetric
   });
 }
 
-void IntegerPanel::add_to(const Context& context, Index blocks, Symmetric& gram) {
-  for (Index block = 0; block < blocks; ++block) rounding_ += blocks_[block].rounding;
-  if (!has_grids_) return add_corrected(context, blocks, gram);
+void IntegerPanel::add_to(const Context& context, Index blocks, bool is_last, Moments& total) {
+  for (Index block = 0; block < blocks; ++block) total.rounding += blocks_[block].rounding;
+  Symmetric& gram = total.gram;
+  const bool is_first = gram.size() == 0;
+  if (!has_grids_) {
+    if (is_first) gram = Symmetric::zero(context, total.width());
+    return add_corrected(context, blocks, gram);
+  }
   const std::vector<Segment> segments = sort_into_segments(context, blocks);
+  const RowVector centres = block_scales_.array() * fixed_grids(features_).centre.cast<double>();
+  const Vector centring = std::sqrt(total.weight) * (total.feature_mean - centres);
+  if (is_first) gram = Symmetric(total.width());
+  // A tile is cleared and centred while it is in cache, which a stream's small batches repay.
   gram.for_each_tile(context, [&](Index i, Index j) {
+    auto tile = gram.tile(i, j);
+    if (is_first) tile.setZero();
     for (const Segment& segment : segments) {
       gram.add_products(i, j, levels_, segment.scales.data(), segment.first, segment.rows);
     }
-  });
-}
-
-void IntegerPanel::finish(const Context& context, Moments& total) const {
-  total.rounding = rounding_;
-  if (!has_grids_) return;
-  const RowVector centres = block_scales_.array() * fixed_grids(features_).centre.cast<double>();
-  const Vector centring = std::sqrt(total.weight) * (total.feature_mean - centres);
-  Symmetric& gram = total.gram;
-  gram.for_each_tile(context, [&](Index i, Index j) {
-    auto tile = gram.tile(i, j);
-    for (Index k = 0; k < tile.cols(); ++k) {
+    for (Index k = 0; is_last && k < tile.cols(); ++k) {
       tile.col(k) -= gram.part(centring, i) * centring[j * kTileSide + k];
     }
   });

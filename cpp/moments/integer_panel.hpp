@@ -24,8 +24,7 @@ class IntegerPanel {
   RowVector load(Index block, int worker, const Rows& x, const Vector& weights,
                  CrossSum<float>& cross);
   void set_mean_correction(Index block, const RowVector& row);
-  void add_to(const Context& context, Index blocks, Symmetric& gram);
-  void finish(const Context& context, Moments& total) const;
+  void add_to(const Context& context, Index blocks, bool is_last, Moments& total);
 
  private:
   // A block of rows adds (steps' steps) * (levels' levels) - c'c + d'd to G, where c centres it and
@@ -58,7 +57,6 @@ class IntegerPanel {
   // Each block's centring and mean correction, and the same with the sign that they are added with.
   RowMatrix corrections_, signed_corrections_;
   std::vector<Buffer<float>> scratch_;  // one for each thread
-  double rounding_ = 0;
 };
 
 }  // namespace randnet

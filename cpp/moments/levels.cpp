@@ -59,9 +59,8 @@ double compute_rounded(const Features& features, const Rows& x, const Vector& we
                        RowBlock<T> out) {
   features.compute_unscaled<T>(x, out);
   double total = 0;
-  RowVectorOf<float> narrow;
   for (Index i = 0; is_integer(features.precision()) && i < out.rows(); ++i) {
-    if (features.steps() != Steps::by_block) narrow = out.row(i).template cast<float>();
+    const Eigen::Ref<const RowVectorOf<float>> narrow = out.row(i).template cast<float>();
     const RowStep step = row_step(features, narrow.data(), weights[i]);
     total += step.weight;
     for (const Block& block : features.map()->blocks()) {

@@ -139,12 +139,11 @@ void Moments::validate() const {
   require(means && body, "The moments have inconsistent sizes or values that are not finite.");
 }
 
-Moments zero_sums(const Context& context, Index width, Index outputs) {
+Moments zero_sums(Index width, Index outputs) {
   Moments zero;
   zero.feature_mean.setZero(width);
   zero.target_mean.setZero(outputs);
   zero.target_squares.setZero(outputs);
-  zero.gram = Symmetric::zero(context, width);
   zero.cross = large_matrix<Matrix>(width, outputs);
   zero.cross.setZero();
   return zero;

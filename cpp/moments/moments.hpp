@@ -36,9 +36,9 @@ struct Moments {
   void validate() const;
 };
 
-// The moments of no rows, held as rows and as sums.
+// The moments of no rows, held as rows and as sums. The second has no G yet.
 Moments no_moments(Index width, Index outputs);
-Moments zero_sums(const Context& context, Index width, Index outputs);
+Moments zero_sums(Index width, Index outputs);
 
 // Centres `rows` and keeps them.
 Moments hold_rows(FeatureRows rows);

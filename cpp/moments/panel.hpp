@@ -4,7 +4,7 @@
 // term).
 //
 // FloatPanel and IntegerPanel have the same steps: load each block in parallel, set the mean
-// corrections in order, and add_to the lower triangle. After the last panel comes finish.
+// corrections in order, and add_to the lower triangle of G, which the first panel makes.
 #pragma once
 
 #include "data/dataset.hpp"

@@ -56,14 +56,11 @@ Matrix solution_directions(const Context& context, Symmetric& gram, const Matrix
                            const Columns& columns, BlockRidges ridges) {
   const Index width = gram.size();
   const Vector diagonal = gram.diagonal();
-  const auto set_diagonal = [&](const Vector& values) {
-    for (Index i = 0; i * kTileSide < width; ++i) gram.tile(i, i).diagonal() = gram.part(values, i);
-  };
   Vector raised = diagonal;
   raised(columns[1]).array() += ridges.own - ridges.rest;
-  set_diagonal(raised);
+  gram.set_diagonal(raised);
   const auto factor = Cholesky<float>::factor(context, gram, ridges.rest, kCholeskySlack);
-  set_diagonal(diagonal);
+  gram.set_diagonal(diagonal);
   if (!factor) return {width, 0};
 
   const Index outputs = cross.cols();

@@ -8,6 +8,9 @@ namespace {
 
 // On a smaller system, every point of the grid costs next to nothing.
 constexpr Index kLeastToSkip = 256;
+// If weaker alphas can remove no more than this share of the training residual, they can hardly
+// lower the held-out error.
+constexpr double kNothingLeft = 5e-4;
 
 // Whether the last decade of alpha has shrunk the training residual, but changed neither the norm
 // of W nor the held-out error.
@@ -50,6 +53,58 @@ void refine_around_best(const Context& context, const AlphaGrid& fine, Validator
   std::ranges::sort(path, std::greater(), &PathPoint::alpha);
 }
 
+bool has_ended(const Path& path, Index per_decade, bool cheap) {
+  return has_turned_up(path, per_decade, cheap) || has_stopped_changing(path, per_decade) ||
+         only_interpolates(path, per_decade);
+}
+
+// While the error changes steeply, a rough solution shows which way it goes.
+double leeway_after(const Path& path) {
+  constexpr double kMostLeeway = 0.03, kShareOfChange = 0.2;
+  if (path.size() < 2) return 0;
+  const double change = std::abs(path.back().error / path.end()[-2].error - 1);
+  return std::isfinite(change) ? std::min(kShareOfChange * change, kMostLeeway) : 0;
+}
+
+// Whether the error is past its least, and the last step has hardly changed the fit.
+bool is_on_plateau(const Path& path) {
+  return &path.back() - &best_point(path) >= 2 &&
+         path.back().residual_norm > (1 - 2 * kNothingLeft) * path.end()[-2].residual_norm;
+}
+
+// For a validator whose every alpha takes iterations.
+Path search_in_steps(const Context& context, const PathSolver& solver, Validator& validator,
+                     std::optional<Index> rank, Index per_decade, bool for_scorer) {
+  const AlphaGrid grid(context, solver, per_decade);
+  Path path;
+  // Crossing a plateau takes several factorisations, and one can show that nothing lies beyond it.
+  // At 8 bits the search goes on, since how far it gets tells whether rounding has hidden anything.
+  bool may_look_ahead = !for_scorer && solver.options().precision != Precision::int8;
+  std::optional<double> least_residual;
+  const auto has_fitted_all = [&] {
+    if (may_look_ahead && is_on_plateau(path) && path.back().least_ridge > 100 * grid.floor()) {
+      may_look_ahead = false;
+      least_residual = validator.residual_norm_at(context, grid.floor());
+    }
+    return least_residual > (1 - kNothingLeft) * path.back().residual_norm;
+  };
+  std::vector<bool> is_rough;
+  const auto step = [&] {
+    const double leeway = for_scorer ? 0 : leeway_after(path);
+    is_rough.push_back(validator.allow_gap(leeway) && leeway > 0);
+    return grid.append(path, validator.evaluate(context, grid.alphas(std::ssize(path), 1), rank));
+  };
+  while (step() && !has_ended(path, per_decade, false) && !has_fitted_all()) {
+    context.report("alphas", std::ssize(path), 0);
+  }
+  validator.allow_gap(0);
+  for (Index best = 0; is_rough[best = &automatic_point(path) - path.data()];) {
+    path[best] = validator.evaluate(context, grid.alphas(best, 1), rank).front();
+    is_rough[best] = false;
+  }
+  return path;
+}
+
 }  // namespace
 
 Path search_path(const Context& context, const PathSolver& solver, Validator& validator,
@@ -58,18 +113,20 @@ Path search_path(const Context& context, const PathSolver& solver, Validator& va
   // The ridge that a nuclear penalty amounts to falls up to twice as fast as its alpha.
   const Index finest =
       (cheap ? 4 : 3) + (solver.options().penalty == Penalty::nuclear ? (cheap ? 4 : 1) : 0);
+  if (!cheap && !validator.rebuilds_each_call()) {
+    return search_in_steps(context, solver, validator, rank, finest, for_scorer);
+  }
   // Squared error is smooth in alpha, so every other point shows where its least is.
-  const bool skips = cheap && !for_scorer && !validator.rebuilds_each_call() &&
-                     solver.system().dimension() >= kLeastToSkip;
+  const bool skips =
+      !for_scorer && !validator.rebuilds_each_call() && solver.system().dimension() >= kLeastToSkip;
   const Index per_decade = skips ? finest / 2 : finest;
-  const Index batch = validator.rebuilds_each_call() ? 6 * per_decade
-                                                     : (cheap ? std::max(per_decade, Index{4}) : 1);
+  const Index batch =
+      validator.rebuilds_each_call() ? 6 * per_decade : std::max(per_decade, Index{4});
   const AlphaGrid grid(context, solver, per_decade);
   Path path;
   while (
       grid.append(path, validator.evaluate(context, grid.alphas(std::ssize(path), batch), rank)) &&
-      !has_turned_up(path, per_decade, cheap) && !has_stopped_changing(path, per_decade) &&
-      !only_interpolates(path, per_decade) && !(skips && has_run_out(path, solver))) {
+      !has_ended(path, per_decade, cheap) && !(skips && has_run_out(path, solver))) {
     context.report("alphas", std::ssize(path), 0);
   }
   if (skips && path.size() > 1) {

@@ -15,6 +15,7 @@ struct Routines {
   using Size = const int*;
   using In = const T*;
   void (*gemm)(Flag, Flag, Size, Size, Size, In, In, Size, In, Size, In, T*, Size);
+  void (*gemv)(Flag, Size, Size, In, In, Size, In, Size, In, T*, Size);
   void (*syrk)(Flag, Flag, Size, Size, In, In, Size, In, T*, Size);
   void (*trsm)(Flag, Flag, Flag, Flag, Size, Size, In, In, Size, T*, Size);
   void (*potrf)(Flag, Size, T*, Size, int*);
@@ -46,6 +47,7 @@ inline void load_blas(const std::function<void*(const std::string&)>& find) {
       pointer = reinterpret_cast<std::remove_reference_t<decltype(pointer)>>(find(prefix + name));
     };
     set(routines.gemm, "gemm");
+    set(routines.gemv, "gemv");
     set(routines.syrk, "syrk");
     set(routines.trsm, "trsm");
     set(routines.potrf, "potrf");

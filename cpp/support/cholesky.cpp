@@ -168,7 +168,7 @@ Matrix Cholesky<T>::solve(const Context& context, const Matrix& right_sides) con
     const View<const T> tile = lower_.tile(i, i);
     if constexpr (std::is_same_v<T, float>) {
       const RowMatrixOf<T> given = lower_.part(x, i);
-      thin_product<T>(lower_.part(x, i), *transpose == 'T' ? tile : tile.transposed(), given,
+      tile_product<T>(lower_.part(x, i), *transpose == 'T' ? tile : tile.transposed(), given,
                       false);
     } else {
       divide_by<T>(tile, transpose, lower_.part(x, i).data(), x.cols());
@@ -186,14 +186,14 @@ Matrix Cholesky<T>::solve(const Context& context, const Matrix& right_sides) con
   for (Index j = 0; j < lower_.tiles(); ++j) {
     const RowMatrixOf<T> negated = solve_part(j, "T");
     in_runs(j + 1, lower_.tiles(), [&](Index i, bool has_next) {
-      thin_product<T>(lower_.part(x, i), lower_.tile(i, j), negated, true,
+      tile_product<T>(lower_.part(x, i), lower_.tile(i, j), negated, true,
                       lower_.memory_of(i + 1, has_next ? j : -1));
     });
   }
   for (Index i = lower_.tiles() - 1; i >= 0; --i) {
     const RowMatrixOf<T> negated = solve_part(i, "N");
     in_runs(0, i, [&](Index j, bool has_next) {
-      thin_product<T>(lower_.part(x, j), lower_.tile(i, j).transpose(), negated, true,
+      tile_product<T>(lower_.part(x, j), lower_.tile(i, j).transpose(), negated, true,
                       lower_.memory_of(i, has_next ? j + 1 : -1));
     });
   }

@@ -96,6 +96,16 @@ void PackedVectors::multiply(View<T> out, From<T> left, From<T> right, Index fir
   }
 }
 
+RoundedRows::RoundedRows(View<const float> values, Bits bits)
+    : vectors(values.rows, values.cols, bits), steps(values.rows) {
+  for (Index i = 0; i < values.rows; ++i) {
+    steps[i] = finest_step(bits, values.data + i * values.row_step, values.cols);
+  }
+  require((steps < 1e32F).all(),
+          "X is too large for an integer precision; scale it or use precision='float64'.");
+  vectors.pack_rows(values, steps.inverse().eval().data());
+}
+
 template void PackedVectors::multiply(View<float>, From<float>, From<float>, Index, Index, Output);
 template void PackedVectors::multiply(View<double>, From<double>, From<double>, Index, Index,
                                       Output);

@@ -70,4 +70,17 @@ class PackedVectors {
   Buffer<Word> words_;
 };
 
+// The rows of a matrix, each rounded to its own finest step.
+struct RoundedRows {
+  RoundedRows() = default;
+  RoundedRows(View<const float> values, Bits bits);
+
+  [[nodiscard]] PackedVectors::From<float> from(Index first) const {
+    return {vectors, first, steps.data()};
+  }
+
+  PackedVectors vectors;
+  Eigen::ArrayXf steps;
+};
+
 }  // namespace randnet

@@ -132,6 +132,19 @@ void unpacked_product(View<T> out, View<const T> a, View<const T> b, bool add,
 }
 
 template <class T>
+void tile_product(View<T> out, View<const T> a, View<const T> b, bool add,
+                  std::span<const T> upcoming) {
+  if (out.cols > kMostColumnsApart) return thin_product<T>(out, a, b, add, upcoming);
+  const View<const T> stored = is_transposed(a) ? a.transposed() : a;
+  const T one = 1, keep = add ? 1 : 0;
+  for (Index j = 0; j < out.cols; ++j) {
+    blas<T>().gemv(is_transposed(a) ? "T" : "N", BlasInt(stored.rows), BlasInt(stored.cols), &one,
+                   a.data, leading(a), b.data + j * b.col_step, BlasInt(b.row_step), &keep,
+                   out.data + j * out.col_step, BlasInt(out.row_step));
+  }
+}
+
+template <class T>
 void for_gram_blocks(const Context& context, View<const T> a,
                      const std::function<void(Index, Index, const MatrixOf<T>&)>& take) {
   if (a.rows == 0 || a.cols == 0) return;
@@ -186,6 +199,10 @@ template void unpacked_product(View<double>, View<const double>, View<const doub
 template void thin_product(View<float>, View<const float>, View<const float>, bool,
                            std::span<const float>);
 template void thin_product(View<double>, View<const double>, View<const double>, bool,
+                           std::span<const double>);
+template void tile_product(View<float>, View<const float>, View<const float>, bool,
+                           std::span<const float>);
+template void tile_product(View<double>, View<const double>, View<const double>, bool,
                            std::span<const double>);
 template void for_gram_blocks(const Context&, View<const float>,
                               const std::function<void(Index, Index, const MatrixOf<float>&)>&);

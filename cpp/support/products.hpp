@@ -57,6 +57,12 @@ template <class T>
 void unpacked_product(View<T> out, View<const T> a, View<const T> b, bool add,
                       std::span<const T> upcoming = {});
 
+// The same for a matrix `a` that is in cache, where a row's bits may depend on the block. Up to
+// kMostColumnsApart columns would leave most of a register idle, so they are taken one by one.
+inline constexpr Index kMostColumnsApart = 3;
+template <class T>
+void tile_product(View<T> out, View<const T> a, View<const T> b, bool add,
+                  std::span<const T> upcoming = {});
 // A row-major copy with zeros after its columns, which saves thin products from padding it again.
 RowMatrix padded_rows(View<const double> a);
 

@@ -71,6 +71,23 @@ Vector Symmetric::diagonal() const {
   return result;
 }
 
+void Symmetric::set_diagonal(const Vector& values) {
+  for (Index i = 0; i < tiles(); ++i) tile(i, i).diagonal() = part(values, i);
+}
+
+Symmetric Symmetric::principal(Index first, Index count) const {
+  Symmetric result(count);
+  for (Index col = 0; col < count; ++col) {
+    for (Index row = col; row < count; ++row) {
+      const Index i = first + row, j = first + col;
+      result.tile(row / kTileSide, col / kTileSide)(row % kTileSide, col % kTileSide) =
+          tile(i / kTileSide, j / kTileSide)(i % kTileSide, j % kTileSide);
+    }
+  }
+  result.mirror();
+  return result;
+}
+
 bool Symmetric::is_finite() const {
   bool finite = true;
   for (Index i = 0; i < tiles(); ++i) finite = finite && tile(i, 0, i + 1).allFinite();
@@ -80,7 +97,8 @@ bool Symmetric::is_finite() const {
 // Reading the matrix is the cost here, so each tile serves for its mirror image while it is in
 // cache. Those shares are kept apart and added in order, whatever the number of threads.
 Matrix Symmetric::times_few(const Context& context, const Matrix& right_sides) const {
-  const RowMatrix sides = padded_rows(right_sides);
+  const RowMatrix sides =
+      right_sides.cols() > kMostColumnsApart ? padded_rows(right_sides) : RowMatrix(right_sides);
   Matrix product = Matrix::Zero(size(), right_sides.cols());
   Buffer<double> shares(tiles() * (tiles() - 1) / 2 * kTileSide * sides.cols());
   const auto mirrored = [&](Index i, Index j) {
@@ -93,7 +111,7 @@ Matrix Symmetric::times_few(const Context& context, const Matrix& right_sides) c
       const View<const double> turned = View<const double>(tile(i, j)).transposed();
       const auto next = memory_of(i, j + 1);
       if (j < i) {
-        thin_product<double>(mirrored(i, j), turned, part(sides, i), false,
+        tile_product<double>(mirrored(i, j), turned, part(sides, i), false,
                              next.first(next.size() / 2));
       }
       thin_product<double>(View<double>(part(product, i)).transposed(),

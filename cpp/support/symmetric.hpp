@@ -20,6 +20,9 @@ class Symmetric : public Triangle<double> {
   [[nodiscard]] Vector columns() const;
 
   [[nodiscard]] Vector diagonal() const;
+  void set_diagonal(const Vector& values);
+  // The rows and columns from `first` on.
+  [[nodiscard]] Symmetric principal(Index first, Index count) const;
   [[nodiscard]] bool is_finite() const;
   [[nodiscard]] Matrix times(const Context& context, const Matrix& right_sides) const;
 

@@ -127,6 +127,11 @@ class CrossValidation final : public Validator {
   [[nodiscard]] bool is_cheap() const override {
     return whole_.is_spectral() && whole_.system().outputs() <= 16;
   }
+  bool allow_gap(double leeway) override {
+    leeway_ = leeway;
+    return !whole_.is_spectral() || whole_.options().penalty == Penalty::nuclear;
+  }
+  std::optional<double> residual_norm_at(const Context& context, double ridge) override;
   void share_factor() override {
     if (folds_.size() == 1 && folds_[0]) whole_.precondition_like(*folds_[0]->solver);
   }
@@ -147,7 +152,7 @@ class CrossValidation final : public Validator {
   const ValidationSet& set_;
   const std::vector<Split>& splits_;
   std::vector<std::optional<Fold>> folds_;
-  double least_error_ = kInfinity;
+  double least_error_ = kInfinity, leeway_ = 0;
 };
 
 Subtraction CrossValidation::subtraction_for(const Split& split) const {
@@ -238,7 +243,7 @@ std::vector<PathPoint> CrossValidation::evaluate(const Context& context,
       fold.kernel = test_kernel(context, fold);
     }
     for (Index k = 0; k < count; ++k) {
-      const Estimate estimate = path_estimate(context, solver, share_of(fold) * alphas[k]);
+      const Estimate estimate = path_estimate(context, solver, share_of(fold) * alphas[k], leeway_);
       const Matrix directions =
           by_rank() ? rank_directions(context, solver.spectrum().cross, estimate.coordinates)
                     : Matrix();
@@ -262,12 +267,23 @@ std::vector<PathPoint> CrossValidation::evaluate(const Context& context,
   for (Index k = 0; k < count; ++k) {
     const Index chosen = choose_rank(errors[0].col(k), rank);
     if (!single) {
-      points[k] =
-          describe(context, whole_, alphas[k], path_estimate(context, whole_, alphas[k]), chosen);
+      const Estimate estimate = path_estimate(context, whole_, alphas[k], leeway_);
+      points[k] = describe(context, whole_, alphas[k], estimate, chosen);
     }
     points[k].error = errors[0](chosen - 1, k) / (weights.sum() * static_cast<double>(outputs));
   }
   return points;
+}
+
+std::optional<double> CrossValidation::residual_norm_at(const Context& context, double ridge) {
+  const PathSolver& solver = splits_.size() == 1 && folds_[0] ? *folds_[0]->solver : whole_;
+  const System& system = solver.system();
+  if (solver.is_spectral() || system.is_dual() || !system.matrix().is_stored()) return std::nullopt;
+  const ShiftedInverse inverse(context, system, ridge, ShiftedInverse::Digits::all);
+  if (inverse.shift() != ridge) return std::nullopt;
+  const Matrix weights = inverse.apply(context, system.cross());
+  const double explained = dot(system.cross(), weights) + ridge * weights.squaredNorm();
+  return std::sqrt(std::max(system.total_squares() - explained, 0.0));
 }
 
 Matrix CrossValidation::errors_by_output(const Context& context, std::span<const double> alphas) {

@@ -5,24 +5,24 @@
 // neighbouring eigenvalues the d of all alphas are combinations of three or four vectors. So that
 // many products serve any number of alphas, to the precision of the type.
 #include "support/decompositions.hpp"
+#include "support/packed_vectors.hpp"
 #include "validation/row_basis.hpp"
 
 namespace randnet {
 namespace {
 
+constexpr Index kRun = 192;
+
 // A low-rank approximation of `filters`, which has a row for each eigenvalue, within each run of
 // eigenvalues.
 template <class T>
 struct FilterTerms {
-  static constexpr Index kRun = 192;
-
-  FilterTerms(const Context& context, const Matrix& filters) {
-    constexpr double kNegligible = std::is_same_v<T, float> ? 1e-6 : 2e-14;
+  FilterTerms(const Context& context, const Matrix& filters, double negligible) {
     for (Index first = 0; first < filters.rows(); first += kRun) {
       const auto run = filters.middleRows(first, std::min(kRun, filters.rows() - first));
       const RowVector lengths = run.colwise().norm().cwiseMax(1e-300);
       const Svd parts = svd(context, run * lengths.cwiseInverse().asDiagonal());
-      const Index kept = std::max((parts.values.array() > kNegligible).count(), Index{1});
+      const Index kept = std::max((parts.values.array() > negligible).count(), Index{1});
       shapes.emplace_back(parts.left.leftCols(kept));
       mixing.conservativeResize(filters.cols(), mixing.cols() + kept);
       mixing.rightCols(kept) = multiply(context, run.transpose(), shapes.back()).cast<T>();
@@ -52,6 +52,13 @@ class LeftOutBlocks final : public Validator {
       const auto cross = whole.spectrum().cross.col(j).head(per_root.size());
       projected_.col(j) = (cross.cwiseProduct(per_root) / scales_[j]).template cast<T>();
     });
+    if constexpr (kIsSingle) {
+      rounded_runs_.resize(beats_floats(Bits::sixteen) ? ceil_div(projected_.rows(), kRun) : 0);
+      context.parallel_for(std::ssize(rounded_runs_), [&](Index k, int) {
+        const Index length = std::min(kRun, projected_.rows() - k * kRun);
+        rounded_runs_[k] = {projected_.middleRows(k * kRun, length).transpose(), Bits::sixteen};
+      });
+    }
   }
 
   std::vector<PathPoint> evaluate(const Context& context, std::span<const double> alphas,
@@ -74,12 +81,18 @@ class LeftOutBlocks final : public Validator {
   Matrix errors_by_output(const Context& context, std::span<const double> alphas) override {
     RowMatrix errors = RowMatrix::Zero(std::ssize(alphas), scales_.size());
     const auto all = evenly_thinned(rows_.groups(), rows_.groups());
-    for_each_residual(context, alphas, all,
-                      [&](Index k, Index row, Index first, const Run& residuals) {
-                        errors.row(k).segment(first, residuals.size()) +=
-                            rows_.error_weights[row] * residuals.cwiseAbs2();
-                      });
-    return errors * scales_.cwiseAbs2().asDiagonal() / rows_.error_weights.sum();
+    for_each_residual(
+        context, alphas, all, [&](Index k, Index row, Index first, const Run& residuals) {
+          errors.row(k).segment(first, residuals.size()) +=
+              rows_.error_weights[row] * residuals.cwiseAbs2().template cast<double>();
+        });
+    errors /= rows_.error_weights.sum();
+    // An output that is fitted very closely would show the rounding. A constant one has no error.
+    if (rounds() && (errors.array() > 0 && errors.array() < kLeastRoundedError).any()) {
+      rounded_runs_.clear();
+      return errors_by_output(context, alphas);
+    }
+    return errors * scales_.cwiseAbs2().asDiagonal();
   }
 
   HeldOut predict(const Context& context, const Strength& strength) override {
@@ -109,9 +122,22 @@ class LeftOutBlocks final : public Validator {
   [[nodiscard]] bool rebuilds_each_call() const override { return true; }
 
  private:
-  static constexpr Index kTileRows = 128, kTileColumns = 256;
+  static constexpr bool kIsSingle = std::is_same_v<T, float>;
+  // Products of 16 bits are good to about this share of an output's deviation. They may give errors
+  // down to the second share of its variance.
+  static constexpr double kRounding = 1e-4, kLeastRoundedError = 1e-3;
+  // BLAS packs its operands for every tile, which only a wide one repays.
+  static constexpr Index kTileRows = 128, kTileColumns = 256, kRoundedTileColumns = 96;
   // The residuals of one row for a tile's outputs, in multiples of `scales_`.
-  using Run = Eigen::Matrix<double, 1, Eigen::Dynamic, Eigen::RowMajor, 1, kTileColumns>;
+  using Run = Eigen::Matrix<T, 1, Eigen::Dynamic, Eigen::RowMajor, 1, kTileColumns>;
+
+  // Some rows of U within one run of eigenvalues, times each of its shapes in turn.
+  struct Stack {
+    RowMatrixOf<T> values;
+    RoundedRows rounded;
+  };
+
+  [[nodiscard]] bool rounds() const { return !rounded_runs_.empty(); }
 
   // The groups' targets, measured from the system's origin.
   [[nodiscard]] RowMatrix read_targets(const std::vector<Index>& groups) const {
@@ -123,39 +149,47 @@ class LeftOutBlocks final : public Validator {
     return targets;
   }
 
-  // For each run of eigenvalues, the groups' rows of U times each of its shapes, stacked.
-  [[nodiscard]] std::vector<RowMatrixOf<T>> shaped_rows(const FilterTerms<T>& terms,
-                                                        const std::vector<Index>& groups) const {
-    std::vector<RowMatrixOf<T>> stacks;
-    for (Index first = 0; const Matrix& shapes : terms.shapes) {
-      auto& stack = stacks.emplace_back(shapes.cols() * std::ssize(groups), shapes.rows());
-      for (Index row = 0; row < stack.rows(); ++row) {
-        const auto basis =
-            rows_.basis.row(groups[row % groups.size()]).segment(first, stack.cols());
-        stack.row(row) =
-            (unit_ * basis.cwiseProduct(shapes.col(row / std::ssize(groups)).transpose()))
-                .template cast<T>();
-      }
-      first += shapes.rows();
+  [[nodiscard]] Stack stack_of(Index run, const Matrix& shapes,
+                               const std::vector<Index>& groups) const {
+    Stack stack{RowMatrixOf<T>(shapes.cols() * std::ssize(groups), shapes.rows())};
+    for (Index row = 0; row < stack.values.rows(); ++row) {
+      const auto basis =
+          rows_.basis.row(groups[row % groups.size()]).segment(run * kRun, shapes.rows());
+      const auto shape = shapes.col(row / std::ssize(groups)).transpose();
+      stack.values.row(row) = (unit_ * basis.cwiseProduct(shape)).template cast<T>();
     }
-    return stacks;
+    if constexpr (kIsSingle) {
+      if (rounds()) stack.rounded = {stack.values, Bits::sixteen};
+    }
+    return stack;
+  }
+
+  // out = the stack times its run of U'T, for the outputs from `first` on.
+  void multiply_stack(const Stack& stack, Index run, Index first, View<T> out) const {
+    const Index length = stack.values.cols();
+    if constexpr (kIsSingle) {
+      if (rounds()) {
+        return PackedVectors::multiply<T>(out, stack.rounded.from(0),
+                                          rounded_runs_[run].from(first), 0, length,
+                                          PackedVectors::Output::set);
+      }
+    }
+    gemm<T>(out, stack.values, projected_.block(run * kRun, first, length, out.cols));
   }
 
   // A row for each filter: U diag(filter) U'T for `rows` groups and `columns` outputs from `first`.
-  void filter_tile(const FilterTerms<T>& terms, const std::vector<RowMatrixOf<T>>& stacks,
-                   Index rows, Index first, Index columns, RowMatrixOf<T>& products,
+  void filter_tile(const FilterTerms<T>& terms, const std::vector<Stack>& stacks, Index rows,
+                   Index first, Index columns, RowMatrixOf<T>& products,
                    RowMatrixOf<T>& filtered) const {
     products.resize(terms.mixing.cols(), rows * columns);
     filtered.resize(terms.mixing.rows(), rows * columns);
     if (stacks.empty()) filtered.setZero();
     T* next = products.data();
-    for (Index top = 0; const RowMatrixOf<T>& stack : stacks) {
-      gemm<T>(RowMatrixOf<T>::Map(next, stack.rows(), columns), stack,
-              projected_.block(top, first, stack.cols(), columns));
-      next += stack.rows() * columns;
-      top += stack.cols();
+    for (Index run = 0; const Stack& stack : stacks) {
+      multiply_stack(stack, run++, first, RowMatrixOf<T>::Map(next, stack.values.rows(), columns));
+      next += stack.values.rows() * columns;
     }
-    if (!stacks.empty()) gemm<T>(filtered, terms.mixing, products);
+    if (!stacks.empty()) thin_product<T>(filtered, terms.mixing, products, false);
   }
 
   // Calls visit(place of the alpha, place of the group, first output, left-out residuals). Calls
@@ -172,26 +206,34 @@ class LeftOutBlocks final : public Validator {
       damping.col(k) = filters.col(k) = rows_.damping(alphas[k]);
       if (is_strong(k)) filters.col(k) = -rows_.values.array() / (rows_.values.array() + alphas[k]);
     }
-    const FilterTerms<T> terms(context, filters);
-    const Matrix per_complement =
-        rows_.leverage_complement(context, damping, 0, rows_.groups()).cwiseInverse();
+    const FilterTerms<T> terms(context, filters, rounds() ? kRounding : (kIsSingle ? 1e-6 : 2e-14));
+    const Index step = rounds() ? kRoundedTileColumns : kTileColumns;
+    const MatrixOf<T> per_complement =
+        rows_.leverage_complement(context, damping, 0, rows_.groups())
+            .cwiseInverse()
+            .template cast<T>();
     std::vector<RowMatrixOf<T>> products(context.threads()), filtered(context.threads());
     for (Index top = 0; top < std::ssize(groups); top += kTileRows) {
       const Index rows = std::min(kTileRows, std::ssize(groups) - top);
       const std::vector some(&groups[top], &groups[top] + rows);
       const RowMatrix targets = read_targets(some);
-      const auto stacks = shaped_rows(terms, some);
-      context.parallel_for(ceil_div(targets.cols(), kTileColumns), [&](Index tile, int worker) {
-        const Index first = tile * kTileColumns;
-        const Index columns = std::min(kTileColumns, targets.cols() - first);
+      std::vector<Stack> stacks(terms.shapes.size());
+      context.parallel_for(std::ssize(stacks), [&](Index run, int) {
+        stacks[run] = stack_of(run, terms.shapes[run], some);
+      });
+      context.parallel_for(ceil_div(targets.cols(), step), [&](Index tile, int worker) {
+        const Index first = tile * step;
+        const Index columns = std::min(step, targets.cols() - first);
         filter_tile(terms, stacks, rows, first, columns, products[worker], filtered[worker]);
         for (Index i = 0; i < rows; ++i) {
           const auto part = [&](Index k) {
-            return filtered[worker].row(k).segment(i * columns, columns).template cast<double>();
+            return filtered[worker].row(k).segment(i * columns, columns);
           };
-          const Run target =
-              targets.row(i).segment(first, columns).cwiseQuotient(scales_.segment(first, columns));
-          const Run outside = (target + part(count)) * (rows_.outside_leverage[some[i]] != 0);
+          const Run target = targets.row(i)
+                                 .segment(first, columns)
+                                 .cwiseQuotient(scales_.segment(first, columns))
+                                 .template cast<T>();
+          const Run outside = (target + part(count)) * T(rows_.outside_leverage[some[i]] != 0);
           for (Index k = 0; k < count; ++k) {
             visit(k, top + i, first,
                   Run(((is_strong(k) ? target : outside) + part(k)) * per_complement(some[i], k)));
@@ -210,6 +252,7 @@ class LeftOutBlocks final : public Validator {
   double unit_;
   RowVector scales_;
   MatrixOf<T> projected_;
+  std::vector<RoundedRows> rounded_runs_;  // of its columns; empty where 16 bits do not serve
   std::optional<FixedDirections> path_directions_;
 };
 

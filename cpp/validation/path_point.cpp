@@ -8,8 +8,8 @@
 
 namespace randnet {
 
-Estimate path_estimate(const Context& context, PathSolver& solver, double alpha) {
-  return solver.estimate(context, alpha, solver.is_spectral() ? 1e-4 : 1e-3);
+Estimate path_estimate(const Context& context, PathSolver& solver, double alpha, double leeway) {
+  return solver.estimate(context, alpha, std::max(solver.is_spectral() ? 1e-4 : 1e-3, leeway));
 }
 
 PathPoint describe(const Context& context, const PathSolver& solver, double alpha,

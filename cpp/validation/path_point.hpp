@@ -19,8 +19,9 @@ struct PathPoint {
   std::optional<double> score;  // the user's, in which more is better
 };
 
-// A path's solutions need only be good enough to rank the alphas.
-Estimate path_estimate(const Context& context, PathSolver& solver, double alpha);
+// A path's solutions need only be good enough to rank the alphas. `leeway` is a duality gap that
+// will also do.
+Estimate path_estimate(const Context& context, PathSolver& solver, double alpha, double leeway = 0);
 
 // A point without its error. A rank penalty is applied at `rank`.
 PathPoint describe(const Context& context, const PathSolver& solver, double alpha,

@@ -31,16 +31,16 @@ RowBasis::RowBasis(const Context& context, PathSolver& whole,
             vectors(firsts, Eigen::placeholders::all);
   } else {
     constexpr Index kRows = 256;  // keeps the temporaries small beside U
+    const Matrix whitening = vectors * values.cwiseSqrt().cwiseInverse().asDiagonal();
     basis = large_matrix(groups(), values.size());
     context.parallel_for(ceil_div(groups(), kRows), [&](Index block, int) {
       const Index first = block * kRows, count = std::min(kRows, groups() - first);
       RowMatrix features = read_features({&firsts[first], &firsts[first] + count});
       features.rowwise() += system.moments().feature_mean - system.feature_origin();
-      basis.middleRows(first, count) =
-          multiply(context, features, vectors) * values.cwiseSqrt().cwiseInverse().asDiagonal();
+      gemm<double>(basis.middleRows(first, count), features, whitening);
     });
   }
-  outside_leverage = 1 - leverages(context, Matrix::Ones(values.size(), 1), 0, groups()).array();
+  outside_leverage = 1 - weights.array() * basis.rowwise().squaredNorm().array();
   if (system.has_intercept()) outside_leverage -= weights / system.moments().weight;
   outside_leverage = (outside_leverage.array().abs() > 1e-9).select(outside_leverage, 0);
 }

@@ -24,6 +24,14 @@ class Validator {
     throw std::logic_error("This validator cannot tell the outputs apart.");
   }
   virtual HeldOut predict(const Context& context, const Strength& strength) = 0;
+  // Lets evaluate stop at this duality gap, or at its own if that is larger. Returns whether that
+  // can change its errors.
+  virtual bool allow_gap(double /*leeway*/) { return false; }
+  // The residual norm that the path would reach at this ridge, if one factorisation can tell.
+  virtual std::optional<double> residual_norm_at(const Context& /*context*/, double /*ridge*/) {
+    return std::nullopt;
+  }
+
   // From now on, predict thins its rows to about this many scores.
   void limit_scores(Index most) { most_scores_ = most; }
 

@@ -114,6 +114,32 @@ def test_an_exact_linear_trend_is_still_found(rows, model):
     assert np.std(clone(model).fit(X, y).predict(X) - y) < 1e-5 * np.std(y)
 
 
+def with_indicators(rng, rows, levels, jumps=True):
+    """Four indicators, which add up to 1 unless the level is a fifth, and heavy-tailed numbers."""
+    numbers, codes = rng.standard_t(3, size=(rows, 8)), rng.integers(levels, size=rows)
+    trend = numbers @ np.arange(8.0) / 4 + 2 * (np.abs(numbers).max(axis=1) > 7) * jumps
+    return np.column_stack([np.eye(5)[codes, :4], numbers]), trend + rng.normal(size=rows)
+
+
+@pytest.mark.parametrize("precision", ["auto", "int16", "float32"])
+def test_a_dominant_link_puts_no_weight_on_the_rounding_of_collinear_inputs(rng, precision):
+    (X, y), (new, _) = with_indicators(rng, ROWS, 4), with_indicators(rng, 200, 5)
+    model = ELMRegressor(300, direct_link=True, random_state=0)
+    exact = clone(model).set_params(precision="float64").fit(X, y)
+    model.set_params(precision=precision).fit(X, y)
+    assert model.precision_ != "float64"
+    assert model._training.recent.last_block_scale > 1
+    assert np.abs(model.predict(new) - exact.predict(new)).max() < 1
+
+
+def test_collinear_given_features_under_a_weak_ridge_are_not_rounded(rng):
+    (X, y), (new, _) = with_indicators(rng, ROWS, 4, False), with_indicators(rng, 200, 5)
+    model = ReadoutRegressor(penalty="ridge", alpha=1e-4)
+    exact = clone(model).set_params(precision="float64").fit(X, y)
+    assert_allclose(model.fit(X, y).predict(new), exact.predict(new), atol=1e-6)
+    assert model.fit(X[:, 1:], y).precision_ != "float64"
+
+
 def test_class_weights_take_integers(every_core, digits):
     model = ELMClassifier(400, class_weight="balanced", random_state=0).fit(*digits)
     assert model.precision_ in (fastest_precision(every_core), "int16")

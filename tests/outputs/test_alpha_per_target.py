@@ -41,6 +41,17 @@ def test_float32_sums_choose_the_same_and_all_rows_count(monkeypatch):
     assert_array_equal(model(precision="float32").fit(X, Y).alpha_, expected)
 
 
+@pytest.mark.parametrize("noise", [1, 0.01])
+def test_sixteen_bit_products_do_not_mislead_the_choice(every_core, rng, noise):
+    X = rng.normal(size=(600, 220))
+    Y = X @ rng.normal(size=(220, 130)) / 15 + noise * rng.normal(size=(600, 130))
+    alphas = 220 * noise**2 * np.logspace(0, 4, 9)
+    exact = RidgeCV(alphas, store_cv_results=True).fit(X, Y).cv_results_.mean(axis=0)
+    chosen = model(alpha=alphas, precision="float32").fit(X, Y).alpha_
+    errors = exact[np.arange(130), np.searchsorted(alphas, chosen)]
+    assert np.all(errors < 1.002 * exact.min(axis=1))
+
+
 @pytest.mark.parametrize("width", [15, 250])
 def test_given_folds_choose_as_a_grid_search_would(width):
     X, Y = regression(120, width)

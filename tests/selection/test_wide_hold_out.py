@@ -62,6 +62,33 @@ def test_the_held_out_rows_are_taken_back_in(problem, penalty, parts):
         assert np.sum(residual**2) / model.alpha_ < 1e-6 * moments.energy
 
 
+@pytest.mark.parametrize("penalty", ["nuclear", "ridge"])
+def test_a_search_is_rough_only_far_from_its_best_alpha(problem, penalty):
+    H, T = problem[2].transform(problem[0]), problem[1] / problem[1].std(axis=0)
+    is_held = np.arange(2000) % 5 == 0
+    model = ReadoutRegressor(penalty=penalty, precision="float64")
+    chosen = clone(model).set_params(cv=PredefinedSplit(is_held - 1)).fit(H, T)
+    fits = (model.set_params(alpha=0.8 * alpha) for alpha in chosen.path_.alphas[2:])
+    errors = [
+        np.mean((m.fit(H[~is_held], T[~is_held]).predict(H[is_held]) - T[is_held]) ** 2)
+        for m in fits
+    ]
+    found, best = -chosen.path_.scores[2:], list(chosen.path_.alphas[2:]).index(chosen.alpha_)
+    assert_allclose(found, errors, rtol=0.05)
+    assert found[best] == pytest.approx(errors[best], rel=5e-3)
+    assert errors[best] < 1.002 * min(errors)
+
+
+@pytest.mark.parametrize("hidden", [0, 1])
+def test_a_plateau_is_crossed_only_if_something_lies_beyond_it(rng, hidden):
+    X, faint = rng.normal(size=(30_000, 520)), rng.normal(size=30_000)
+    X[:, 1] = X[:, 0] + 1e-4 * faint
+    y = X @ rng.normal(size=520) / 10 + hidden * faint + rng.normal(size=30_000)
+    model = ReadoutRegressor(penalty="ridge", precision="float64").fit(X, y)
+    assert model.score(X, y) > 1 - 1.01 / y.var()
+    assert (model.path_.alphas[-1] < 1e-3) == hidden
+
+
 def test_a_downdated_fold_without_a_penalty_is_least_squares_on_its_rows(problem):
     H, T = problem[2].transform(problem[0]), problem[1]
     is_held = np.arange(2000) % 10 == 0

@@ -12,6 +12,9 @@ class IdentityMap final : public FeatureMap {
   [[nodiscard]] Index inputs() const override { return width_; }
   [[nodiscard]] Index width() const override { return width_; }
   void fill(const Rows& x, RowBlock<double> out) const override { x.read<double>(out); }
+  void fill_single(const Rows& x, Arithmetic, RowBlock<float> out) const override {
+    x.read<float>(out);
+  }
 
   // Given features are never narrowed.
   [[nodiscard]] Arithmetic arithmetic(Precision, Purpose) const override {
