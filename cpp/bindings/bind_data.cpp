@@ -95,6 +95,13 @@ void bind_data(py::module_& module) {
       .def_readonly("weights", &Dataset::weights)
       .def("__len__", &Dataset::rows)
       .def(
+          "with_thinned_columns",
+          [](Dataset data) {
+            data.inputs = data.inputs.thinned_columns();
+            return data;
+          },
+          py::keep_alive<0, 1>())
+      .def(
           "select",
           [](const Dataset& data, const IndexArray& rows) { return data.select(to_indices(rows)); },
           py::keep_alive<0, 1>());

@@ -97,7 +97,6 @@ TrainingData make_training_data(std::shared_ptr<FeatureMap> map, Index rows, Ind
 
 py::tuple precision_names(const Request& request, const Shape& shape, const FeatureMap& map,
                           const RowFacts& facts) {
-  require(map.takes(facts.inputs.mean.size()), "X has the wrong number of features.");
   const Ladder ladder = precisions_to_try(request, shape, map, facts);
   py::list names;
   for (const Precision precision : ladder.precisions) names.append(name_of(kPrecisions, precision));
@@ -145,7 +144,7 @@ void bind_plan(py::module_& module) {
   module.def("outgrows_float64", &outgrows_float64);
   module.def("faster_for_stream", [](const Request& request, const Shape& shape,
                                      std::shared_ptr<FeatureMap> map, const RowFacts& facts) {
-    require(map && map->takes(facts.inputs.mean.size()), "X has the wrong number of features.");
+    require(map != nullptr, "There is no layer.");
     return faster_for_stream(request, shape, std::move(map), facts);
   });
   module.def("are_overlapping_windows", &are_overlapping_windows, WithoutGil());

@@ -42,6 +42,7 @@ std::pair<Vector, unsigned> cells_of_objects(const py::list& objects, const py::
 
 void bind_table_layer(py::module_& module) {
   module.attr("FIRST_TEXT_CELL") = kFirstTextCell;
+  module.attr("MISSING_CELL") = kMissingCell;
   module.attr("TABLE_PARTS") = kTableParts;
   module.attr("CUSP_WIDTH") = kCuspWidth;
   module.def("cells_of_objects", &cells_of_objects);

@@ -15,6 +15,9 @@ constexpr Index kMostScaleFeatures = 96;
 constexpr Index kQuantiles = 1001;
 constexpr double kLeastResidual =
     0.1;  // of the mean, which keeps a lucky row's logarithm in bounds
+// Alpha and the scale model were chosen on these residuals, which shrinks them by about so many
+// rows' share. It was measured on simulated data, from 12 to 120 rows.
+constexpr double kFittedToResiduals = 3;
 
 struct NoiseFit {
   Vector weights, left_out;
@@ -80,8 +83,10 @@ void summarise_residuals(const RowMatrix& residuals, const RowMatrix& is_used, c
     for (; next < kQuantiles && static_cast<double>(next) < below * (kQuantiles - 1) + 1e-9; ++next)
       model.quantiles[next] = residual;
   }
-  model.deviation = std::sqrt(squares);
   model.rows = 1 / shares.squaredNorm();
+  const double widening = 1 + kFittedToResiduals / model.rows;
+  model.quantiles *= widening;
+  model.deviation = std::sqrt(squares) * widening;
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ enum CellKind : unsigned {
   kDurations = 8,
   kStrings = 16,     // the cells were written as strings, whatever they spell
   kCategories = 32,  // the column's type says that its values are levels
+  kLevels = 64,      // they are to be taken as levels, even if they are numbers
 };
 
 struct ParsedCell {

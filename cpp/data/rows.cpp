@@ -117,13 +117,30 @@ Rows Rows::select(const std::vector<Index>& rows) const {
   return result;
 }
 
+Rows Rows::columns(Index first, Index count, Index step) const {
+  require(is_matrix() && first + (count - 1) * step < cols_, "The rows have no such columns.");
+  Rows result = *this;
+  result.values_ = {values_.data + first * values_.step, step * values_.step, count,
+                    values_.converter};
+  result.cols_ = count;
+  result.first_col_ = first_col_ + first * col_step_;
+  result.col_step_ = col_step_ * step;
+  return result;
+}
+
+Rows Rows::thinned_columns() const {
+  // It shares no factor with 2, 3 or 4, so as to meet every channel of an image.
+  const Index step = cols_ / (6 * kMostSummarised) * 6 + (cols_ > 2 * kMostSummarised ? 5 : 1);
+  return step > 1 && is_matrix() ? columns(0, ceil_div(cols_, step), step) : *this;
+}
+
 double Rows::checked(double value, Index row, Index col) const {
   if (std::isfinite(value)) return value;
-  throw std::invalid_argument(std::string("Input ") + name_ + " contains " +
-                              (std::isnan(value) ? "NaN" : "infinity") + " at row " +
-                              std::to_string(source_row(row)) + ", column " + std::to_string(col) +
-                              ". Drop or impute such values first" +
-                              (std::string_view(name_) == "X" ? ", or use layer=\"table\"." : "."));
+  throw std::invalid_argument(
+      std::string("Input ") + name_ + " contains " + (std::isnan(value) ? "NaN" : "infinity") +
+      " at row " + std::to_string(source_row(row)) + ", column " + std::to_string(first_col_ + col * col_step_) +
+      ". Drop or impute such values first" +
+      (std::string_view(name_) == "X" ? ", or use an ELM with layer=\"table\"." : "."));
 }
 
 // The CPU's own prefetcher stops at each 4 KB, and cannot foresee chosen rows at all.

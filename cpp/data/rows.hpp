@@ -14,6 +14,10 @@
 
 namespace randnet {
 
+// Statistics take more memory than a few rows do, so where some columns can stand for all, as in a
+// large image, about this many are taken.
+inline constexpr Index kMostSummarised = Index{1} << 16;
+
 // Converts `count` numbers that lie `step` bytes apart.
 using Converter = void (*)(const std::byte* source, Index step, Index count, double* out);
 
@@ -80,6 +84,13 @@ class Rows {
   // `rows` ascends, and may repeat.
   [[nodiscard]] Rows select(const std::vector<Index>& rows) const;
 
+  // Whether `columns` can be used: they are dense, and lie in one array.
+  [[nodiscard]] bool is_matrix() const { return is_dense() && !columns_ && !lead_; }
+  // `count` columns from `first` on, `step` apart.
+  [[nodiscard]] Rows columns(Index first, Index count, Index step = 1) const;
+  // Of a matrix with far more than kMostSummarised columns, at most about that many. Else all.
+  [[nodiscard]] Rows thinned_columns() const;
+
   // out = (x - offset) * scale, rounded to T only at the end. An empty vector is left out.
   template <class T>
   void read(RowBlock<T> out, const RowVector& offset = {}, const RowVector& scale = {}) const;
@@ -110,6 +121,7 @@ class Rows {
   std::shared_ptr<const std::vector<Index>> chosen_;
   std::optional<double> lead_;
   Index first_ = 0, count_ = 0;
+  Index first_col_ = 0, col_step_ = 1;  // in the caller's matrix, for messages
 };
 
 // How many rows of this width make a block that stays small however wide they are.

@@ -34,6 +34,7 @@ bool FeatureMap::suits_floats(const ColumnStatistics& inputs) const {
 }
 
 RowVector FeatureMap::typical_sizes(const ColumnStatistics& inputs, const RowVector& offset) {
+  require(inputs.mean.size() == offset.size(), "X has the wrong number of features.");
   return (inputs.squares / inputs.weight).cwiseSqrt() + (inputs.mean - offset).cwiseAbs();
 }
 

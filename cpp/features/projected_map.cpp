@@ -30,6 +30,7 @@ double ProjectedMap::multiply_adds() const {
 }
 
 bool ProjectedMap::suits_floats(const ColumnStatistics& inputs) const {
+  require(takes(inputs.mean.size()), "X has the wrong number of features.");
   const double span = (inputs.maximum - inputs.minimum).cwiseProduct(scale_).maxCoeff();
   const double centre = (inputs.mean - offset_).cwiseAbs().cwiseProduct(scale_).maxCoeff();
   return spans_floats(span) && centre < 100 * span;

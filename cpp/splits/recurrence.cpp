@@ -41,6 +41,9 @@ RowMatrix comparable_cells(const Rows& rows) {
 // Random projections of the standardised columns, which keep the distances between rows.
 RowMatrix sketch_of(const Context& context, const Rows& rows, const std::optional<Rows>& weights,
                     Index stream) {
+  if (const Rows some = rows.thinned_columns(); some.cols() < rows.cols()) {
+    return sketch_of(context, some, weights, stream);
+  }
   const ColumnStatistics whole = column_statistics(context, rows, weights);
   if (rows.is_dense() && whole.peaks().maxCoeff() >= kFirstTextCell) {
     const RowMatrix cells = comparable_cells(rows);
@@ -69,6 +72,7 @@ std::optional<double> count_cells(const Rows& inputs) {
     std::vector<double> values;  // the distinct nonzero ones
     std::vector<Index> rows;     // that have one
   };
+  if (inputs.cols() > kMostSummarised) return std::nullopt;
   std::vector<Column> columns(inputs.cols());
   bool has_few = true;
   inputs.for_each_entry([&](Index row, Index col, double value) {

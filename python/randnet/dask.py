@@ -1,7 +1,8 @@
 """Fits and predicts on Dask arrays and DataFrames, wherever their partitions are.
 
-A fit reads the rows twice: for the statistics that fix the layer, and for the moments. Both are
-summed in a tree, and the readout is solved on the client. Each task runs on one thread, since Dask
+A fit reads the rows twice: for the statistics that fix the layer, and for the moments. A table
+layer first reads them once more, to learn how the columns are spelled. All are summed in a tree,
+ and the readout is solved on the client. Each task runs on one thread, since Dask
 gives a worker as many tasks at once as it has threads.
 """
 
@@ -14,6 +15,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from randnet._data.batch import Reader
+from randnet._data.cells import readings_for, table_of
+from randnet._data.inference import Tally
 from randnet._data.inputs import CELLS, FloatArray, Table, check_weights
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
@@ -44,6 +47,7 @@ __all__ = ["fit", "predict", "predict_proba"]
 
 _Model = TypeVar("_Model", bound=Model)
 _Survey = tuple[Summary, Sample | None]
+_Tallies = tuple[list[Any], list[Tally]]  # with the names of the columns
 _Summed = tuple[Summary, core.Moments]
 
 _CHANGED = "X or y gave other rows when computed again. Persist them first."
@@ -61,7 +65,7 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
         As in `partial_fit`, `cv` cannot be a splitter, an integer `cv` divides a bounded sample of
         the rows, and `penalty=None` goes through the Gram matrix. `n_jobs` applies to the client.
     X : Dask array or DataFrame of shape (n_samples, n_features)
-        Or an array of series or images, for their layers. It is computed twice, and
+        Or an array of series or images, for their layers. It is computed two or three times, and
         must give the same rows each time.
     y : Dask array, Series or DataFrame, or a local array
         Matched with X by position.
@@ -105,6 +109,9 @@ def _surveyed(
         factors = classes.class_factors(totals, settings.class_weight, is_whole=True)
         by_class = dict(zip(classes.names.tolist(), factors, strict=True))
         reader = replace(reader, class_weight=by_class)
+    if layer._form is CELLS and reader.readings is None:
+        names, tallies = sum_over(_tally, _add_tallies, partitions)
+        reader = replace(reader, readings=readings_for(names, tallies))
     draws = not (isinstance(layer, IdentityLayer) or layer.__sklearn_is_fitted__())
     sampled = settings.request.validates or draws
     survey = partial(_survey, reader, sampled, layer._wants_large_sample)
@@ -201,6 +208,17 @@ class _Cluster(Source):
 def _count_classes(_: Table, y: Any, weights: Any) -> tuple[Targets, FloatArray]:
     classes, y = encode_classes(y)
     return classes, classes.totals(y, check_weights(weights, y.shape[0]))
+
+
+def _tally(X: Table, *_: Any) -> _Tallies:
+    names, columns = table_of(X)
+    return names or list(range(len(columns))), list(map(Tally.of, columns))
+
+
+def _add_tallies(a: _Tallies, b: _Tallies) -> _Tallies:
+    if a[0] != b[0]:
+        raise ValueError(f"The partitions of X differ in their columns: {a[0]} and {b[0]}.")
+    return a[0], list(map(Tally.__add__, a[1], b[1]))
 
 
 def _survey(

@@ -15,7 +15,7 @@ import randnet.dask
 from cases.problems import regressor, smooth
 from optional import optional
 from randnet import ELMClassifier, RandomLayer
-from randnet._data.cells import read_cells
+from randnet._data.cells import read_cells, table_of
 from storage.helpers import reloaded
 
 pl = optional("polars")
@@ -26,6 +26,7 @@ TABLES = {
     "pandas on arrow": lambda columns: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
     "polars": lambda columns: pl.from_arrow(pa.table(columns)),
     "pyarrow": pa.table,
+    "record batch": pa.record_batch,
 }
 in_every_table = pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
 DAYS = (100 * X[:, 1]).astype("m8[D]")
@@ -54,7 +55,7 @@ def test_columns_of_every_kind_of_number(table):
     ("column", "cause"),
     [
         (["text"] * 200, r"columns of text.*\['b'\]"),
-        ([[1.0, 2.0]] * 200, r"columns of text.*\['b'\]"),
+        ([[1.0, 2.0]] * 200, r"Column 'b' of X holds .*layer=\"series\""),
         ([None, *range(199)], "NaN.*column 1"),
         ([None, *[True] * 199], "NaN.*column 1"),
         ([None, *[datetime.datetime(2024, 1, 1)] * 199], "NaN.*column 1"),
@@ -100,7 +101,64 @@ def test_a_time_zone_changes_no_instant(table):
 def test_a_missing_time_in_a_zone_stays_missing(table, unit):
     zoned = pa.array([1500, None, -2 * 10**12 - 1], pa.timestamp(unit, "Asia/Tokyo"))
     expected = np.array([1500, "NaT", -2 * 10**12 - 1], f"M8[{unit}]")
-    assert_array_equal(read_cells(table({"when": zoned}))[:], read_cells(expected[:, None])[:])
+    assert_array_equal(
+        *(read_cells(table_of(X))[:] for X in (table({"when": zoned}), expected[:, None]))
+    )
+
+
+@pytest.mark.parametrize("layer", [None, "table"])
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda: pa.table({"day": pa.array(DATES).cast(pa.date64())}),
+        lambda: pa.table({"day": pa.array(DATES).dictionary_encode()}),
+        lambda: pd.DataFrame({"day": pd.Categorical(DATES.astype("M8[ns]"))}),
+        lambda: pd.DataFrame({"day": DATES.astype(object)}),
+        lambda: pd.DataFrame({"day": pd.DatetimeIndex(DATES, tz="UTC").tz_convert("dateutil/CET")}),
+        lambda: [{"day": day} for day in DATES.tolist()],
+    ],
+    ids=["date64", "dictionary", "categorical", "objects", "dateutil", "dicts"],
+)
+def test_dates_in_any_type_are_seconds(hold, layer):
+    found, wanted = (
+        regressor(20, layer=layer).fit(X, Y).predict(X) for X in (hold(), DATES[:, None])
+    )
+    assert_array_equal(found, wanted)
+
+
+def test_a_model_of_0_3_goes_on_reading_date64_as_milliseconds():
+    ticks = DATES.astype("M8[ms]").astype(np.int64)
+    model = regressor(20).fit(pa.table({"day": ticks}), Y)
+    del model._time_zones
+    found = model.predict(pa.table({"day": pa.array(DATES).cast(pa.date64())}))
+    assert_array_equal(found, model.predict(pa.table({"day": ticks})))
+
+
+def test_integers_of_128_bits():
+    whole = (100 * X[:, :2]).astype(int)
+    wide = pl.DataFrame(whole, orient="row").cast(pl.Int128)
+    assert_array_equal(predictions(wide, wide[:, 0]), predictions(whole, whole[:, 0]))
+    assert_array_equal(predictions(wide, wide), predictions(whole, whole))
+
+
+@pytest.mark.parametrize("layer", [None, "table"])
+def test_columns_under_integer_names_keep_their_order(layer, tmp_path):
+    frame = pd.DataFrame(X[:, :2], columns=[2019, 2020])
+    model = reloaded(regressor(20, layer=layer).fit(frame, Y), tmp_path)
+    with pytest.raises(ValueError, match=r"same order(?s:.*)Put them in that order"):
+        model.predict(frame[[2020, 2019]])
+    assert_array_equal(model.predict(frame[[2020, 2019]].to_dict("records")), model.predict(frame))
+
+
+@pytest.mark.filterwarnings("ignore:The text or categorical columns")
+@pytest.mark.parametrize("layer", [None, "table"])
+def test_dask_reads_the_objects_that_it_has_turned_into_text(layer):
+    flags = [None if layer and value > 1 else bool(value > 0) for value in X[:, 0]]
+    decimals = [decimal.Decimal(int(9 * value)) for value in X[:, 1]]
+    frame = pd.DataFrame({"flag": pd.Series(flags, dtype=object), "price": decimals, "c": X[:, 2]})
+    model = randnet.dask.fit(regressor(20, layer=layer), dd.from_pandas(frame, npartitions=3), Y)
+    wanted = regressor(20, layer=layer).fit(frame, Y).predict(frame)
+    assert_allclose(model.predict(frame), wanted, atol=1e-6)
 
 
 def test_dask_reads_dates_as_pandas_does():

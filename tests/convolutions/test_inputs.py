@@ -1,5 +1,7 @@
 """Series and images as users hold them, and what is refused."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,9 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import cross_val_score
 
 from convolutions.problems import KINDS, assert_same, bars, classifier, fitted, new_cases, waves
-from randnet import ELMClassifier, ELMRegressor, ImageLayer, SeriesLayer
+from export.runtimes import run_onnx
+from processes import succeeds
+from randnet import ELMClassifier, ELMRegressor, ImageLayer, SeriesLayer, to_onnx
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -166,3 +170,55 @@ def test_cases_unlike_those_of_training_are_reported(kind, X, message):
 def test_the_plain_layer_points_to_these():
     with pytest.raises(ValueError, match=r'layer="series".*layer="image"'):
         ELMClassifier().fit(*waves())
+
+
+@pytest.mark.parametrize(("cases", "value"), [(5, 1e9), (slice(0, 150, 3), -9999)])
+def test_wild_pixels_in_training_spoil_nothing(rng, cases, value):
+    y = np.arange(450) % 3
+    X = rng.random((3, 8, 8))[y] + 0.1 * rng.normal(size=(450, 8, 8))
+    X[cases, 0, 7] = value
+    model = ELMClassifier(1024, layer="image", random_state=0).fit(X[:150], y[:150])
+    assert model.score(X[150:], y[150:]) > 0.99
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems count memory differently")
+def test_large_images_take_no_memory_for_each_pixel():
+    printed = succeeds("""
+        import numpy as np, randnet, resource
+        X = np.random.default_rng(0).integers(0, 255, (6, 1000, 1000, 3), dtype="u1")
+        X[::2, :500] //= 2
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        model = randnet.ELMClassifier(512, layer="image", n_jobs=2).fit(X, np.arange(6) % 2)
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before, *model.predict(X))
+    """)
+    kilobytes, *classes = map(int, printed.split())
+    assert kilobytes < 200_000
+    assert classes == [0, 1] * 3
+
+
+def test_channels_that_come_last_are_told_of_and_the_advice_works(rng):
+    X, y = rng.normal(size=(60, 100, 12)).cumsum(axis=1), np.arange(60) % 2
+    with pytest.warns(UserWarning, match=r"100 channels of 12 steps.*swapaxes\(X, 1, 2\)"):
+        SeriesLayer(64).fit(X)
+    with pytest.raises(ValueError, match=r"too short.*swapaxes\(X, 1, 2\)"):
+        SeriesLayer(64).fit(X[:, :, :3])
+    SeriesLayer(64).fit(np.swapaxes(X, 1, 2), y)
+    SeriesLayer(64).fit(rng.normal(size=(60, 100, 12)))  # many channels alone tell nothing
+
+
+@pytest.mark.parametrize("cell", [pd.Series, np.asarray, list])
+def test_a_table_with_a_series_in_each_cell_is_sent_to_the_series_layer(rng, cell):
+    X, y = rng.normal(size=(30, 2, 20)), np.arange(30.0)
+    nested = pd.DataFrame({name: [cell(case[k]) for case in X] for k, name in enumerate("ab")})
+    for layer in (None, "table"):
+        with pytest.raises(ValueError, match=r"Column 'a' .*layer=\"series\""):
+            ELMRegressor(layer=layer).fit(nested, y)
+    model = ELMRegressor(64, layer="series", random_state=0)
+    np.testing.assert_array_equal(model.fit(nested, y).predict(nested), model.fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_onnx_of_no_cases_gives_no_rows(kind):
+    X = np.asarray(KINDS[kind](3)[0], np.float64)
+    found = run_onnx(to_onnx(fitted(kind)), X[:0])
+    assert {len(values) for values in found.values()} == {0}

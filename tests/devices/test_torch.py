@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import sklearn
 import randnet
 from devices.test_array_api import curved, elm, problem
 from randnet import RandomLayer, ReadoutRegressor
+from randnet._data import devices
 
 # `make test` leaves PyTorch out, for its size. CI must have it.
 torch = __import__("torch") if os.environ.get("CI") else pytest.importorskip("torch")
@@ -55,7 +57,8 @@ def test_tensors_stay_on_their_device(dtype):
 
 
 @pytest.mark.usefixtures("dispatch")
-def test_coarse_products_count_toward_the_rounding():
+def test_coarse_products_count_toward_the_rounding(monkeypatch):
+    monkeypatch.setattr(devices, "without_autocast", nullcontext)  # it stands in for TF32
     X, y = problem("value", 2000)
     X, model = (
         torch.tensor(X, dtype=torch.float32, device=DEVICE),
@@ -159,3 +162,74 @@ def test_heads_of_layers_and_readouts_pass_gradients():
     np.testing.assert_allclose(rows.grad[0], readout.coef_[1], atol=1e-12)
     with pytest.raises(ValueError, match="only the plain layer"):
         randnet.to_torch(elm("value", layer="table").fit(X, y))
+
+
+@pytest.mark.usefixtures("dispatch")
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+def test_autocast_changes_nothing(half):
+    X, y = problem("value", 2000)
+    X, model = (
+        torch.tensor(X, dtype=torch.float32, device=DEVICE),
+        elm("value", precision="float32"),
+    )
+    wanted, head = model.fit(X, y).predict(X), randnet.to_torch(model).float().to(DEVICE)
+    of_head = head(X)
+    with torch.autocast(DEVICE, half):
+        assert torch.equal(model.fit(X, y).predict(X), wanted)
+        assert torch.equal(head(X), of_head)
+        assert torch.is_autocast_enabled(DEVICE)
+
+
+@pytest.mark.usefixtures("dispatch")
+@pytest.mark.parametrize("task", ["value", "values"])
+def test_intervals_are_computed_on_the_device(task):
+    X, y = problem(task)
+    model, rows = elm(task).fit(X, y), torch.tensor(X, device=DEVICE)
+    for ask in (model.predict_interval, lambda X: model.predict(X, return_std=True)):
+        for found, wanted in zip(ask(rows), ask(X), strict=True):
+            assert found.device == rows.device
+            np.testing.assert_allclose(found.cpu(), wanted, atol=1e-9)
+
+
+@pytest.mark.usefixtures("dispatch")
+def test_weights_are_uploaded_once(monkeypatch):
+    X, y = problem("classes")
+    model, row = elm("classes").fit(X, y), torch.tensor(X[:1], device=DEVICE)
+    calls = model.predict, model.predict_proba, model.layer_.transform
+    first = [call(row) for call in calls]
+    with monkeypatch.context() as patch:
+        patch.delattr(devices.Device, "put")
+        assert all(map(torch.equal, first, (call(row) for call in calls)))
+    model.fit(X, np.roll(y, 1))
+    np.testing.assert_allclose(model.predict_proba(row).cpu(), model.predict_proba(X[:1]))
+
+
+@pytest.mark.usefixtures("dispatch")
+def test_float32_multiplies_the_rows_in_float32(monkeypatch):
+    X, y = problem("values", 2000)
+    rows, types = torch.tensor(X, dtype=torch.float32, device=DEVICE), set()
+    multiply = torch.Tensor.__matmul__
+
+    def spy(a, b):
+        types.update([a.dtype] * (2000 in a.shape))
+        return multiply(a, b)
+
+    monkeypatch.setattr(torch.Tensor, "__matmul__", spy)
+    model = elm("values", precision="float32").fit(rows, 1e60 * y)
+    assert types == {torch.float32}
+    np.testing.assert_allclose(
+        model.predict(X) / 1e60, elm("values").fit(X, y).predict(X), atol=0.02
+    )
+
+
+def test_a_head_moves_to_a_device_without_float64():
+    def as_mps_does(tensor):
+        if tensor.dtype == torch.float64:
+            raise TypeError("Cannot convert a MPS Tensor to float64 dtype")
+        return tensor
+
+    X, y = problem("value")
+    model = elm("value").fit(X, y)
+    head = torch.nn.Sequential(randnet.to_torch(model))._apply(as_mps_does)  # as `to` does
+    assert {buffer.dtype for buffer in head.buffers()} == {torch.float32}
+    np.testing.assert_allclose(head(torch.tensor(X).float()), model.predict(X), atol=2e-3)

@@ -133,3 +133,20 @@ def test_faults_are_named_and_change_nothing(digits):
         ReadoutRegressor(scoring="neg_max_error").fit(X, Y[:, 0], np.arange(1.0, 301))
     with pytest.warns(UserWarning, match="did not choose alpha"):
         ELMRegressor(10, scoring=MAE).fit([[0], [1]], [0, 1])
+
+
+def test_a_scorer_that_refuses_weights_does_without_them(rng):
+    X = rng.normal(size=(600, 3))
+    model = ELMClassifier(20, scoring="roc_auc_ovo", class_weight="balanced")
+    with pytest.warns(UserWarning, match="scoring takes no sample_weight"):
+        model.fit(X, np.digitize(X[:, 0], [-1, 0.5]))
+    assert np.nanmax(model.path_.scores) > 0.98
+
+
+def test_a_deviance_of_negative_predictions_is_explained(rng):
+    X = rng.normal(size=(3000, 3))
+    y, model = rng.poisson(np.exp(X[:, 0] - 1)), ELMRegressor(scoring="neg_mean_poisson_deviance")
+    with pytest.warns(UserWarning, match="scoring refused the held-out predictions at some alphas"):
+        model.fit(X, y)
+    with pytest.raises(ValueError, match="scoring refused the held-out predictions at every alpha"):
+        model.set_params(alpha=[1e-3, 1e-2]).fit(X, y)

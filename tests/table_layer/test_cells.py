@@ -14,10 +14,21 @@ from scipy import sparse
 
 from optional import optional
 from randnet import ELMRegressor, SparseELMClassifier, TableLayer
-from randnet._data.cells import Kinds, cells_of_texts, read_cells
+from randnet._data import cells
+from randnet._data.columns import Kinds
+from randnet._data.readings import plain_cells
 from table_layer.problems import fitted, mixed, regressor
 
 pl = optional("polars")
+
+
+def read_cells(X):
+    return cells.read_cells(cells.table_of(X))
+
+
+def cells_of_texts(texts):
+    return plain_cells(texts)[0]
+
 
 TEXT = ["colour", "town", "id"]
 HOLDERS = {
@@ -31,6 +42,13 @@ HOLDERS = {
     "objects": lambda t: t.astype(object),
     "object array": lambda t: t.to_numpy(dtype=object),
     "lists": lambda t: t.to_numpy(dtype=object).tolist(),
+    "dicts": lambda t: t.to_dict("records"),
+    "dict of lists": lambda t: t.to_dict("list"),
+    "record batch": lambda t: pa.record_batch(t),
+    "string views": lambda t: pa.table(
+        {n: pa.array(t[n]).cast(pa.string_view()) if n in TEXT else t[n] for n in t}
+    ),
+    "categorical dates": lambda t: t.astype({"when": "category", "visits": "category"}),
     "records": lambda t: t.to_records(index=False),
     "unparsed": lambda t: pd.read_csv(io.StringIO(t.to_csv(index=False)), dtype=str),
     "nanoseconds": lambda t: t.astype({"when": "M8[ns]"}),
@@ -45,11 +63,36 @@ def test_every_holder_gives_the_same_cells(holder):
     np.testing.assert_array_equal(read_cells(HOLDERS[holder](table))[:], read_cells(table)[:])
 
 
-@pytest.mark.parametrize("holder", ["polars", "pyarrow dictionaries", "object array", "nullable"])
+@pytest.mark.parametrize(
+    "holder", ["polars", "pyarrow dictionaries", "object array", "nullable", "dicts", "unparsed"]
+)
 def test_every_holder_gives_the_same_model(holder):
     (table, y), new = mixed(), mixed(50, seed=1)[0]
     model = regressor().fit(HOLDERS[holder](table), y)
     np.testing.assert_array_equal(model.predict(HOLDERS[holder](new)), fitted().predict(new))
+
+
+def test_dicts_are_matched_by_their_keys():
+    table = mixed(3)[0].assign(size=None)
+    rows = [dict(reversed(row.items())) for row in table.to_dict("records")]
+    wanted = fitted().predict(table)
+    del rows[0]["size"]
+    np.testing.assert_array_equal(fitted().predict(rows), wanted)
+    np.testing.assert_allclose(fitted().predict(rows[1]), wanted[1:2])
+    with pytest.warns(UserWarning, match=r"No row of X has the keys \['size'\]"):
+        np.testing.assert_allclose(fitted().predict(rows[0]), wanted[:1])
+    with pytest.raises(ValueError, match=r"keys \['Size'\], which were no .* lacks \['size'\]"):
+        fitted().predict(rows[0] | {"Size": 1})
+    with pytest.raises(ValueError, match="had no names in fit"):
+        regressor().fit([[1], [2], [3]], [1, 2, 3]).predict({"a": 1})
+
+
+def test_a_dictionary_of_nothing_but_nulls():
+    table = mixed(1)[0].assign(colour=None)
+    nulls = pa.array([None], pa.string()).dictionary_encode()
+    assert fitted().predict(pa.table(table).set_column(0, "colour", nulls)) == fitted().predict(
+        table
+    )
 
 
 def test_the_order_of_rows_does_not_matter():
@@ -102,8 +145,8 @@ DAY = 19_724 * 86_400
     ],
 )
 def test_objects(value, same, kind):
-    cells = read_cells([[value]])
-    assert (cells[:], cells.kinds[0]) == (read_cells([[same]])[:], kind)
+    found = read_cells([[value]])
+    assert (found[:], found.kinds[0]) == (read_cells([[same]])[:], kind)
 
 
 def test_texts_keep_the_numbers_that_saved_models_hold():
@@ -132,10 +175,10 @@ def test_a_cell_that_cannot_be_used_leaves_the_model_as_it_was(value):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"size": "n/a"}, "'size' of X holds texts, but held numbers"),
+        ({"size": "big"}, "'size' of X holds texts, but held numbers"),
         ({"colour": 1}, "'colour' of X holds numbers, but held texts"),
         ({"when": 1_700_000_000_000}, "'when' of X holds numbers, but held dates"),
-        ({"when": "01/02/2024"}, "'when' of X holds texts, but held dates"),
+        ({"when": "01/02/2024"}, "'when' of X holds '01/02/2024', which can be read with"),
     ],
 )
 def test_a_column_that_changes_its_meaning_is_refused(change, message):

@@ -5,6 +5,7 @@
 #include "features/convolution/draws.hpp"
 #include "features/convolution/picture.hpp"
 #include "features/convolution/pooled_map.hpp"
+#include "features/outliers.hpp"
 #include "support/decompositions.hpp"
 #include "support/random.hpp"
 
@@ -86,6 +87,27 @@ RowMatrix draw_filters(const Context& context, std::uint64_t seed, const RowMatr
   return filters;
 }
 
+// A wild pixel would set the scale of all, and flatten the rest.
+void clamp_outliers(const Context& context, std::vector<RowMatrix>& images) {
+  constexpr Index kMostSorted = 20'000;
+  const Index pixels = images[0].rows(), total = std::ssize(images) * pixels;
+  ColumnStatistics all;
+  for (const RowMatrix& image : images) {
+    all.add(column_statistics(context, Rows::dense("X", image), std::nullopt));
+  }
+  Random random(0, 0);
+  RowMatrix some(std::min(total, kMostSorted), images[0].cols());
+  for (auto pixel : some.rowwise()) {
+    const Index place = random.below(total);
+    pixel = images[place / pixels].row(place % pixels);
+  }
+  const Rows rows = Rows::dense("X", some);
+  const ColumnStatistics bulk = without_outliers(all, {rows, rows});
+  for (RowMatrix& image : images) {
+    for (auto pixel : image.rowwise()) pixel = pixel.cwiseMax(bulk.minimum).cwiseMin(bulk.maximum);
+  }
+}
+
 RowVector tile_edges(Index places, Index cells) {
   RowVector edges(cells + 2);
   for (Index k = 0; k < edges.size(); ++k) {
@@ -113,6 +135,7 @@ std::shared_ptr<FeatureMap> draw_image_layer(const Context& context, std::uint64
   const std::vector<Index> cases = typical_cases(context, sample.rows(), values_of);
   std::vector<RowMatrix> images(cases.size());
   std::ranges::transform(cases, images.begin(), values_of);
+  clamp_outliers(context, images);
   const double share = 1 / static_cast<double>(std::ssize(images) * picture.pixels());
   RowVector offset = RowVector::Zero(channels), variances = offset;
   for (const RowMatrix& image : images) offset += share * image.colwise().sum();

@@ -22,12 +22,16 @@ Picture::Picture(Index height, Index width, Index channels, Index shrink, Index 
 }
 
 RowMatrix Picture::values(const Rows& image) const {
-  RowMatrix full = image.read();
-  full.resize(image_height_ * image_width_, channels_);  // which keeps the values
-  if (shrink_ == 1) return full;
+  if (shrink_ == 1) {
+    RowMatrix full = image.read();
+    full.resize(pixels(), channels_);  // which keeps the values
+    return full;
+  }
   RowMatrix sums = RowMatrix::Zero(pixels(), channels_);
+  const Index length = image_width_ * channels_;
   for (Index row = 0; row < height_ * shrink_; ++row) {
-    const double* source = &full(row * image_width_, 0);
+    const RowMatrix line = image.columns(row * length, length).read();
+    const double* source = line.data();
     for (Index col = 0; col < width_; ++col) {
       double* sum = &sums(row / shrink_ * width_ + col, 0);
       for (Index step = 0; step < shrink_; ++step) {

@@ -83,7 +83,8 @@ CurveWriter ColumnFitter::fit() && {
   const unsigned kinds = training_.kinds[column_];
   const Index missing = levels_[0].cell == kMissingCell ? levels_[0].count : 0;
   const bool is_numeric = 2 * rows_in(numbers_) > std::ssize(order_) - missing;
-  if ((kinds & (kStrings | kCategories)) != 0 && (!is_numeric || are_codes())) {
+  const bool may_be_levels = (kinds & (kStrings | kCategories)) != 0;
+  if ((kinds & kLevels) != 0 || (may_be_levels && (!is_numeric || are_codes()))) {
     add_levels();
   } else if (!numbers_.empty()) {
     add_line();

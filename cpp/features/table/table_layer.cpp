@@ -39,7 +39,7 @@ std::vector<Index> distinct_inputs(const Rows& inputs) {
 // Whether the levels of one column nearly tell the distinct rows apart.
 bool has_key_column(const RowMatrix& cells, const std::vector<unsigned>& kinds, Index distinct) {
   for (Index j = 0; j < cells.cols(); ++j) {
-    if ((kinds[j] & (kStrings | kCategories)) == 0) continue;
+    if ((kinds[j] & (kStrings | kCategories | kLevels)) == 0) continue;
     const std::unordered_set<double> levels(cells.col(j).begin(), cells.col(j).end());
     if (2 * std::ssize(levels) > distinct) return true;
   }
@@ -178,7 +178,7 @@ Index table_units(Index wanted, Index sampled_rows, Index outputs) {
 double bytes_to_draw_table(const std::vector<unsigned>& kinds, Index units, Index sampled_rows) {
   double coordinates = 0;
   for (const unsigned kind : kinds)
-    coordinates += (kind & (kStrings | kCategories | kDates)) != 0 ? 10 : 2;
+    coordinates += (kind & (kStrings | kCategories | kLevels | kDates)) != 0 ? 10 : 2;
   return coordinates * static_cast<double>(16 * sampled_rows + 64 * units);
 }
 

@@ -17,6 +17,7 @@ PRECISIONS: tuple[str, ...]  # finest first
 STEPS: list[str]
 MOST_GROUPED_WEIGHTS: int
 LARGEST_VALUE: float
+MISSING_CELL: float
 FIRST_TEXT_CELL: float
 CUSP_WIDTH: float
 SHORTEST_SERIES: int
@@ -79,6 +80,7 @@ class Dataset:
     inputs: Rows
     targets: Rows
     def __len__(self) -> int: ...
+    def with_thinned_columns(self) -> Dataset: ...
     def select(self, rows: _Indices, /) -> Dataset: ...
 
 class ColumnStatistics:

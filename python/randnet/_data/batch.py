@@ -1,7 +1,7 @@
 """The rows of one call: checked, encoded, and viewed by the core without a copy."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,7 @@ from randnet._data.cases import EqualSeries
 from randnet._data.cells import Cells
 from randnet._data.devices import on_host
 from randnet._data.inputs import FloatArray, IndexArray, Table
+from randnet._data.readings import Reading
 from randnet._data.sample import Sample, capacity_for
 from randnet._data.source import Source, Summary, few_largest
 from randnet._data.splits import Split, given_splits, splits_in_order
@@ -72,8 +73,8 @@ class Batch(Source):
             context, self.dataset(), self.limits(like), capacity_for(self.X, self.y, is_large)
         )
         rows = self.positions(index.rows)
-        texts = self.X.texts(rows) if is_large and isinstance(self.X, Cells) else set()
-        return Sample(index, targets, self.X, self.y, is_large, frozenset(texts)).taken(rows)
+        texts = self.X.texts(rows) if is_large and isinstance(self.X, Cells) else frozenset()
+        return Sample(index, targets, self.X, self.y, is_large, texts).taken(rows)
 
     def moments(
         self, context: core.Context, features: core.Features, onto: core.Moments | None = None
@@ -139,6 +140,8 @@ class Reader:
     is_whole: bool = True
     form: inputs.Form = inputs.NUMBERS
     half_life: float | None = None
+    readings: Sequence[Reading] | None = None  # of a table's columns, if they are settled
+    summarises_each_column: bool = True
 
     def read(
         self, owner: Any, X: Table, y: Any, weights: Any, groups: Any = None, *, reset: bool = True
@@ -148,7 +151,7 @@ class Reader:
         A row of zero weight counts as absent, and so do a row whose targets are all missing and a
         class that has no other rows.
         """
-        X = inputs.check_inputs(owner, X, reset=reset, form=self.form)
+        X = inputs.check_inputs(owner, X, reset=reset, form=self.form, readings=self.readings)
         y, weights, groups = (
             on_host(array, name, "Move it to the CPU, where X is.")
             for array, name in [(y, "y"), (weights, "sample_weight"), (groups, "groups")]
@@ -174,6 +177,7 @@ class Reader:
             raise NoWeightError("Sample weights must contain at least one non-zero number.")
 
         data, kept = dataset_of(X, targets, y, weights), None
+        data = data if self.summarises_each_column else data.with_thinned_columns()
         with computing(self.n_jobs, work=math.prod(X.shape) + math.prod(y.shape)) as context:
             if weights is not None and not weights.all():
                 core.column_statistics(context, data.select(np.flatnonzero(weights == 0)).inputs)

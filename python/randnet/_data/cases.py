@@ -16,11 +16,12 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from randnet._data import frames
-from randnet._runtime import core
+from randnet._runtime import core, warn
 
 Shape = list[int]  # of one case
 
 _CHECKED_AT_ONCE = 2**20
+_IF_SWAPPED = "If the channels come last, pass np.swapaxes(X, 1, 2), or the transpose of each case."
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,20 +56,23 @@ def read_series(X: Any, fitted: Shape | None) -> tuple[Any, Shape]:
             raise ValueError(
                 f"Case {number} of X has {channels_of(shape)} channels, but "
                 f"{'the series in fit' if fitted else 'case 0'} had {channels}. "
-                "The axes are (cases, channels, length)."
+                f"The axes are (cases, channels, length). {_IF_SWAPPED}"
             )
         if not core.SHORTEST_SERIES <= shape[-1] <= core.LONGEST_SERIES:
             raise ValueError(
                 f"Case {number} of X is too {'short' if shape[-1] < 100 else 'long'}: its length "
                 f"is {shape[-1]}, and must be from {core.SHORTEST_SERIES} to "
-                f"{core.LONGEST_SERIES:,}. The axes are (cases, channels, length)."
+                f"{core.LONGEST_SERIES:,}. The axes are (cases, channels, length). {_IF_SWAPPED}"
             )
     longest = max(shapes, key=lambda shape: shape[-1])
     if isinstance(cases, list) and all(shape[-1] == longest[-1] for shape in shapes):
         cases = np.stack([case.reshape(longest) for case in cases])
     remedy = "Fill the gaps, or pass series of unequal length as a list, without padding."
     if not isinstance(cases, list):
-        return EqualSeries(_finite_rows(cases, remedy), longest[-1]), list(longest)
+        rows = _finite_rows(cases, remedy)
+        if fitted is None:
+            _warn_of_swapped_axes(cases)
+        return EqualSeries(rows, longest[-1]), list(longest)
     is_single = all(case.dtype == np.float32 for case in cases)
     parts = [part for case in cases for part in (case.shape[-1:], case.ravel())]
     values = np.concatenate(parts, dtype=np.float32 if is_single else np.float64)
@@ -79,6 +83,33 @@ def read_series(X: Any, fitted: Shape | None) -> tuple[Any, Shape]:
         _finite_rows(cases[number][None], remedy, number)
     columns = np.arange(len(values)) - np.repeat(starts[:-1], sizes)
     return sparse.csr_array((values, columns, starts), (len(cases), sizes.max())), list(longest)
+
+
+def nested_series(frame: frames.Frame) -> list[NDArray[Any]] | None:
+    """The cases of a table that has a series in each cell, and a channel in each column."""
+    if not all(frame.shape) or frames.is_plain(frame.schema.dtypes()[0]):
+        return None
+    channels = [frames.unpacked(column)[0] for column in frames.native_columns(frame)]
+    if np.ndim(channels[0][0]) != 1:
+        return None
+    cases = []
+    for number, cells in enumerate(zip(*channels, strict=True)):
+        if len({np.shape(cell) for cell in cells}) > 1:
+            raise ValueError(f"The series in row {number} of X differ in length.")
+        cases.append(np.array(cells))
+    return cases
+
+
+def _warn_of_swapped_axes(cases: NDArray[Any]) -> None:
+    if cases.ndim < 3 or cases.shape[1] <= cases.shape[2]:
+        return
+    some = cases[:: len(cases) // 32 + 1, :256, :64].astype(np.float64)
+    across, along = (np.quantile(np.abs(np.diff(some, axis=axis)), 0.8) for axis in (1, 2))
+    if 2 * across < along:
+        warn(
+            f"X is read as {cases.shape[1]} channels of {cases.shape[2]} steps, but it is smoother "
+            f"across the channels than along the steps. {_IF_SWAPPED}"
+        )
 
 
 def channels_of(series: Shape | tuple[int, ...]) -> int:

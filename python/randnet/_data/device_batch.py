@@ -61,7 +61,7 @@ def read_anywhere(
     draft = DeviceBatch(
         rest.summary, rest.is_whole, device, X, rest, operations, fading=rest.fading
     )
-    with device.memory(), np.errstate(over="ignore"):  # the check below names that cause
+    with device.computing(), np.errstate(over="ignore"):  # the check below names that cause
         statistics = reduce(add, draft.block_statistics())
     ends = np.array([statistics.minimum, statistics.maximum])
     core.checked_statistics(core.Context(1), core.Dataset(core.Rows(ends), core.Rows(np.eye(2))))
@@ -127,7 +127,7 @@ class DeviceBatch(Source):
         self, context: core.Context, like: Sample | None = None, is_large: bool = False
     ) -> Sample:
         limits, most = self.limits(like), capacity_for(self.X, self.rest.y)
-        with self.device.memory():
+        with self.device.computing():
             index = core.sample_by_keys(self._keys, self.rest.dataset(), limits, most)
             rows = self._rows[index.rows]
             blocks = [to_host(block) for _, block in self.device.blocks(self.X, 1, rows)]
@@ -154,7 +154,7 @@ class DeviceBatch(Source):
     ) -> core.Moments:
         earlier = 0 if onto is None else onto.held_rows
         holds_rows = earlier is not None and earlier + self.summary.rows < features.width
-        with self.device.memory():
+        with self.device.computing():
             first: list[Any] = []
             blocks = self._features(features, first)
             arrays = self._held(blocks) if holds_rows else self._summed(blocks)
@@ -209,7 +209,7 @@ class DeviceBatch(Source):
             panels = (
                 H[:, k : min(k + _PANEL, width)].T @ H[:, k:] for k in range(0, width, _PANEL)
             )
-            parts = chain([xp.sum(T * T, axis=0), xp.astype(H, T.dtype, copy=False).T @ T], panels)
+            parts = chain([xp.sum(T * T, axis=0), _cross(xp, H, T)], panels)
             for k, part in enumerate(parts):
                 if k == len(sums):
                     sums.append(xp.zeros_like(part, dtype=device.widest))
@@ -241,6 +241,14 @@ class DeviceBatch(Source):
             "gram": np.concatenate([row[k:] for panel in panels for k, row in enumerate(panel)]),
             "residue": error * variance,
         }
+
+
+def _cross(xp: Any, H: Any, T: Any) -> Any:
+    """H'T in the type of H, since most GPUs multiply float64 slowly. T is scaled into its range."""
+    if H.dtype == T.dtype:
+        return H.T @ T
+    peaks = xp.max(xp.abs(T), axis=0) + 1e-300
+    return xp.astype(H.T @ xp.astype(T / peaks, H.dtype), T.dtype) * peaks
 
 
 def _product_error(H: Any) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -61,10 +62,31 @@ def compiled_for(device: Device, result: Operation, given: Any, dtype: Any) -> C
     return program.function("result", arrays, device.xp, dtype)
 
 
-def evaluate_on(device: Device, result: Operation, X: Any, dtype: Any) -> Any:
-    """A block of rows at a time. It refuses NaN and infinity in X."""
-    function, parts = compiled_for(device, result, device.floats_for(X), dtype), []
-    for part, block in device.blocks(X, max(step.width for step in steps_to(result))):
+# For each layer's map and each solution, its functions. Their weights are on the devices.
+_UPLOADED: WeakKeyDictionary[Any, dict[Any, Any]] = WeakKeyDictionary()
+
+
+def once_for(owner: Any, device: Device, key: Any, make: Callable[[], Any]) -> Any:
+    """What `make` puts on the device, kept for as long as the owner lives."""
+    kept, key = _UPLOADED.setdefault(owner, {}), (device.xp.__name__, str(device.place), key)
+    if key not in kept:
+        kept[key] = make()
+    return kept[key]
+
+
+def evaluate_on(
+    device: Device, owner: Any, describe: Callable[[], Operation], X: Any, dtype: Any
+) -> Any:
+    """The owner's operations, a block of rows at a time. It refuses NaN and infinity in X."""
+    given = device.floats_for(X)
+
+    def upload() -> tuple[Callable[[Any], Any], int]:
+        result = describe()
+        widest = max(step.width for step in steps_to(result))
+        return compiled_for(device, result, given, dtype), widest
+
+    (function, width), parts = once_for(owner, device, (str(given), str(dtype)), upload), []
+    for part, block in device.blocks(X, width):
         device.require_finite(block, range(part.start, part.stop))
         parts.append(function(block))
     return device.xp.concat(parts)

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
@@ -50,6 +50,13 @@ def on_host(array: Any, name: str, remedy: str = "Move it to the CPU.") -> Any:
     if is_foreign(array) and not _numpy_reads(array):
         raise ValueError(f"{name} is on the device {array.device}. {remedy}")
     return to_host(array)
+
+
+def without_autocast(place: Any) -> AbstractContextManager[Any]:
+    """PyTorch's autocast would multiply in 16 bits, which a readout's weights do not bear."""
+    torch: Any = sys.modules.get("torch")
+    kind = place.type if torch and isinstance(place, torch.device) else "meta"
+    return nullcontext() if kind == "meta" else torch.autocast(kind, enabled=False)
 
 
 @dataclass(frozen=True)
@@ -121,9 +128,11 @@ class Device:
         return np.broadcast_to(0.0, X.shape)
 
     @contextmanager
-    def memory(self) -> Iterator[None]:
+    def computing(self) -> Iterator[None]:
+        """In the types that were asked for, and with a clear error if memory runs out."""
         try:
-            yield
+            with without_autocast(self.place):
+                yield
         except RuntimeError as error:  # which is what PyTorch and JAX raise
             if not re.search("out of memory|allocate memory", str(error), re.IGNORECASE):
                 raise

@@ -1,5 +1,7 @@
-"""Tables from any package that narwhals knows, as arrays of numbers. Times become seconds."""
+"""What is particular to pandas, polars and pyarrow. Other packages' tables go through narwhals."""
 
+import datetime
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -7,15 +9,22 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from randnet._runtime import warn
-
 Frame = nw.DataFrame[Any]
+
+LARGEST_EXACT = 2**53  # float64 merges whole numbers beyond it
+UTC, ZONED = "UTC", "zoned"  # what a time's zone may be; "" is none
+
+
+def _is_arrow(given: Any, kind: str) -> bool:
+    return isinstance(given, getattr(sys.modules.get("pyarrow"), kind, ()))
 
 
 def as_frame(table: Any) -> Frame | None:
     """None for anything that is no table, and for one whose columns share a name."""
-    if isinstance(table, np.ndarray | list | tuple):
+    if isinstance(table, np.ndarray | list | tuple | dict):
         return None
+    if _is_arrow(table, "RecordBatch"):
+        table = sys.modules["pyarrow"].table(table)
     # Dask's frames are asked first, since narwhals reads them only through a plugin.
     is_dask = hasattr(type(table), "__dask_graph__")
     with suppress(nw.exceptions.DuplicateError):
@@ -28,6 +37,12 @@ def as_frame(table: Any) -> Frame | None:
         if isinstance(found, nw.DataFrame):
             return found
     return None
+
+
+def native_columns(frame: Frame) -> list[Any]:
+    if frame.implementation.is_pandas():  # narwhals would take several times as long
+        return [column for _, column in frame.to_native().items()]
+    return [column.to_native() for column in frame.iter_columns()]
 
 
 def seconds(times: NDArray[Any]) -> NDArray[np.float64]:
@@ -45,54 +60,70 @@ def is_time(dtype: Any) -> bool:
 
 
 def is_plain(dtype: Any) -> bool:
-    return bool(dtype.is_integer() or dtype.is_float() or dtype == nw.Boolean)
+    """Whether NumPy has such numbers."""
+    is_number = dtype.is_integer() or dtype.is_float() or dtype == nw.Boolean
+    return bool(is_number and dtype not in (nw.Int128, nw.UInt128))
 
 
-def column_values(column: nw.Series[Any]) -> NDArray[Any]:
-    """In its own dtype, so that large integers stay exact."""
-    if isinstance(dtype := column.dtype, nw.Datetime) and dtype.time_zone:
-        # The ticks are in UTC already. Asking for that zone needs a database, which pyarrow may
-        # lack on Windows.
-        ticks = column.cast(nw.Int64).fill_null(np.iinfo(np.int64).min)  # NumPy's NaT
-        return np.asarray(ticks.to_numpy(), np.int64).view(f"M8[{dtype.time_unit}]")
-    values = np.asarray(column.to_numpy())
-    if column.dtype == nw.Categorical and column.null_count():  # pyarrow gives a level for a null
-        values = values.astype(object if values.dtype.kind in "biu" else values.dtype)
-        values[column.is_null().to_numpy()] = None
-    return values
+def zone_named(zone: datetime.tzinfo | str | None) -> str:
+    if zone is None or isinstance(zone, str):
+        return "" if not zone else UTC if zone in ("UTC", "Etc/UTC", "GMT", "+00:00") else ZONED
+    return UTC if zone.utcoffset(None) == datetime.timedelta(0) else ZONED
 
 
-def _numbers(column: nw.Series[Any]) -> NDArray[Any] | None:
-    values = column_values(column)
-    if is_time(column.dtype):
-        return seconds(values if values.dtype.kind in "mM" else values.astype("M8"))
-    if values.dtype.kind in "biuf":
-        return values
-    present, numbers = ~column.is_null().to_numpy(), np.full(len(values), np.nan)
-    if any(isinstance(value, str | bytes) for value in values[present]):
+def codes_and_levels(column: Any) -> tuple[NDArray[Any], Any] | None:
+    """Of pandas' categorical column, whose levels change their type if they are taken with NaN."""
+    if not hasattr(getattr(column, "dtype", None), "ordered"):
         return None
-    with suppress(TypeError, ValueError):  # neither lists nor dates among objects are numbers
-        numbers[present] = values[present]
-        return numbers
-    return None
+    return np.asarray(column.array.codes), column.dtype.categories.to_series()
 
 
-def numeric_array(frame: Frame, is_training: bool) -> NDArray[Any]:
-    columns = {name: _numbers(frame.get_column(name)) for name in frame.columns}
-    if names := [name for name, values in columns.items() if values is None]:
-        raise ValueError(
-            f"X has columns of text, or of other objects than numbers and times: {names}. Use "
-            'layer="table", which takes text as it is. Or encode it first, as in '
-            "make_pipeline(make_column_transformer((OneHotEncoder("
-            f"handle_unknown='ignore'), {names}), remainder='passthrough'), model)."
-        )
-    coded = [name for name, dtype in frame.schema.items() if dtype in (nw.Categorical, nw.Enum)]
-    if coded and is_training:
-        warn(
-            f"The categorical columns {coded} are read as numbers. If their levels have no order, "
-            'use layer="table" or OneHotEncoder; otherwise cast them to numbers.'
-        )
-    return np.column_stack([values for values in columns.values() if values is not None])
+def unpacked(column: Any) -> tuple[NDArray[Any], str, bool]:
+    """A library's column as an array, the zone of its times, and whether it is categorical.
+
+    Times are in UTC. Integers stay exact, as objects if need be.
+    """
+    dtype: Any = getattr(column, "dtype", None)
+    if hasattr(dtype, "pyarrow_dtype"):
+        column = sys.modules["pyarrow"].array(column)
+    if _is_arrow(column, "Array") or _is_arrow(column, "ChunkedArray"):
+        return _unpacked_arrow(column)
+    if isinstance(dtype, np.dtype):
+        return np.asarray(column), "", False
+    if (zone := getattr(dtype, "tz", None)) is not None:
+        return np.asarray(column.array.tz_convert(None)), zone_named(zone), False
+    series = nw.from_native(column, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series):
+        return np.asarray(column), "", False
+    dtype = series.dtype
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        return np.asarray(series.to_numpy()), zone_named(dtype.time_zone), False
+    if dtype in (nw.Int128, nw.UInt128):
+        return np.array(series.to_list()), "", False
+    values = np.asarray(series.to_numpy())
+    if dtype.is_integer() and _has_lost_digits(values):
+        values = np.array(series.to_list(), object)
+    return values, "", dtype in (nw.Categorical, nw.Enum)
+
+
+def _has_lost_digits(integers: NDArray[Any]) -> bool:
+    """Libraries give integers as floats if any is missing."""
+    return integers.dtype.kind == "f" and bool(np.any(np.abs(integers) >= LARGEST_EXACT))
+
+
+def _unpacked_arrow(column: Any) -> tuple[NDArray[Any], str, bool]:
+    pa = sys.modules["pyarrow"]
+    if is_categorical := pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if str(column.type) == "string_view":
+        column = column.cast(pa.large_string())
+    if zone := getattr(column.type, "tz", None):
+        # The ticks are in UTC already, and pyarrow may lack a database of zones on Windows.
+        column = column.cast(pa.timestamp(column.type.unit))
+    values = np.asarray(column)
+    if pa.types.is_integer(column.type) and _has_lost_digits(values):
+        values = np.array(column.to_pylist(), object)
+    return values, zone_named(zone), is_categorical
 
 
 def read_targets(y: Any) -> tuple[Any, tuple[str, ...] | None, bool]:
@@ -103,8 +134,9 @@ def read_targets(y: Any) -> tuple[Any, tuple[str, ...] | None, bool]:
         column = nw.from_native(y, series_only=True, pass_through=True)
         if not isinstance(column, nw.Series):
             return y, None, hasattr(y, "isna") and bool(np.any(y.isna()))
-        return column_values(column), None, column.null_count() > 0
+        return unpacked(column.to_native())[0], None, column.null_count() > 0
     columns = [frame.get_column(name) for name in frame.columns]
-    if len(columns) == 1 or any(is_time(column.dtype) for column in columns):
-        y = np.column_stack([column_values(column) for column in columns])
+    is_odd = (is_time(c.dtype) or c.dtype in (nw.Int128, nw.UInt128) for c in columns)
+    if len(columns) == 1 or any(is_odd):
+        y = np.column_stack([unpacked(column.to_native())[0] for column in columns])
     return y, tuple(map(str, frame.columns)), any(column.null_count() for column in columns)

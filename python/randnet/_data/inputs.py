@@ -4,7 +4,7 @@ NaN and infinity in X are found by the core as it reads the rows.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
-from randnet._data import cases, cells, devices, frames
+from randnet._data import cases, cells, columns, devices, frames, numbers
+from randnet._data.readings import Reading, check_zone
 from randnet._runtime import core
 
 FloatArray: TypeAlias = NDArray[np.float64]
@@ -37,63 +38,110 @@ def dense(table: Table) -> NDArray[Any]:
     return np.asarray(table.toarray() if sparse.issparse(table) else table)
 
 
-def _refuse_reordered_columns(estimator: Any, given: list[Any]) -> None:
-    fitted = list(getattr(estimator, "feature_names_in_", []))
-    if given != fitted and len(given) == len(fitted) and set(given) == set(fitted):
+def _known_names(estimator: Any) -> list[Any] | None:
+    names = getattr(estimator, "feature_names_in_", None)
+    return getattr(estimator, "_column_labels", None) if names is None else names.tolist()
+
+
+def _refuse_reordered_columns(fitted: list[str], given: list[str], remedy: str) -> None:
+    if len(given) == len(fitted) and set(given) == set(fitted):
         moved = [(a, b) for a, b in zip(given, fitted, strict=True) if a != b][:10]
         raise ValueError(
             "The feature names should match those that were passed during fit.\n"
             "Feature names must be in the same order as they were in fit.\n"
-            f"Got {[a for a, _ in moved]} where fit had {[b for _, b in moved]}. "
-            "Use X[model.feature_names_in_]."
+            f"Got {[a for a, _ in moved]} where fit had {[b for _, b in moved]}. {remedy}"
         )
 
 
-def _converts_times(estimator: Any, times: list[int], reset: bool) -> bool:
+def _check_names(
+    estimator: Any, X: Table, names: list[Any] | None, width: int, reset: bool
+) -> None:
+    """As scikit-learn does, and also for the tables and the names that it does not know."""
+    labels = names and list(map(str, names))
+    if not reset and labels and (fitted := _known_names(estimator)):
+        if labels == fitted:
+            return
+        has_names = hasattr(estimator, "feature_names_in_")
+        remedy = "Use X[model.feature_names_in_]." if has_names else "Put them in that order."
+        _refuse_reordered_columns(fitted, labels, remedy)
+    frame = frames.as_frame(X)
+    shown = np.broadcast_to(0.0, (1, width)) if frame is None else frame.to_native()
+    validate_data(estimator, shown, reset=reset, skip_check_array=True)
+    if reset and names == labels and columns.is_records(X):
+        estimator.feature_names_in_ = np.array(names, object)
+    elif reset and labels and not hasattr(estimator, "feature_names_in_"):
+        estimator._column_labels = labels
+
+
+def _keys_for(estimator: Any, X: Table, reset: bool) -> list[Any] | None:
+    """The keys of dicts, in the order of the columns."""
+    if reset or not columns.is_records(X):
+        return None
+    if (names := _known_names(estimator)) is None:
+        raise ValueError("X has dicts, but the columns had no names in fit. Pass lists of cells.")
+    return names
+
+
+def _converts_times(estimator: Any, zones: dict[int, str], names: Any, reset: bool) -> bool:
     """A model from before times had one unit goes on reading them in whatever unit they have."""
+    times = list(zones)
     if reset:
-        estimator._time_columns = times
+        estimator._time_columns, estimator._time_zones = times, list(zones.values())
     fitted = getattr(estimator, "_time_columns", None)
     if fitted not in (None, times):
         raise ValueError(
             f"X has dates or durations in the columns at {times}, but had them at {fitted} in fit."
         )
+    for position, zone in zip(times, getattr(estimator, "_time_zones", ()), strict=False):
+        check_zone(names[position], zone, zones[position])
     return bool(fitted)
 
 
 def _as_numbers(estimator: Any, X: Table, reset: bool) -> Table | None:
-    """An array, if X has times or columns that NumPy would misread."""
+    """Checks the names and the times. Gives an array, if NumPy would misread X."""
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "mM":
-        _converts_times(estimator, list(range(X.shape[1])), reset)
+        _check_names(estimator, X, None, X.shape[1], reset)
+        _converts_times(estimator, dict.fromkeys(range(X.shape[1]), ""), range(X.shape[1]), reset)
         return frames.seconds(X)
     frame = frames.as_frame(X)
     dtypes = [] if frame is None else frame.schema.dtypes()
-    times = [position for position, dtype in enumerate(dtypes) if frames.is_time(dtype)]
-    if frame is not None and not reset:
-        _refuse_reordered_columns(estimator, frame.columns)
-    converts = (reset or frame is not None) and _converts_times(estimator, times, reset)
     is_sparse = hasattr(X, "sparse")  # pandas gives this accessor only to a frame of sparse columns
-    if frame is None or is_sparse or all(map(frames.is_plain, dtypes)) or (times and not converts):
+    is_of_0_2 = not (reset or hasattr(estimator, "_time_columns"))
+    is_plain = all(map(frames.is_plain, dtypes)) or (is_of_0_2 and any(map(frames.is_time, dtypes)))
+    if (is_plain or is_sparse) and not columns.is_records(X):
+        if frame is not None:
+            _check_names(estimator, X, frame.columns, len(dtypes), reset)
+        if reset or (frame is not None and not is_of_0_2):
+            _converts_times(estimator, {}, (), reset)
         return None
-    return frames.numeric_array(frame, reset)
+    table = columns.read_table(X, _keys_for(estimator, X, reset))
+    _check_names(estimator, X, table.names, len(table.columns), reset)
+    if frame is not None and not (reset or hasattr(estimator, "_time_zones")):
+        table = numbers.with_ticks_of_0_3(table, frame, getattr(estimator, "_time_columns", ()))
+    zones = numbers.zones_of(table, getattr(estimator, "_time_columns", ()))
+    values = numbers.numeric_array(table, reset)
+    _converts_times(estimator, zones, table.names, reset)
+    return values
 
 
 def _check_cells(estimator: Any, X: Table, reset: bool) -> cells.Cells:
-    table = cells.read_cells(X)
-    if not reset:
-        _refuse_reordered_columns(estimator, list(table.names))
-    is_named = frames.as_frame(X) is not None
-    validate_data(estimator, X if is_named else table, reset=reset, skip_check_array=True)
+    table = cells.table_of(X, _keys_for(estimator, X, reset))
+    _check_names(estimator, X, table.names, len(table.columns), reset)
+    readings = getattr(estimator, "_column_readings", None)
+    if readings is not None and len(readings) != len(table.columns):
+        raise ValueError(f"X has {len(table.columns)} features, but layer takes {len(readings)}.")
+    found = cells.read_cells(table, readings, getattr(estimator, "feature_names_in_", None))
     if reset:
-        estimator._column_kinds = list(table.kinds)
+        estimator._column_kinds, estimator._column_readings = found.kinds, found.readings
     else:
-        names = getattr(estimator, "feature_names_in_", table.names)
-        cells.check_kinds(names, estimator._column_kinds, table.kinds)
-    return table
+        cells.check_kinds(found.names, estimator._column_kinds, found.kinds)
+    return found
 
 
 def _check_series(estimator: Any, X: Table, reset: bool) -> Table:
-    if frames.as_frame(X) is not None:
+    if (frame := frames.as_frame(X)) is not None and (nested := cases.nested_series(frame)):
+        X = nested
+    elif frame is not None:
         X = _check_numbers(estimator, X, reset)  # a case in each row, and the times in their order
     rows, shape = cases.read_series(X, None if reset else estimator._series_shape)
     if reset:
@@ -126,18 +174,18 @@ def _check_numbers(estimator: Any, X: Table, reset: bool) -> Table:
             f"Found array with dim {X.ndim}, but X must have two. An ELM takes more with "
             'layer="series" or layer="image".'
         )
-    numbers = _as_numbers(estimator, X, reset)
+    converted, frame = _as_numbers(estimator, X, reset), frames.as_frame(X)
     options = {"accept_sparse": ["csr", "csc"], "ensure_all_finite": False}
     try:
-        checked = validate_data(
-            estimator, X, reset=reset, skip_check_array=numbers is not None, **options
-        )
+        if converted is None and frame is None:
+            checked = validate_data(estimator, X, reset=reset, **options)
+        else:
+            X = frame.to_native() if frame is not None and converted is None else converted
+            checked = check_array(X, input_name="X", estimator=estimator, **options)
     except ValueError as error:
         if "string" not in str(error):
             raise
         raise ValueError(f'X holds text, which only layer="table" takes: {error}') from None
-    if numbers is not None:
-        checked = check_array(numbers, input_name="X", **options)
     if checked.dtype.kind in "mM":
         raise ValueError("X holds dates or durations. Pass them in a table, or as a NumPy array.")
     return readable(checked)
@@ -157,7 +205,14 @@ CELLS = Form("_column_kinds", "kinds", (2,), _check_cells)
 SERIES = Form("_series_shape", "series", (2, 3), _check_series)
 IMAGES = Form("_image_shape", "image", (3, 4), _check_images)
 FORMS = (CELLS, SERIES, IMAGES, NUMBERS)
-COLUMN_ATTRIBUTES = ("n_features_in_", *(form.attribute for form in FORMS), "feature_names_in_")
+COLUMN_ATTRIBUTES = (
+    "n_features_in_",
+    *(form.attribute for form in FORMS),
+    "feature_names_in_",
+    "_column_labels",  # the names as texts, where scikit-learn keeps none
+    "_time_zones",  # one for each of _time_columns
+    "_column_readings",
+)
 
 
 def form_of(estimator: Any) -> Form:
@@ -174,11 +229,21 @@ def case_shape(estimator: Any) -> cases.Shape:
     return list(getattr(estimator, form.attribute)) if form in (SERIES, IMAGES) else []
 
 
-def check_inputs(estimator: Any, X: Table, *, reset: bool, form: Form = NUMBERS) -> Table:
-    """Validate X as scikit-learn does. `reset` records its form and columns, else compared."""
+def check_inputs(
+    estimator: Any,
+    X: Table,
+    *,
+    reset: bool,
+    form: Form = NUMBERS,
+    readings: Sequence[Reading] | None = None,
+) -> Table:
+    """Validate X as scikit-learn does. `reset` records its form and columns, else compared.
+
+    With `reset`, `readings` are those of a table's columns if they are settled already.
+    """
     X = devices.on_host(X, "X")
     if reset:
-        set_columns(estimator, {})
+        set_columns(estimator, {"_column_readings": readings} if readings else {})
     return (form if reset else form_of(estimator)).check(estimator, X, reset)
 
 
@@ -188,10 +253,10 @@ def columns_of(estimator: Any) -> Columns:
     }
 
 
-def set_columns(estimator: Any, columns: Columns) -> None:
+def set_columns(estimator: Any, recorded: Columns) -> None:
     for name in COLUMN_ATTRIBUTES:
         vars(estimator).pop(name, None)
-    vars(estimator).update(columns)
+    vars(estimator).update(recorded)
 
 
 def check_weights(sample_weight: ArrayLike | None, rows: int) -> FloatArray | None:

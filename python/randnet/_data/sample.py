@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from randnet._data.cells import cells_of_texts
+from randnet._data.cells import Texts
 from randnet._data.inputs import IndexArray, Table
 from randnet._data.stored import CLASS_NUMBERS, TABLE, read_table
 from randnet._data.targets import Classes, Targets, Values, dataset_of, missing_mask, renumbered
@@ -112,7 +112,7 @@ class Sample:
     X: Table
     y: Table  # encoded
     is_large: bool = False  # a large sample is for drawing a layer; a model keeps it `thinned`
-    texts: frozenset[str] = frozenset()  # the texts behind a large sample's cells
+    texts: Texts = frozenset()  # the texts behind a large sample's cells
 
     def thinned(self) -> "Sample":
         if not self.is_large:
@@ -159,5 +159,5 @@ class Sample:
         both = replace(a, index=index, X=X, y=_rows_of(y, index.rows))
         if not (texts := list(a.texts | b.texts)):
             return both
-        is_held = np.isin(cells_of_texts(texts), both.X)
+        is_held = np.isin([cell for _, cell in texts], both.X)
         return replace(both, texts=frozenset(compress(texts, is_held)))

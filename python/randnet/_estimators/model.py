@@ -75,7 +75,7 @@ class Model(ReadoutParameters, Estimator):
         Parameters
         ----------
         X : array, DataFrame or sparse matrix of shape (n_samples, n_features)
-            Read block by block, so it may be memory-mapped.
+            Read block by block, so it may be memory-mapped. A list of dicts is also a table.
         y : array of shape (n_samples,) or (n_samples, n_outputs)
             Class labels, a 0/1 matrix of labels, or regression targets. Of several regression
             targets, any may be missing in a row.
@@ -142,6 +142,7 @@ class Model(ReadoutParameters, Estimator):
             if is_first:
                 self._train(batch, layer, settings)
             else:
+                layer._check_more_rows(batch)
                 self._training = train(batch, layer, settings, self._training)
             self._keep(self._training.declare(declared))
         return self
@@ -151,8 +152,8 @@ class Model(ReadoutParameters, Estimator):
     ) -> Reader:
         of_values = encode_incomplete_values if allows_missing else encode_values
         encode = encode_classes if isinstance(self, ClassifierMixin) else of_values
-        options = settings.n_jobs, settings.class_weight, is_whole, layer._form, settings.half_life
-        return Reader(encode, *options)
+        options = settings.n_jobs, settings.class_weight, is_whole
+        return layer._adapted(Reader(encode, *options, half_life=settings.half_life))
 
     @property
     def _own_layer(self) -> Layer:
@@ -164,6 +165,8 @@ class Model(ReadoutParameters, Estimator):
         return IdentityLayer()
 
     def _train(self, source: Source, layer: Layer, settings: Settings) -> None:
+        if layer.__sklearn_is_fitted__():
+            layer._check_more_rows(source)
         self._keep(train(source, layer, settings))
         set_columns(self, source.summary.columns)
         if not isinstance(layer, IdentityLayer):

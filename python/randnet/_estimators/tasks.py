@@ -20,7 +20,7 @@ from randnet._data.devices import Device, to_host
 from randnet._data.inputs import FloatArray, Table
 from randnet._data.targets import Classes, encode_incomplete_values, missing_mask
 from randnet._estimators.model import Model
-from randnet._training.device_model import predict_on
+from randnet._training.device_model import error_units_on, predict_on
 from randnet._training.settings import ClassParameters, ValueParameters
 
 
@@ -134,6 +134,8 @@ class Regressor(
         return self.rank_
 
     def _with_error_units(self, X: Table) -> tuple[FloatArray, FloatArray]:
+        if (device := Device.of(X)) is not None:
+            return self.predict(X), error_units_on(device, self._own_layer, self._solution, X)
         solution, X = self._solution, self._new_rows(X)
         units = solution.error_units(X, self.n_jobs)
         return solution.head.apply("predict", solution.scores(X, self.n_jobs)), units

@@ -51,6 +51,7 @@ class ImageLayer(ConvolutionLayer):
 
     _maps = ("image",)
     _form = IMAGES
+    _needs_each_column = False
     _rows_exported_at_once = 16
 
     @property

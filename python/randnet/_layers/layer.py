@@ -1,6 +1,8 @@
 """What every hidden layer shares: a transformer around a feature map of the core."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
+from dataclasses import replace
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -15,6 +17,7 @@ from randnet._data.device_batch import read_anywhere
 from randnet._data.device_math import evaluate_on, require_device_rows
 from randnet._data.devices import Device, to_host
 from randnet._data.inputs import CELLS, NUMBERS, FloatArray, Form, Table, check_inputs, set_columns
+from randnet._data.readings import Reading
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
 from randnet._data.targets import encode_classes, encode_values
@@ -57,6 +60,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     _maps: ClassVar[tuple[str, ...]]  # the kinds of feature map that it makes
     _form: ClassVar[Form] = NUMBERS
+    _needs_each_column = True  # in the summary, or else some stand for all
     _learns_from_sample: ClassVar[bool] = False  # and so wants a large one
     _rows_exported_at_once: ClassVar[int] = 512
     # A kind of layer lists, at UNITS, any fitted values that its map does not hold.
@@ -91,6 +95,15 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _n_weights(self) -> float:
         return self._map.multiply_adds
 
+    def _adapted(self, reader: Reader) -> Reader:
+        """The reader, set to read X as this layer takes it."""
+        return replace(
+            reader,
+            form=self._form,
+            readings=self._readings,
+            summarises_each_column=self._needs_each_column,
+        )
+
     def _input_statistics(self) -> FloatArray:
         """The means and deviations of the inputs, for a map that needs them to rank the columns."""
         return np.zeros((0, 0))
@@ -115,8 +128,16 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _check_rows(self, summary: Summary, earlier_rows: int = 0) -> None:
         """Warn of training rows that the fitted layer does not suit, or refuse them."""
 
+    def _check_more_rows(self, source: Source) -> None:
+        """Warn of what these training rows hold, but the fitted layer cannot learn from."""
+
+    @property
+    def _readings(self) -> Sequence[Reading] | None:
+        """How a fitted layer reads a table's columns."""
+        return vars(self).get("_column_readings") if self.__sklearn_is_fitted__() else None
+
     def _check_new_rows(self, X: Table) -> None:
-        """The same for checked rows that are predicted or transformed."""
+        """As `_check_rows`, for checked rows that are predicted or transformed."""
 
     def _check_columns(self, summary: Summary) -> None:
         if summary.inputs != (own := self._map.inputs):
@@ -131,7 +152,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 is_classes = y is None or self._takes_for_classes(to_host(y))
                 encode = encode_classes if is_classes else encode_values
             self.__dict__.pop("_map", None)
-            reader = Reader(encode, form=self._form)
+            reader = self._adapted(Reader(encode))
             batch = read_anywhere(reader, self._operations, self, X, y, sample_weight)
             self._map_for(context, batch.summary, self._sample_from(context, batch))
         return self
@@ -149,10 +170,10 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """The hidden activations: float32 for float32 input, and float64 for any other."""
         if (device := Device.of(X)) is None:
             return self._transform(X, as_trained=False)
-        inputs = Operation(self._fitted_map.inputs)
+        describe = partial(self._operations, Operation(self._fitted_map.inputs))
         require_device_rows(device, self, X)
-        with device.memory():
-            return evaluate_on(device, self._operations(inputs), X, device.floats_for(X))
+        with device.computing():
+            return evaluate_on(device, self._map, describe, X, device.floats_for(X))
 
     def _transform(self, X: Table, as_trained: bool) -> NDArray[np.floating[Any]]:
         fitted, X = self._fitted_map, check_inputs(self, X, reset=False)

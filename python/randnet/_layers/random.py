@@ -26,6 +26,7 @@ from randnet._runtime.parameters import (
     takes_parameters,
 )
 from randnet._state.kinds import SIZE, array, choice
+from randnet._state.sections import Section
 
 _INDEPENDENT = ("gaussian", "uniform", "sparse")
 _MATRIX = Kind("a 2-D array", lambda value: np.ndim(value) == 2)
@@ -161,6 +162,9 @@ class RandomLayer(RandomParameters, Layer):
             return self._spread
         scale = self.input_scale_
         return np.array([self.input_offset_, np.divide(1, scale, 0 * scale, where=scale != 0)])
+
+    def _restored(self, section: Section) -> None:
+        section.require(self._row_length > 0, "units/row_length", "should be positive")
 
     def _check_rows(self, summary: Summary, earlier_rows: int = 0) -> None:
         length = core.scaled_length(summary.statistics, self.input_offset_, self.input_scale_)

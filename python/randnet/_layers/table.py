@@ -1,17 +1,18 @@
 """The table layer: kernel units and rules, drawn where the targets say that they matter."""
 
-from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
 
-from randnet._data.cells import cells_of_texts, check_kinds
+from randnet._data.batch import Batch
+from randnet._data.cells import Cells, check_kinds, kinds_for_layer
 from randnet._data.inputs import CELLS
 from randnet._data.sample import Sample
-from randnet._data.source import Summary
+from randnet._data.source import Source, Summary
 from randnet._graph.operations import Operation
 from randnet._layers import table_operations
 from randnet._layers.layer import UNITS, Layer
+from randnet._layers.table_columns import FEWEST_TO_JUDGE, UsedColumns, unknown_shares
 from randnet._layers.table_operations import TextInputs
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
@@ -23,7 +24,7 @@ from randnet._runtime.parameters import (
     seed_from,
     takes_parameters,
 )
-from randnet._state.kinds import TEXTS, integer
+from randnet._state.kinds import TEXTS, array, integer
 
 # Whole numbers with more values than this are counts, prices or ages far more often than classes.
 _MOST_NUMBERED_CLASSES = 32
@@ -54,6 +55,9 @@ class TableLayer(Layer):
     ----------
     n_hidden_ : int
         The number of hidden units.
+    columns_ : dict
+        For each column's name, or else its position, what it was read as and whether it is used.
+        It prints as a table.
 
     Examples
     --------
@@ -69,7 +73,22 @@ class TableLayer(Layer):
     _maps = ("table",)
     _form = CELLS
     _uses_targets = _learns_from_sample = True
-    _stored: ClassVar = {"_texts": TEXTS.at(UNITS), "_rows": integer(1, 2**31 - 1).at(UNITS)}
+    _stored: ClassVar = {
+        "_texts": TEXTS.at(UNITS),
+        "_rows": integer(1, 2**31 - 1).at(UNITS),
+        # For each column, the share of the sampled rows whose level the layer does not know.
+        "_unknown_shares": array("inputs").optional().at(UNITS),
+    }
+    _unknown_shares: Any = None
+
+    @property
+    def columns_(self) -> dict[Any, str]:
+        return self._used.report()
+
+    @property
+    def _used(self) -> UsedColumns:
+        names = getattr(self, "feature_names_in_", range(self._fitted_map.inputs))
+        return UsedColumns(self._map, list(names), self._column_readings, self._unknown_shares)
 
     def _takes_for_classes(self, y: Any) -> bool:
         if not super()._takes_for_classes(y):
@@ -86,7 +105,8 @@ class TableLayer(Layer):
         self, context: core.Context, summary: Summary, sample: Sample | None
     ) -> core.FeatureMap:
         assert sample is not None
-        units, kinds = self._planned_width(summary, sample), summary.columns["_column_kinds"]
+        units, readings = self._planned_width(summary, sample), summary.columns["_column_readings"]
+        kinds = kinds_for_layer(summary.columns["_column_kinds"], readings)
         require_memory(
             core.bytes_to_draw_table(kinds, units, len(sample.X)),
             f"A table layer of {units:,} units on {summary.inputs:,} columns",
@@ -97,15 +117,21 @@ class TableLayer(Layer):
         drawn = core.draw_table_layer(
             context, seed, units, may_narrow, kinds, summary.rows, sample.index, sample.dataset()
         )
-        texts = sorted(sample.texts)
-        levels = table_operations.levels_of(drawn.parts, kinds)
-        self._texts = list(compress(texts, np.isin(cells_of_texts(texts), levels)))
-        self._rows = summary.rows
+        self._rows, self._unknown_shares = summary.rows, unknown_shares(drawn, sample.X)
+        names = list(summary.columns.get("feature_names_in_", range(summary.inputs)))
+        used = UsedColumns(drawn, names, readings, self._unknown_shares)
+        used.warn_of_unused()
+        self._texts = used.spellings_among(sample.texts, sample.X)
         return drawn
 
     def _check_rows(self, summary: Summary, earlier_rows: int = 0) -> None:
         names = summary.columns.get("feature_names_in_", range(summary.inputs))
         check_kinds(names, self._column_kinds, summary.columns["_column_kinds"])
+        if summary.columns["_column_readings"] != self._column_readings:
+            raise ValueError(
+                "These table layers read the columns in different ways; compare their columns_. "
+                "Fit them on the same table."
+            )
         rows = earlier_rows + summary.rows
         if self._rows < _FEW_ROWS and earlier_rows <= max(_OUTGROWN * self._rows, _FEW_ROWS) < rows:
             warn(
@@ -114,8 +140,17 @@ class TableLayer(Layer):
                 "it as layer=."
             )
 
+    def _check_more_rows(self, source: Source) -> None:
+        if isinstance(source, Batch):
+            self._used.warn_of_unlearned(source.X)
+
+    def _check_new_rows(self, X: Cells) -> None:
+        if len(X) >= FEWEST_TO_JUDGE:
+            self._used.warn_of_unknown_levels(X)
+
     def _text_inputs(self) -> TextInputs:
-        return table_operations.text_inputs(self._map.parts, self._column_kinds, self._texts)
+        columns = self._column_kinds, self._column_readings
+        return table_operations.text_inputs(self._map.parts, *columns, self._texts)
 
     def _operations(self, inputs: Operation) -> Operation:
         return table_operations.describe(self._map.parts, inputs, self._text_inputs())

@@ -1,12 +1,15 @@
 """The parts of a table map as operations, for the exporters. docs/file-format.md explains them."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from randnet._data.cells import Cells, Kinds, cells_of_texts
+from randnet._data.cells import Cells
+from randnet._data.columns import Kinds
 from randnet._data.inputs import FloatArray
+from randnet._data.readings import AS_WRITTEN, LEVELS, Reading
 from randnet._graph.operations import Operation
 from randnet._runtime import core
 
@@ -21,11 +24,17 @@ class TextInputs(NamedTuple):
 
     columns: list[int]
     texts: list[str]  # sorted
+    readings: Sequence[Reading]  # of all columns
+    parsed: list[int]  # the other columns that came as texts, and go in as their numbers
+
+    def cells(self, column: int) -> FloatArray:
+        """What each of `texts` is in that column."""
+        return self.readings[column].quiet_cells(self.texts)
 
     def coded(self, table: Cells, rows: slice) -> FloatArray:
         X = np.column_stack([column[rows] for column in table.cell_columns]).astype(np.float64)
-        codes = {cell: code for code, cell in enumerate(cells_of_texts(self.texts).tolist())}
         for k in self.columns:
+            codes = {cell: code for code, cell in enumerate(self.cells(k).tolist())}
             X[:, k] = [cell if np.isnan(cell) else codes.get(cell, -1) for cell in X[:, k].tolist()]
         return np.where(np.isfinite(X) & (X >= core.FIRST_TEXT_CELL), np.nan, X)
 
@@ -51,37 +60,52 @@ def _curves(parts: Parts) -> Iterator[_Curve]:
         knots, values = knots[count:], values[size * tables :]
 
 
-def _text_columns(parts: Parts, kinds: Sequence[int]) -> list[int]:
+def knots_by_column(parts: Parts) -> dict[int, FloatArray | None]:
+    """Of each column that the layer uses: the levels that it tells apart, or None for a measure."""
+    found: dict[int, Any] = {}
+    for curve in _curves(parts):
+        known = found.get(curve.column, ())
+        is_measure = curve.is_line or known is None
+        if is_measure or curve.values.any():  # a table with no use for any column has one of zeros
+            found[curve.column] = None if is_measure else np.union1d(known, curve.knots)
+    return found
+
+
+def text_inputs(
+    parts: Parts, kinds: Sequence[int], readings: Sequence[Reading], texts: list[str]
+) -> TextInputs:
     measured = {curve.column for curve in _curves(parts) if curve.is_line}
-    return [k for k, kind in enumerate(kinds) if kind & Kinds.STRINGS and k not in measured]
+    columns, parsed = list[int](), list[int]()
+    for k, (kind, reading) in enumerate(zip(kinds, readings, strict=True)):
+        is_text = reading.meaning in (LEVELS, AS_WRITTEN) and k not in measured
+        if kind & Kinds.STRINGS:
+            (columns if is_text or reading.is_coded else parsed).append(k)
+    return TextInputs(columns, sorted({*texts, *_MISSING_TEXTS}), readings, parsed)
 
 
-def levels_of(parts: Parts, kinds: Sequence[int]) -> FloatArray:
-    """The cells that the columns of text tell apart."""
-    columns = set(_text_columns(parts, kinds))
-    return np.concatenate(
-        [[], *(curve.knots for curve in _curves(parts) if curve.column in columns)]
-    )
-
-
-def text_inputs(parts: Parts, kinds: Sequence[int], texts: list[str]) -> TextInputs:
-    return TextInputs(_text_columns(parts, kinds), sorted({*texts, *_MISSING_TEXTS}))
+def _by_code(curve: _Curve, cells: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The curve as a lookup of the positions of texts, whose cells are given."""
+    knots, values = curve.knots, curve.values
+    if curve.is_line:
+        codes = np.flatnonzero(~np.isnan(cells))
+        found = np.column_stack([np.interp(cells[codes], knots, own) for own in values[:-2].T])
+        return codes.astype(np.float64), np.vstack([found, values[-1], values[-1]])
+    codes = np.flatnonzero(np.isin(cells, knots) | np.isnan(cells))
+    rows = np.where(np.isnan(cells[codes]), -1, np.searchsorted(knots, cells[codes]))
+    return codes.astype(np.float64), values[[*rows, -2, -1]]
 
 
 def describe(parts: Parts, inputs: Operation, text: TextInputs) -> Operation:
-    spelled = cells_of_texts(text.texts)
-    encoded = []
+    encoded, cells_in = [], cache(text.cells)
     for curve in _curves(parts):
         cell, knots, values = inputs.selected([curve.column]), curve.knots, curve.values
-        if curve.is_line:
+        if curve.column in text.columns:
+            encoded.append(cell.looked_up(*_by_code(curve, cells_in(curve.column))))
+        elif curve.is_line:
             cell = cell.wrapped(curve.period) if curve.period else cell
             encoded.append(cell.interpolated(knots, values[:-2], values[-1]))
-            continue
-        if curve.column in text.columns:
-            codes = np.flatnonzero(np.isin(spelled, knots) | np.isnan(spelled))
-            rows = np.where(np.isnan(spelled[codes]), -1, np.searchsorted(knots, spelled[codes]))
-            knots, values = codes.astype(np.float64), values[[*rows, -2, -1]]
-        encoded.append(cell.looked_up(knots, values))
+        else:
+            encoded.append(cell.looked_up(knots, values))
     coordinates = encoded[0].joined(*encoded[1:])
 
     metric, centres = parts["metric"], parts["centres"]

@@ -1,15 +1,16 @@
 """Several layers side by side, on the same X."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from randnet._data.cells import Kinds
+from randnet._data.columns import Kinds
 from randnet._data.inputs import CELLS, NUMBERS, SERIES, FloatArray, Form, Table
+from randnet._data.readings import Reading
 from randnet._data.sample import Sample
-from randnet._data.source import Summary
+from randnet._data.source import Source, Summary
 from randnet._graph.operations import Operation
 from randnet._layers.given import form_taken_by, layer_from
 from randnet._layers.layer import Layer
@@ -85,8 +86,20 @@ class LayerUnion(Layer):
         return sum(layer.n_hidden_ for layer in self.layers_)
 
     @property
+    def columns_(self) -> dict[Any, str]:
+        """That of its first table layer."""
+        tables = [layer.columns_ for layer in self.layers_ if layer._form is CELLS]
+        if not tables:
+            raise AttributeError("Only a table layer has columns_.")
+        return cast(dict[Any, str], tables[0])
+
+    @property
     def _form(self) -> Form:  # type: ignore[override]
         return form_taken_by(vars(self).get("layers_", self.layers))
+
+    @property
+    def _needs_each_column(self) -> bool:  # type: ignore[override]
+        return any(layer._needs_each_column for layer in self.layers_)
 
     def _unfitted_copy(self) -> Layer:
         """Unlike a clone, it keeps those of its layers that are fitted."""
@@ -145,6 +158,14 @@ class LayerUnion(Layer):
         for layer, seen in self._summaries(summary):
             layer._check_rows(seen, earlier_rows)
 
+    def _check_more_rows(self, source: Source) -> None:
+        for layer in self.layers_:
+            layer._check_more_rows(source)
+
+    @property
+    def _readings(self) -> Sequence[Reading] | None:
+        return next(filter(None, (layer._readings for layer in self.layers_)), None)
+
     def _check_new_rows(self, X: Table) -> None:
         if self._reads_cells_as_numbers:
             peaks = [np.abs(column).max() for column in X.cell_columns]
@@ -167,6 +188,7 @@ class LayerUnion(Layer):
             kinds = enumerate(columns.get(CELLS.attribute, ()))
             times = [k for k, kind in kinds if kind & (Kinds.DATES | Kinds.DURATIONS)]
             del columns[self._form.attribute]
+            columns.pop("_column_readings", None)
             columns[NUMBERS.attribute] = times
         numbers = replace(summary, columns=columns)
         return [(layer, numbers if layer._form is NUMBERS else summary) for layer in self.layers_]

@@ -11,15 +11,16 @@ from randnet._training.settings import Settings
 
 def warnings_of(settings: Settings, learned: Learned, fit: core.Fit) -> Iterator[Warning]:
     found, diagnostics, precision = fit.solution, fit.diagnostics, learned.features.precision
+    stronger = "use a penalty" if settings.penalty is None else "raise alpha"
     if found.duality_gap > settings.tol:
         if settings.mu != "auto":
             remedy = "Set mu='auto' or solver='newton', or raise max_iter."
         elif len(found.duality_gaps) >= settings.max_iter:
             remedy = "Raise max_iter or tol."
         elif precision != "float64":
-            remedy = "Set precision='float64', or raise alpha or tol."
+            remedy = f"Set precision='float64', {stronger}, or raise tol."
         else:
-            remedy = "Rounding allows no more: raise alpha or tol."
+            remedy = f"Rounding allows no more: {stronger}, or raise tol."
         yield ConvergenceWarning(
             f"The solver stopped after {max(len(found.duality_gaps), 1)} iterations at a relative "
             f"duality gap of {found.duality_gap:.1e}, above tol={settings.tol:g}. {remedy}"
@@ -27,12 +28,12 @@ def warnings_of(settings: Settings, learned: Learned, fit: core.Fit) -> Iterator
     if diagnostics.rounding_matters and precision == "float64":
         yield UserWarning(
             "The forgotten rows were so much larger or more numerous than the rest that removing "
-            "them may have cost accuracy. Fit the remaining rows afresh, or raise alpha."
+            f"them may have cost accuracy. Fit the remaining rows afresh, or {stronger}."
         )
     elif diagnostics.rounding_matters:
         yield UserWarning(
             f"The rounding of {precision} may cost accuracy: the penalty, or the weakest that "
-            "was tried, does not cover it. Set precision='float64', or a larger alpha."
+            f"was tried, does not cover it. Set precision='float64', or {stronger}."
         )
     if diagnostics.imbalance is not None:
         yield UserWarning(

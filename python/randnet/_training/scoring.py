@@ -1,8 +1,10 @@
 """The user's `scoring`, as the core calls it: on the held-out scores of one alpha."""
 
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,9 @@ from randnet._training.head import Head
 
 # Stands for a scorer that is code, so that a new fit cannot quietly choose in another way.
 UNSAVED = "a scorer that the file could not hold"
+_DOMAIN = re.compile(
+    "positive|negative|Logarithmic"
+)  # in the errors of deviances and of log errors
 
 
 class _Predicted(RegressorMixin, BaseEstimator):
@@ -51,6 +56,7 @@ class Scorer:
     is_per_target: bool
     has_scored: bool | None = None  # whether any score was a number, once there is one
     ignores_weights: bool = False
+    refusal: str = ""  # what it last said of predictions outside its domain
 
     def __call__(
         self, scores: FloatArray, T: FloatArray, weights: FloatArray, line: Any
@@ -73,10 +79,21 @@ class Scorer:
         return found
 
     def warnings(self) -> list[Warning]:
+        refused = (
+            f"as they were not all positive ({self.refusal:.200}) Least squares can predict below "
+            "zero: fit the logarithm of y, as with TransformedTargetRegressor, or change scoring."
+        )
+        if self.has_scored is False and self.refusal:
+            raise ValueError(f"scoring refused the held-out predictions at every alpha, {refused}")
         if self.has_scored is False:
             raise ValueError("scoring gave NaN for every alpha.")
-        text = "scoring takes no sample_weight, so it counted each distinct held-out row once."
-        return [UserWarning(text)] if self.ignores_weights else []
+        texts = {
+            "scoring takes no sample_weight, so it counted each distinct held-out row once.": (
+                self.ignores_weights
+            ),
+            f"scoring refused the held-out predictions at some alphas, {refused}": self.refusal,
+        }
+        return [UserWarning(text) for text, applies in texts.items() if applies]
 
     def _score(self, model: BaseEstimator, X: FloatArray, y: Any, weights: FloatArray) -> Any:
         if self.scoring == UNSAVED:
@@ -84,11 +101,24 @@ class Scorer:
                 f"This model's scoring was {UNSAVED}. Give it again with set_params(scoring=...)."
             )
         scorer = get_scorer(self.scoring)
+        try:
+            return self._weighted(partial(scorer, model, X, y), weights)
+        except ValueError as error:
+            if (
+                not isinstance(self.targets, Values)
+                or X.min() > 0
+                or not _DOMAIN.search(str(error))
+            ):
+                raise
+            self.refusal = str(error)
+            return np.nan
+
+    def _weighted(self, score: Callable[..., Any], weights: FloatArray) -> Any:
         if np.ptp(weights) > 0 and not self.ignores_weights:
             try:
-                return scorer(model, X, y, sample_weight=weights)
-            except TypeError as error:
+                return score(sample_weight=weights)
+            except (TypeError, ValueError) as error:
                 if "sample_weight" not in str(error):
                     raise
                 self.ignores_weights = True
-        return scorer(model, X, y)
+        return score()

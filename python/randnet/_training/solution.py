@@ -94,21 +94,17 @@ class Solution:
         return features.read_out(self.left, self.right, self.intercept)
 
     def scores(self, X: Table, n_jobs: int | None) -> FloatArray:
-        return self._product(X, n_jobs, self.left, self.right, self.intercept)
+        left, right = self.left, self.right
+        work = X.shape[0] * (self.features.multiply_adds + left.size + right.size)
+        with computing(n_jobs, work=work) as context:
+            return core.predict(context, self.features, core.Rows(X), left, right, self.intercept)
 
-    @property
+    @cached_property
     def latent(self) -> "Solution":
         """The solution whose outputs are the features times the first factor."""
         left = self.factors[0]
         zeros, targets = np.zeros(left.shape[1]), Values(np.arange(left.shape[1]))
         return replace(self, targets=targets, left=left, right=NO_FACTOR, intercept=zeros)
-
-    def _product(
-        self, X: Table, n_jobs: int | None, left: FloatArray, right: FloatArray, shift: FloatArray
-    ) -> FloatArray:
-        work = X.shape[0] * (self.features.multiply_adds + left.size + right.size)
-        with computing(n_jobs, work=work) as context:
-            return core.predict(context, self.features, core.Rows(X), left, right, shift)
 
     def required_residual_scale(self) -> ResidualScale:
         if self.residual_scale is None:
@@ -118,9 +114,14 @@ class Solution:
             )
         return self.residual_scale
 
+    @cached_property
+    def log_scale(self) -> "Solution":
+        """The solution whose one output is the logarithm of a row's residual scale."""
+        model = self.required_residual_scale()
+        parts: dict[str, Any] = {"left": model.weights[:, None], "right": NO_FACTOR}
+        return replace(self, intercept=np.array([model.intercept]), **parts)
+
     def error_units(self, X: Table, n_jobs: int | None) -> FloatArray:
         """The typical size of each residual, in the shape of the predictions."""
-        model = self.required_residual_scale()
-        weights, intercept = model.weights[:, None], np.array([model.intercept])
-        logs = self._product(X, n_jobs, weights, NO_FACTOR, intercept)
-        return self.targets.decode(model.units(logs))
+        logs = self.log_scale.scores(X, n_jobs)
+        return self.targets.decode(self.required_residual_scale().units(logs))

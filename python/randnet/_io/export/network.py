@@ -12,6 +12,7 @@ from randnet._graph.interpreter import evaluate
 from randnet._graph.operations import Array, Operation
 from randnet._io.export.rounding import Results, require_close, require_rows
 from randnet._layers.layer import IdentityLayer, Layer
+from randnet._runtime import warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import check_parameter
 from randnet._training.head import outputs_of
@@ -70,6 +71,12 @@ def network_of(model: Any, action: str, precision: str, check_on: Table | None) 
     check_model(model, action)
     check_parameter("precision", precision, "float64", "float32")
     network = Network(model, precision)
+    if network.text and (parsed := network.text.parsed):
+        names = [network.feature_names[k] for k in parsed] if network.feature_names else parsed
+        warn(
+            f"The columns {names} were read from texts, which an export cannot do. Give it their "
+            "numbers, without units, and their times as seconds since 1970 in UTC."
+        )
     if precision == "float32":
         X = check_inputs(model, require_rows(check_on), reset=False)
         pairs = (

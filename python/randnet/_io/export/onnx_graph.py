@@ -67,6 +67,7 @@ def build(*networks: Network) -> onnx.ModelProto:
     names: dict[str, Sequence[object] | None] = {
         "feature_names": first.feature_names,
         "text_columns": first.text.columns if first.text else None,
+        "parsed_columns": first.text.parsed if first.text else None,
     }
     if isinstance(network.targets, Classes):
         names["classes"] = class_texts(network.targets.names)

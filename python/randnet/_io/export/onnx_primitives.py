@@ -61,7 +61,10 @@ def _pools(graph: Graph, is_above: Value, positions: Value) -> list[Value]:
 
 
 def _runs(graph: Graph, rows: Value, offset: Array, scale: Array, **blocks: Array) -> Value:
-    series = graph.reshape(rows, (0, len(offset), -1))
+    # Gathered, since Reshape cannot infer the length from no rows.
+    width = graph.take(graph.apply("Shape", rows), np.array(1))
+    places = graph.apply("Range", np.array(0), width, np.array(1))
+    series = graph.take(rows, graph.reshape(places, (len(offset), -1)), axis=1)
     scaled = (series - offset[:, None]) * scale[:, None]
     levels = graph.round(graph.clip(scaled, -core.LARGEST_LEVEL, core.LARGEST_LEVEL))
     signal_of = cache(lambda mix, span: _signal(graph, levels, np.array(mix), span))

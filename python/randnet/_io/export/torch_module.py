@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from array_api_compat import torch as xp
 
+from randnet._data.devices import without_autocast
 from randnet._graph.interpreter import Program
 
 
@@ -41,10 +42,24 @@ class Head(torch.nn.Module):
         arrays = {key: getattr(self, key) for key in self._buffers}
         dtype = next(array.dtype for array in arrays.values() if array.is_floating_point())
         rows = X.reshape(-1, self._inputs).to(dtype)
-        found = self._program.function(method, arrays, xp, dtype)(rows)
+        with without_autocast(X.device):
+            found = self._program.function(method, arrays, xp, dtype)(rows)
         if found.is_floating_point() and X.is_floating_point():
             found = found.to(torch.promote_types(X.dtype, torch.float32))
         return found.reshape((*X.shape[:-1], *found.shape[1:]))  # type: ignore[no-any-return, unused-ignore]
+
+    def _apply(self, fn: Any, recurse: bool = True) -> Any:
+        """Apple's GPUs have no float64, and refuse it with a TypeError."""
+
+        def narrowing(buffer: torch.Tensor) -> Any:
+            try:
+                return fn(buffer)
+            except TypeError:
+                if buffer.dtype != torch.float64:
+                    raise
+                return fn(buffer.float())
+
+        return super()._apply(narrowing, recurse)  # type: ignore[no-untyped-call, unused-ignore]
 
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:  # type: ignore[override, unused-ignore]
         """Version 0.3 stored no curvature, and stored slopes and shifts that were never used."""

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from randnet._data.cells import Kinds
+from randnet._data.columns import Kinds
 from randnet._data.inputs import FORMS, IMAGES, NUMBERS, SERIES, form_of
+from randnet._data.readings import AS_WRITTEN, Reading
 from randnet._estimators.elm import ELMClassifier, ELMRegressor
 from randnet._estimators.forecaster import Forecaster
 from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
@@ -19,8 +20,8 @@ from randnet._io.storage.parameters import read_parameters, write_parameters
 from randnet._layers import layer_kinds
 from randnet._layers.layer import Layer
 from randnet._runtime.parameters import COUNT
-from randnet._state.fields import Fields, declared, read_fields, write_fields
-from randnet._state.kinds import Estimators
+from randnet._state.fields import OMITTED, Fields, declared, read_fields, write_fields
+from randnet._state.kinds import TEXTS, Estimators, list_of, nested
 from randnet._state.labels import read_strings
 from randnet._state.sections import Section, Writer
 
@@ -34,6 +35,17 @@ _ESTIMATORS = (
     SparseELMClassifier,
     SRCClassifier,
 )
+
+
+# What format 4 added to the inputs. An attribute that is absent stays so.
+_DETAILS = {
+    name: field.optional(OMITTED).at(key)
+    for name, key, field in (
+        ("_column_labels", "labels", TEXTS),
+        ("_time_zones", "zones", TEXTS),
+        ("_column_readings", "readings", list_of(nested(Reading))),
+    )
+}
 
 
 def _kinds() -> dict[str, type]:
@@ -118,7 +130,7 @@ def _write_inputs(model: Any) -> dict[str, Any]:
     if hasattr(model, "feature_names_in_"):
         inputs["names"] = list(model.feature_names_in_)
     inputs |= {f.field: getattr(model, f.attribute) for f in FORMS if hasattr(model, f.attribute)}
-    return inputs
+    return inputs | write_fields(Writer(), model, _DETAILS)
 
 
 def _read_inputs(section: Section, model: Any) -> None:
@@ -131,6 +143,7 @@ def _read_inputs(section: Section, model: Any) -> None:
     for form in FORMS:
         if form.field in inputs:
             setattr(model, form.attribute, inputs.get(form.field, list))
+    vars(model).update(read_fields(inputs, _DETAILS))
     form = form_of(model)
     if form in (SERIES, IMAGES):
         shape = getattr(model, form.attribute)
@@ -141,6 +154,8 @@ def _read_inputs(section: Section, model: Any) -> None:
         kinds = model._column_kinds
         are_sets = all(type(kind) is int and 0 <= kind < 2 * max(Kinds) for kind in kinds)
         inputs.require(are_sets and len(kinds) == model.n_features_in_, "kinds", "are not valid")
+        readings = vars(model).setdefault("_column_readings", [Reading(AS_WRITTEN)] * len(kinds))
+        inputs.require(len(readings) == len(kinds), "readings", "do not match the columns")
     if hasattr(model, "layer_"):
         fits = model.layer_.n_features_in_ == model.n_features_in_
         section.require(fits, "layer", "takes another number of columns")
