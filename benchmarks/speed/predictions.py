@@ -8,10 +8,11 @@ from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
+from benchmarks.accuracy.real_tables import mixed_rows
 from benchmarks.report import print_table
 from benchmarks.speed.jobs import Job
 from benchmarks.speed.measure import interleave
-from randnet import ELMRegressor, RandomLayer
+from randnet import ELMClassifier, ELMRegressor, RandomLayer
 
 
 def batch(jobs: list[Job], rounds: int) -> None:
@@ -76,3 +77,19 @@ def one_row(rounds: int) -> None:
         ["One dense row, 784 inputs, width 2,000", "Microseconds"],
         [["RandomLayer.transform", f"{1e6 * timing.median / len(pixels):.0f}"]],
     )
+
+    table, y = mixed_rows(5000, 0)
+    model, rows = ELMClassifier(layer="table").fit(table, y), table[:200].to_dict("records")
+    holders = {"a dict": rows, "a DataFrame": [table[k : k + 1] for k in range(len(rows))]}
+    timings = interleave(
+        {name: partial(_each, model.predict, held) for name, held in holders.items()}, 3 * rounds
+    )
+    print_table(
+        [f"One row of {table.shape[1]} mixed columns, table layer", "Microseconds"],
+        [[name, f"{1e6 * timing.median / len(rows):.0f}"] for name, timing in timings.items()],
+    )
+
+
+def _each(predict: Any, rows: list[Any]) -> None:
+    for row in rows:
+        predict(row)

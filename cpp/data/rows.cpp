@@ -138,8 +138,8 @@ double Rows::checked(double value, Index row, Index col) const {
   if (std::isfinite(value)) return value;
   throw std::invalid_argument(
       std::string("Input ") + name_ + " contains " + (std::isnan(value) ? "NaN" : "infinity") +
-      " at row " + std::to_string(source_row(row)) + ", column " + std::to_string(first_col_ + col * col_step_) +
-      ". Drop or impute such values first" +
+      " at row " + std::to_string(source_row(row)) + ", column " +
+      std::to_string(first_col_ + col * col_step_) + ". Drop or impute such values first" +
       (std::string_view(name_) == "X" ? ", or use an ELM with layer=\"table\"." : "."));
 }
 

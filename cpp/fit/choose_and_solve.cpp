@@ -75,10 +75,12 @@ Search fix_alpha_without_validation(const Context& context, const Job& job, Path
 void back_off_until_certified(const Context& context, PathSolver& solver, Index rank, Fit& fit) {
   const Stopping& stopping = solver.options().stopping;
   if (!fit.solution.is_stuck(stopping)) return;
+  const System& system = solver.system();
+  const double variance = system.output_squares().mean() / system.moments().weight;
   double tried = fit.solution.alpha;
   for (auto point = fit.path.rbegin(); point != fit.path.rend(); ++point) {
     if (point->alpha < 3 * tried) continue;
-    if (point->error > fit.error + 1e-6 * fit.path.front().error) return;
+    if (point->error > fit.error + 1e-6 * variance) return;
     tried = point->alpha;
     Solution stronger = make_solver(solver)->solve(context, {tried, rank});
     if (stronger.certificate.duality_gap > stopping.tolerance) continue;

@@ -229,8 +229,10 @@ Point minimise(const Context& context, const Scaled& problem, const NewtonOption
     gaps.push_back(
         gap_at(context, problem, point, residual_gram, descent, options.stopping.tolerance));
 
-    const bool improvable = slope > 1e-13 && (slope > 1e-8 || slope < previous_slope / 2);
-    const bool wanted = options.polish || gaps.back() > options.stopping.tolerance;
+    const bool is_short = gaps.back() > options.stopping.tolerance;
+    const bool is_far = slope > 1e-8 && (is_short || gaps.back() > 1e-12);
+    const bool improvable = slope > 1e-13 && (is_far || slope < previous_slope / 2);
+    const bool wanted = options.polish || is_short;
     if (!improvable || !wanted || std::ssize(gaps) >= options.stopping.max_iterations) break;
     previous_slope = slope;
     const Vector slack = (1 - residual_gram.diagonal().array()).max(0);

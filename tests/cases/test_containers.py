@@ -225,3 +225,13 @@ def test_a_lazy_frame_is_sent_to_the_right_function(lazy):
 def test_invalid_parameters_beside_a_layer():
     with pytest.raises(ValueError, match="activation must be"):
         regressor(layer=RandomLayer(5).fit(X), activation="step").fit(X, Y)
+
+
+def test_periods_and_bins_keep_their_meaning_in_pyarrow(rng):
+    x = rng.random(200)
+    months = pd.period_range("2020-01", periods=200, freq="M")
+    table = pd.DataFrame({"month": months, "bin": pd.qcut(x, 5)})
+    model = randnet.ELMRegressor(30, layer="table", random_state=0).fit(
+        table, x + np.arange(200) / 100
+    )
+    np.testing.assert_array_equal(model.predict(pa.table(table)), model.predict(table))

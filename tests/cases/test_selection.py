@@ -13,7 +13,14 @@ from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 
 from cases.problems import held_out_r2, regressor, smooth
-from randnet import ELMClassifier, RandomLayer, ReadoutClassifier, ReadoutRegressor, merge
+from randnet import (
+    ELMClassifier,
+    ELMRegressor,
+    RandomLayer,
+    ReadoutClassifier,
+    ReadoutRegressor,
+    merge,
+)
 from storage.helpers import assert_same, reloaded
 
 
@@ -177,3 +184,41 @@ def test_a_radius_bounds_the_coefficients_of_two_classes():
     assert np.linalg.norm(ReadoutClassifier(radius=0.1).fit(X, y > 0).coef_) == pytest.approx(
         0.1, rel=1e-4
     )
+
+
+def test_classes_that_one_text_column_gives_are_certified(rng):
+    codes = rng.integers(4, size=600)
+    X = [["abca"[code], rng.normal()] for code in codes]
+    assert ELMClassifier(layer="table", random_state=0).fit(X, codes % 3).dual_gap_ <= 1e-6
+
+
+def test_intervals_from_twelve_rows_keep_their_coverage(rng):
+    covered = []
+    for _ in range(300):
+        X = rng.normal(size=(112, 3))
+        y = X[:, 0] + rng.normal(size=112)
+        low, high = ELMRegressor(random_state=0).fit(X[:12], y[:12]).predict_interval(X[12:])
+        covered.append((low <= y[12:]) & (y[12:] <= high))
+    assert 0.88 < np.mean(covered) < 0.94
+
+
+@pytest.mark.parametrize("model", [ELMClassifier(random_state=0), ReadoutClassifier()], ids=repr)
+def test_one_row_a_class_does_as_well_as_the_nearest_row(rng, model):
+    leads = []
+    for _ in range(20):
+        mixing = rng.normal(size=(40, 40)) * 0.8 ** np.arange(40)[:, None]
+        y = np.r_[:11, rng.integers(11, size=300)]
+        X = (rng.normal(size=(11, 40))[y] + 0.5 * rng.normal(size=(311, 40))) @ mixing
+        nearest = ((X[11:, None] - X[:11]) ** 2).sum(axis=2).argmin(axis=1)
+        leads.append(model.fit(X[:11], y[:11]).score(X[11:], y[11:]) - np.mean(nearest == y[11:]))
+    assert np.mean(leads) > -0.01
+
+
+def test_a_fit_without_a_penalty_gets_advice_that_applies(rng):
+    X = rng.normal(size=(3000, 2))
+    y = np.sin(X[:, 0])
+    model = ELMRegressor(300, penalty=None, solver="cholesky", precision="int8", random_state=0)
+    with pytest.warns(UserWarning, match="use a penalty") as caught:
+        model.fit(X, y)
+    assert not any("raise alpha" in str(warning.message) for warning in caught)
+    assert model.set_params(precision="float64", solver="auto").fit(X, y).score(X, y) > 0.999

@@ -219,6 +219,6 @@ def test_a_table_with_a_series_in_each_cell_is_sent_to_the_series_layer(rng, cel
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_onnx_of_no_cases_gives_no_rows(kind):
-    X = np.asarray(KINDS[kind](3)[0], np.float64)
+    X = np.asarray(KINDS[kind](3)[0][0], np.float64)[None]
     found = run_onnx(to_onnx(fitted(kind)), X[:0])
     assert {len(values) for values in found.values()} == {0}

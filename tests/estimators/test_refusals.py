@@ -37,7 +37,7 @@ BAD_DATA = [
     ((spoiled(X, 1e200), Y), "too large"),
     ((malformed(), Y), "sparse index"),
     ((FRAME.assign(city="Oslo"), Y), r"\['city'\].*OneHotEncoder"),
-    ((FRAME.assign(day=[[1, 2]] * len(FRAME)), Y), r"\['day'\]"),
+    ((FRAME.assign(day=[[1, 2]] * len(FRAME)), Y), "'day' of X holds values of type list"),
     ((X, spoiled(Y, np.nan)), "y contains NaN"),
     ((X, spoiled(Y, np.inf)), "y contains infinity"),
     ((X, Y[:-1]), "inconsistent numbers of samples"),

@@ -77,8 +77,19 @@ price = (
 ).to_numpy()
 TARGETS |= {"price": price.round(2), "grade": np.digitize(price, [-1, 0, 1, 2])}
 
+SPELLED = pd.DataFrame(
+    {
+        "amount": [f"{1000 * size:,.2f} kg".replace(",", " ") for size in np.resize(X[:, 0], 306)],
+        "colour": TABLE.colour.where(TABLE.index % 2 == 0, TABLE.colour + " "),
+        "version": np.resize(["3.1", "3.10", "3.2"], 306),
+        "written": TABLE.day.dt.strftime("%d/%m/%Y"),
+    }
+)
+
 
 def inputs_of(model):
+    if "written" in getattr(model, "feature_names_in_", ()):
+        return SPELLED
     if hasattr(model, "feature_names_in_"):
         return TABLE
     first = model[0] if hasattr(model, "steps") else model
@@ -89,8 +100,8 @@ def fitted(model, target, rows=40, **options):
     return model.fit(inputs_of(model)[:rows], TARGETS[target][:rows], **options), target
 
 
-def on_table(model, target):
-    return model.fit(TABLE[:-6], TARGETS[target][:-6]), target
+def on_table(model, target, table=TABLE):
+    return model.fit(table[:-6], TARGETS[target][:-6]), target
 
 
 def piped(model, target):
@@ -231,6 +242,7 @@ def table_layer_cases():
         "text_table_layer": on_table(TableLayer(24, random_state=0), "price"),
         "text_table_values_int16": on_table(ELMRegressor(**table, precision="int16"), "price"),
         "text_table_classes": on_table(ELMClassifier(**table), "grade"),
+        "spelled_table": on_table(ELMRegressor(**table), "price", SPELLED),
         "table_binary": with_many_rows(ELMClassifier(**table)),
     }
 
@@ -258,7 +270,7 @@ def listed(results):
 
 
 def rows_of(X):
-    return (X.astype({"day": str}).to_numpy() if X is TABLE else X).tolist()
+    return np.asarray(X.astype({"day": str}) if X is TABLE else X).tolist()
 
 
 def expectations(model, target):

@@ -105,6 +105,7 @@ def test_a_file_too_large_for_memory(load_bytes, monkeypatch):
         ("layer/units/map", "identity", "not one of"),
         ("layer/units/scale", "layer/units/bias", "'scale' has a shape that does not match"),
         ("layer/units/weights", "training/sample/keys", "should be a float64 matrix"),
+        ("layer/units/row_length", 0, "row_length' should be positive"),
         ("layer/units/row_length", -1, "row_length' should be finite and not negative"),
         ("layer/units/bias", "absent", "names an array that is missing"),
         ("targets", {"kind": "labels", "count": 10**12, "dtype": "int8"}, "'targets/count'"),

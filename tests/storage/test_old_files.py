@@ -63,10 +63,15 @@ def tolerance_of(model, expected):
 
 def assert_predicts_and_resumes(model, expected):
     X = table(model, expected["X"])
-    tolerance = tolerance_of(model, expected)
+    tolerance, last = tolerance_of(model, expected), steps_of(model)[-1]
+    state = getattr(last, "_training", None)
+    is_unsolved = state and not (state.solution or state.recent)
     assert_results(outputs(model, X), expected["results"], tolerance)
     if "details" in expected:
         found = {name: np.asarray(value) for name, value in details(model, X).items()}
+        if is_unsolved and "interval" in found:  # 0.3 solved without widening them for few rows
+            middle, rows = found["interval"].mean(axis=0), last._solution.residual_scale.rows
+            found["interval"] = middle + (found["interval"] - middle) / (1 + 3 / rows)
         assert_results(found, expected["details"], tolerance)
     if resumed := expected.get("resumed", {}):
         model.partial_fit(X, resumed["y"])

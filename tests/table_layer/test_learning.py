@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
 from randnet import ReadoutRegressor, TableLayer
-from randnet._data.cells import read_cells
+from randnet._data.cells import read_cells, table_of
 from randnet._graph.interpreter import evaluate
 from randnet._graph.operations import Operation
 from table_layer.problems import awkward_rows, classifier, fitted, mixed, regressor
@@ -20,7 +20,7 @@ def rmse(model, X, y):
 
 
 def twin(layer, table):
-    X = layer._text_inputs().coded(read_cells(table), slice(None))
+    X = layer._text_inputs().coded(read_cells(table_of(table), layer._column_readings), slice(None))
     return evaluate(layer._operations(Operation(X.shape[1])), X)
 
 
@@ -30,7 +30,8 @@ def test_the_features_match_their_numpy_twin(every_core, task):
     wanted = twin(layer, table)
     np.testing.assert_allclose(layer.transform(table), wanted, atol=1e-12)
     single = every_core.Features(layer._map, "float32")
-    found = single.transform(every_core.Context(1), every_core.Rows(read_cells(table)))
+    cells = read_cells(table_of(table), layer._column_readings)
+    found = single.transform(every_core.Context(1), every_core.Rows(cells))
     np.testing.assert_allclose(found, wanted, atol=1e-4)
 
 
@@ -113,10 +114,11 @@ def test_thousands_of_levels(rng, kind):
     np.testing.assert_allclose(model.predict(unseen), [-1, 1], atol=0.4)
 
 
-def test_a_level_is_judged_apart_from_the_columns_that_go_with_it(rng):
+@pytest.mark.parametrize("kind", [str, int, "category"])
+def test_a_level_is_judged_apart_from_the_columns_that_go_with_it(rng, kind):
     shops, effects = rng.integers(1000, size=12_000), rng.normal(size=1000)
     x = rng.normal(size=1000)[shops] + rng.normal(size=len(shops))
-    X = pd.DataFrame({"shop": shops.astype(str), "x": x})
+    X = pd.DataFrame({"shop": shops, "x": x}).astype({"shop": kind})
     y = 2 * np.sin(2 * x) + effects[shops] + 0.5 * rng.normal(size=len(shops))
     # Means of y itself would carry the sine's variance over ten rows, for an error above 0.65.
     assert rmse(regressor().fit(X[:10_000], y[:10_000]), X[10_000:], y[10_000:]) < 0.58

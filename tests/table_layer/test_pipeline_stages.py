@@ -37,7 +37,8 @@ def test_streams_and_merges_equal_one_fit():
 
 def test_forget_undoes_a_batch_with_new_levels():
     more, y = awkward_rows(), np.arange(200.0) / 100
-    model = regressor().partial_fit(*mixed()).partial_fit(more, y)
+    with pytest.warns(UserWarning, match="has common levels that the layer was not drawn from"):
+        model = regressor().partial_fit(*mixed()).partial_fit(more, y)
     assert np.abs(model.predict(more) - fitted().predict(more)).max() > 0.1
     assert_same(model.forget(more, y), fitted())
 
@@ -57,6 +58,7 @@ def test_a_stream_may_begin_with_one_class():
 
 def test_a_layer_from_a_tiny_first_batch_is_reported_once():
     table, y = mixed(2500)
+    table = table.drop(columns="town")  # whose levels would not repeat in so few rows
     model = regressor().partial_fit(table[:30], y[:30])
     with pytest.warns(UserWarning, match="drawn from only 30 rows"):
         model.partial_fit(table[30:2400], y[30:2400])
@@ -98,7 +100,7 @@ def test_files_and_pickles_keep_the_whole_model(task, tmp_path):
         np.testing.assert_array_equal(copy.feature_importances_, model.feature_importances_)
         assert randnet.to_c(copy) == randnet.to_c(model)
         with pytest.raises(ValueError, match="'size' of X holds texts"):
-            copy.predict(rows.assign(size="?"))
+            copy.predict(rows.assign(size="large"))
 
 
 def test_a_saved_stream_resumes(tmp_path):

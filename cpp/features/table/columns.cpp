@@ -15,6 +15,8 @@ constexpr Index kMostIndicators = 12;
 constexpr Index kFewLevels = 4;
 // With more rows than this, a row's own target is too small a part of its level's mean to matter.
 constexpr double kRareLevel = 100;
+constexpr double kStrongEffects = 0.2;    // of the targets' variance
+constexpr double kWhollyUnordered = 0.9;  // of the variance of the levels' effects
 constexpr Index kCodeLength = 8;
 
 struct Level {
@@ -36,7 +38,7 @@ class ColumnFitter {
   void add_levels();
   void add_indicators(std::vector<Level> levels);
   void add_random_codes(const std::vector<Level>& levels);
-  void add_means(const std::vector<Level>& levels, bool only_if_unordered);
+  bool add_means(const std::vector<Level>& levels, bool only_if_unordered);
   void add_lookup(const std::vector<Level>& levels, const RowMatrix& values);
 
   const ColumnTrainingData& training_;
@@ -89,7 +91,11 @@ CurveWriter ColumnFitter::fit() && {
   } else if (!numbers_.empty()) {
     add_line();
     if ((kinds & kDates) != 0) add_cycles();
-    if (!is_unsupervised() && are_codes()) add_means(levels_, true);
+    if (!is_unsupervised() && are_codes() && add_means(levels_, true) &&
+        std::ssize(levels_) > kMostKnots) {
+      curves_ = {};  // the line would only be noise
+      add_levels();
+    }
   }
   return std::move(curves_);
 }
@@ -211,9 +217,10 @@ void ColumnFitter::add_random_codes(const std::vector<Level>& levels) {
 }
 
 // Each level's mean target, shrunk as under a random-effects model, and the logarithm of its count.
-void ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unordered) {
+// Returns whether the levels have strong effects that owe nothing to their order.
+bool ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unordered) {
   const Index count = std::ssize(levels), outputs = training_.targets.cols();
-  if (count <= kFewLevels) return;
+  if (count <= kFewLevels) return false;
   const bool are_many =
       static_cast<double>(rows_in(levels)) < kRareLevel * static_cast<double>(count);
   const RowMatrix& targets = are_many ? training_.residuals : training_.targets;
@@ -246,12 +253,12 @@ void ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unor
     last = k;
     ++seen;
   }
-  if (seen <= kFewLevels) return;
+  if (seen <= kFewLevels) return false;
   const double total = sums[0].col(outputs).sum();
   const double effects = std::max((between - seen) / total, 0.0);
+  const double excess = steps - (seen - 1);
   if (only_if_unordered) {
-    const double excess = steps - (seen - 1);
-    if (excess < 4 * std::sqrt(3 * seen) || excess / step_weight < 0.3 * effects) return;
+    if (excess < 4 * std::sqrt(3 * seen) || excess / step_weight < 0.3 * effects) return false;
   }
   const double prior = std::clamp((1 - effects) / std::max(effects, 1e-9), 1.0, kRareLevel);
 
@@ -269,6 +276,7 @@ void ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unor
     }
   }
   add_lookup(levels, values);
+  return effects > kStrongEffects && excess / step_weight > kWhollyUnordered * effects;
 }
 
 // Each table of `values` has a row for each level, and one for any other.

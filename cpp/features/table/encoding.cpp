@@ -34,6 +34,9 @@ Encoding::Encoding(const Parts& parts, Index inputs) {
     const std::span own(knots.data() + next_knot, count);
     require(std::ranges::adjacent_find(own, std::greater_equal()) == own.end() && row[2] >= 0,
             "'knots' should ascend within each curve, and no period be negative.");
+    if (tables > 1 && !curves_.empty() && curves_.back().kind == CurveKind::line) {
+      std::erase_if(in_sample_, [&](Index k) { return sources_[k] == column; });
+    }
     curves_.push_back({column, kind, row[2], own, width, values.data() + next_value});
     for (Index k = 0; k < width; ++k) {
       if (tables == 1) in_sample_.push_back(std::ssize(sources_));

@@ -31,6 +31,8 @@ class Encoding {
   [[nodiscard]] const std::vector<Index>& sources() const { return sources_; }
   [[nodiscard]] bool is_out_of_fold() const { return std::ssize(in_sample_) < width(); }
   // The coordinates that are not out-of-fold, and so are the same in training and in prediction.
+  // The line of a column of numbered levels is left out with their means, since it tells them
+  // apart.
   [[nodiscard]] const std::vector<Index>& in_sample() const { return in_sample_; }
 
   // With `as_trained`, a row's own target never reaches its coordinates.

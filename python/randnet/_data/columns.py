@@ -3,7 +3,6 @@
 import datetime
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from decimal import Decimal
 from enum import Enum, IntFlag
 from numbers import Integral, Real
@@ -17,6 +16,8 @@ from sklearn.utils.validation import check_array
 from randnet._data import frames
 from randnet._data.frames import LARGEST_EXACT
 from randnet._runtime import warn
+
+_LISTS = list, tuple
 
 
 class Kinds(IntFlag):
@@ -69,21 +70,33 @@ class UnusableColumnError(ValueError, TypeError):
     """scikit-learn expects the second of these for cells that are objects."""
 
 
-@contextmanager
-def naming(name: Any) -> Iterator[None]:
-    try:
-        yield
-    except (UnusableColumnError, UnicodeError, OverflowError) as error:
+_FAULTS = UnusableColumnError, UnicodeError, OverflowError
+
+
+class naming:  # as a generator, it would cost a fifth of one row's prediction
+    """Puts a column's name into the errors of its cells."""
+
+    def __init__(self, name: Any) -> None:
+        self._name = name
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error is None or not isinstance(error, _FAULTS):
+            return
         held = error if isinstance(error, UnusableColumnError) else f"a faulty value ({error})"
         raise UnusableColumnError(
-            f"Column {name!r} of X holds {held}, and cannot be used: each cell of this argument "
-            "must be a string, a number, a time or missing. Drop the column, or convert it."
+            f"Column {self._name!r} of X holds {held}, and cannot be used: each cell of this "
+            "argument must be a string, a number, a time or missing. Drop the column, or convert "
+            "it."
         ) from None
 
 
 def is_records(X: Any) -> bool:
-    """Whether X is a dict, or a list of them."""
-    return isinstance(X[0] if isinstance(X, list | tuple) and X else X, Mapping)
+    """Whether X is a dict, or a list of them. SciPy's DOK matrix is a dict too, but has a shape."""
+    first = X[0] if isinstance(X, list | tuple) and X else X
+    return isinstance(first, Mapping) and not hasattr(first, "shape")
 
 
 def read_table(X: Any, keys: Sequence[Any] | None = None) -> Table:
@@ -131,7 +144,7 @@ def _split_records(X: Any, keys: Sequence[Any] | None) -> tuple[list[Any], Seque
 
 def _containers(X: Mapping[Any, Any]) -> Iterator[Any]:
     """Its values, with a list's own cells left out, since they may be ragged."""
-    return ([] if isinstance(cells, list | tuple) else cells for cells in X.values())
+    return ([] if isinstance(cells, _LISTS) else cells for cells in X.values())
 
 
 def _matched_keys(given: list[Any], keys: Sequence[Any] | None) -> list[Any]:
@@ -153,7 +166,7 @@ def _matched_keys(given: list[Any], keys: Sequence[Any] | None) -> list[Any]:
 
 
 def _column_of(cells: Any) -> Column:
-    if isinstance(cells, list | tuple):
+    if isinstance(cells, _LISTS):
         return _of_objects(cells)
     if isinstance(cells, np.ma.MaskedArray):
         is_masked = np.ma.getmaskarray(cells)
@@ -196,6 +209,11 @@ def _of_array(values: NDArray[Any], zone: str = "") -> Column:
 
 
 def _of_objects(objects: Sequence[Any]) -> Column:
+    if len(objects) == 1:  # one row, as a service gets it, skips the search for distinct values
+        if type(only := objects[0]) is str:
+            return Column(np.zeros(1, np.intp), 0, "", [only])
+        if type(only) in (float, int, bool) and abs(only) < LARGEST_EXACT:
+            return Column(np.array([float(only)]), Kinds.NUMBERS)
     if (types := set(map(type, objects))) <= {float, type(None)}:
         return _of_array(np.array(objects, np.float64))
     try:

@@ -42,7 +42,16 @@ def as_frame(table: Any) -> Frame | None:
 def native_columns(frame: Frame) -> list[Any]:
     if frame.implementation.is_pandas():  # narwhals would take several times as long
         return [column for _, column in frame.to_native().items()]
-    return [column.to_native() for column in frame.iter_columns()]
+    columns = [column.to_native() for column in frame.iter_columns()]
+    # pyarrow holds pandas' periods and intervals as numbers that only pandas can interpret.
+    return [_in_pandas(c) if "<pandas." in str(getattr(c, "type", "")) else c for c in columns]
+
+
+def _in_pandas(column: Any) -> Any:
+    if sys.modules["pyarrow"].types.is_dictionary(column.type):
+        whole = column.combine_chunks()
+        return whole.dictionary.take(whole.indices).to_pandas().astype("category")
+    return column.to_pandas()
 
 
 def seconds(times: NDArray[Any]) -> NDArray[np.float64]:
@@ -88,7 +97,7 @@ def unpacked(column: Any) -> tuple[NDArray[Any], str, bool]:
         column = sys.modules["pyarrow"].array(column)
     if _is_arrow(column, "Array") or _is_arrow(column, "ChunkedArray"):
         return _unpacked_arrow(column)
-    if isinstance(dtype, np.dtype):
+    if isinstance(dtype, np.dtype) or hasattr(dtype, "storage"):  # the second is pandas' text
         return np.asarray(column), "", False
     if (zone := getattr(dtype, "tz", None)) is not None:
         return np.asarray(column.array.tz_convert(None)), zone_named(zone), False

@@ -25,17 +25,18 @@ _CURRENCY = (
     r"(?:[a-z]{1,2})?[$€£¥₹₩₽₺]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|kr\.?|zł"
 )
 _AMOUNT = re.compile(
-    rf"(?P<bound>[<>]=?|[≤≥])? ?(?P<sign>[-+(])? ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-(])?"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<exponent>e[-+]?\d+)?(?P<early>\))? ?"
-    rf"(?P<unit>{_CURRENCY}|%|‰|°[cf]?|[^\W\d_]{{1,12}}[23]?(?:/[^\W\d_]{{1,6}}[23]?)?\.?)?"
+    rf"(?P<bound>[<>]=?|[≤≥~≈])? ?(?P<sign>[-+(])? ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-(])?"
+    r"(?P<digits>[.,]?\d(?:[\d.,'_ ]*\d)?\.?)(?P<exponent>e[-+]?\d+)?(?P<early>\))? ?"
+    rf"(?P<unit>{_CURRENCY}|%|‰|°[cf]?|(?:sq\.? |fl\.? )?[^\W\d_]{{1,12}}[23]?(?:/[^\W\d_]{{1,6}}[23]?)?\.?)?"
     r"(?P<late>[-)])?"
 )
 _DIGITS = [
     re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}(?:[{groups}' ]\d{{2,3}})*[{groups}' ]\d{{3}})(?:{mark}(\d*))?"
+        rf"(\d*|[1-9]\d{{0,2}}(?:[{groups}'_ ]\d{{2,3}})*[{groups}'_ ]\d{{3}})(?:{mark}(\d*))?"
     )
     for groups, mark in ((",", r"\."), (".", ","))
 ]
+_MAGNITUDES = {"k": "e3", "m": "e6", "mn": "e6", "b": "e9", "bn": "e9"}  # of money, as in $1.5M
 _WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "-inf": -math.inf}
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -51,6 +52,7 @@ _DATES = [
     )
     for date in (
         r"(?P<year>[12]\d{3})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        r"(?P<year>[12]\d{3})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]",
         r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
         # Without a century, 1.2.30 is more likely a version.
         r"(?P<month>\d\d?)(?P<turns>[-/])(?P<day>\d\d?)(?P=turns)(?P<year>[12]\d{3}|\d\d)",
@@ -99,18 +101,23 @@ def spelled(text: str) -> Spelled | None:
 
 
 def _amount(text: str) -> Spelled | None:
-    if (found := _AMOUNT.fullmatch(text)) is None or (found["currency"] and found["unit"]):
+    if (found := _AMOUNT.fullmatch(text)) is None:
         return None
+    exponent = found["exponent"] or ""
+    if found["currency"] and found["unit"]:
+        if exponent or found["unit"] not in _MAGNITUDES:
+            return None
+        exponent = _MAGNITUDES[found["unit"]]
     marks = "".join(found[part] or "" for part in ("sign", "inner", "early", "late"))
     if marks not in ("", "+", "-", "()"):  # accountants put a loss in brackets
         return None
-    bound, values = found["bound"], list[float | None]()
+    bound, values = (found["bound"] or "").strip("~≈"), list[float | None]()
     for pattern in _DIGITS:
         if (digits := pattern.fullmatch(found["digits"])) is None:
             values.append(None)
             continue
         whole = "".join(filter(str.isdecimal, digits[1]))
-        value = float(f"0{whole}.{digits[2] or ''}{found['exponent'] or ''}")
+        value = float(f"0{whole}.{digits[2] or ''}{exponent}")
         value = -value if marks in ("-", "()") else value
         # A bound is the next number beyond it, which the ranks of a column tell apart.
         values.append(

@@ -142,8 +142,8 @@ class Model(ReadoutParameters, Estimator):
             if is_first:
                 self._train(batch, layer, settings)
             else:
-                layer._check_more_rows(batch)
                 self._training = train(batch, layer, settings, self._training)
+                layer._check_more_rows(batch)
             self._keep(self._training.declare(declared))
         return self
 
@@ -165,9 +165,11 @@ class Model(ReadoutParameters, Estimator):
         return IdentityLayer()
 
     def _train(self, source: Source, layer: Layer, settings: Settings) -> None:
-        if layer.__sklearn_is_fitted__():
+        is_given = layer.__sklearn_is_fitted__()
+        training = train(source, layer, settings)
+        if is_given:
             layer._check_more_rows(source)
-        self._keep(train(source, layer, settings))
+        self._keep(training)
         set_columns(self, source.summary.columns)
         if not isinstance(layer, IdentityLayer):
             self.layer_ = layer

@@ -1,8 +1,8 @@
 """What every hidden layer shares: a transformer around a feature map of the core."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np

@@ -79,7 +79,6 @@ class TableLayer(Layer):
         # For each column, the share of the sampled rows whose level the layer does not know.
         "_unknown_shares": array("inputs").optional().at(UNITS),
     }
-    _unknown_shares: Any = None
 
     @property
     def columns_(self) -> dict[Any, str]:

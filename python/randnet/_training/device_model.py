@@ -39,7 +39,7 @@ def predict_on(
             return found
         if targets.names.dtype.name not in device.dtypes:
             return targets.decode(to_host(found))
-        names = once_for(solution, device, "classes", partial(device.put, targets.names))
+        names = once_for(solution, device, "classes", lambda: device.put(targets.names))
         return xp.take(names, found)
 
 
