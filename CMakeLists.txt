@@ -110,8 +110,8 @@ target_link_libraries(row_stages PUBLIC kernels Threads::Threads
 set_optimisation(row_stages -O3 -O1)
 
 file(GLOB solver_sources CONFIGURE_DEPENDS
-     cpp/system/*.cpp cpp/solver/*.cpp cpp/splits/*.cpp cpp/validation/*.cpp cpp/search/*.cpp
-     cpp/calibration/*.cpp cpp/fit/*.cpp cpp/rivals/*.cpp cpp/study/*.cpp)
+     cpp/system/*.cpp cpp/solver/*.cpp cpp/losses/*.cpp cpp/splits/*.cpp cpp/validation/*.cpp
+     cpp/search/*.cpp cpp/calibration/*.cpp cpp/fit/*.cpp cpp/rivals/*.cpp cpp/study/*.cpp)
 add_library(solvers STATIC ${solver_sources})
 target_link_libraries(solvers PUBLIC row_stages)
 set_optimisation(solvers -O2 -O0)

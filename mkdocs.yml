@@ -7,6 +7,7 @@ nav:
       - installing.md
       - tutorial.md
       - choosing.md
+      - losses.md
       - tables.md
       - series.md
       - images.md

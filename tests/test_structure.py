@@ -20,7 +20,7 @@ PACKAGE = [
 ]
 ON_TOP = ["dask", "study", "plot"]
 CORE = ["kernels", "support", "data", "features", "moments", "system", "solver", "readout"]
-CORE += ["splits", "validation", "search", "calibration", "fit"]
+CORE += ["losses", "splits", "validation", "search", "calibration", "fit"]
 BESIDE = ["rivals", "study", "bindings"]
 
 

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.accuracy import forecasts, images, outputs, real_tables, tables
+from benchmarks.accuracy import forecasts, images, losses, outputs, real_tables, tables
 from benchmarks.data import add_data_option
 from benchmarks.report import print_machine
 
@@ -16,6 +16,10 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "digits": images.run,
     "outputs": outputs.run,
     "missing": outputs.run_with_missing_targets,
+    "log-loss": losses.run_classes,
+    "counts": losses.run_counts,
+    "quantiles": losses.run_quantiles,
+    "outliers": losses.run_outliers,
     "intervals": forecasts.coverage,
     "forecasts": forecasts.forecasts,
     "windows": forecasts.plain_windows,

@@ -1,3 +1,4 @@
+#include "losses/kept_rows.hpp"
 #include "micro.hpp"
 #include "solver/admm.hpp"
 #include "solver/conjugate_gradient.hpp"
@@ -62,6 +63,22 @@ void newton_solve(benchmark::State& state) {
   state.counters["step"] = {steps, benchmark::Counter::kIsIterationInvariantRate};
 }
 
+// One pass of a logistic loss over kept float features, with so many labels.
+void loss_pass(benchmark::State& state) {
+  constexpr Index kRows = 4096;
+  const Context context(1);
+  const Index outputs = state.range(0);
+  const RowMatrix features = RowMatrix::Random(kRows, kWidth);
+  const RowMatrix labels = (RowMatrix::Random(kRows, outputs).array() > 0).cast<double>();
+  const KeptRows rows(context, {identity_map(kWidth), Precision::float32},
+                      {Rows::dense("X", features), Rows::dense("y", labels)},
+                      RowVector::Zero(kWidth), kInfinity);
+  const LossQuery query{{LossKind::logistic, outputs}, 0.05 * Matrix::Random(kWidth + 1, outputs)};
+  for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(rows.sums(context, query));
+  report_rate(state, 4.0 * kRows * kWidth * static_cast<double>(outputs), Precision::float32);
+}
+
+BENCHMARK(loss_pass)->Arg(1)->Arg(10)->Arg(77);
 BENCHMARK(block_cg);
 BENCHMARK_CAPTURE(cholesky32, floats, 0);
 BENCHMARK_CAPTURE(cholesky32, integers, 8);

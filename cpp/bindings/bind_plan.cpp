@@ -33,6 +33,15 @@ Search read_search(const py::object& settings, Penalty penalty) {
   return search;
 }
 
+void read_loss(const py::object& settings, Request& request) {
+  constexpr std::array kLosses{"squared_error", "",        "log_loss", "huber",
+                               "quantile",      "poisson", "gamma"};
+  const std::string name = text_of(settings.attr("loss"));
+  request.loss = parse<LossKind>(kLosses, name == "absolute_error" ? "quantile" : name);
+  request.quantiles = settings.attr("quantiles").cast<RowVector>();
+  request.calibrates = request.calibrates && !request.needs_passes();
+}
+
 // `settings` has the estimators' parameters, already checked.
 Request read_request(const py::object& settings, const Thresholds& thresholds) {
   const auto word = [&](const char* name) { return text_of(settings.attr(name)); };
@@ -45,6 +54,7 @@ Request read_request(const py::object& settings, const Thresholds& thresholds) {
       .has_scorer = !settings.attr("scoring").is_none(),
       .calibrates = settings.attr("probability").cast<bool>(),
       .thresholds = thresholds};
+  read_loss(settings, request);
   request.search = read_search(settings, request.penalty);
   if (const auto folds = number_in<double>(settings.attr("cv"))) {
     request.folds = static_cast<Index>(std::min(*folds, 0x1p53));
@@ -57,8 +67,8 @@ Request read_request(const py::object& settings, const Thresholds& thresholds) {
 }
 
 // With what an earlier fit chose, in place of whatever it would choose or calibrate.
-Request keeping(Request request, const RowVector& alphas, Index rank,
-                const RowVector& block_scales) {
+Request keeping(Request request, const RowVector& alphas, Index rank, const RowVector& block_scales,
+                bool has_discriminant) {
   Search& search = request.search;
   if (search.rule != AlphaRule::radius && search.candidates.size() != 1) {
     search.rule = AlphaRule::candidates;
@@ -67,6 +77,7 @@ Request keeping(Request request, const RowVector& alphas, Index rank,
   }
   search.rank = search.rank.value_or(std::max(rank, Index{1}));
   request.block_scales = block_scales;
+  request.keeps_discriminant = has_discriminant;
   request.calibrates = request.fits_residual_scale = false;
   return request;
 }
@@ -120,11 +131,13 @@ void bind_plan(py::module_& module) {
       .def(py::init())
       .def_readwrite("large_job", &Thresholds::large_job)
       .def_readwrite("cheap_to_diagonalise", &Thresholds::cheap_to_diagonalise)
+      .def_readwrite("most_kept_bytes", &Thresholds::most_kept_bytes)
       .def_readwrite("cheap_to_fold", &Thresholds::cheap_to_fold);
 
   py::class_<Request>(module, "Request")
       .def(py::init(&read_request))
       .def("keeping", &keeping)
+      .def_readonly("thresholds", &Request::thresholds)
       .def_readwrite("fits_residual_scale", &Request::fits_residual_scale)
       .def_property_readonly("validates", &Request::validates);
 

@@ -80,6 +80,11 @@ void bind_results(py::module_& module) {
       .def_readonly("solution", &Fit::solution)
       .def_readonly("intercept", &Fit::intercept)
       .def_readonly("block_scales", &Fit::block_scales)
+      .def_readonly("discriminant", &Fit::discriminant)
+      .def_readonly("offsets", &Fit::offsets)
+      .def_readonly("widths", &Fit::widths)
+      .def_property_readonly("precision",
+                             [](const Fit& fit) { return name_of(kPrecisions, fit.precision); })
       .def_readonly("diagnostics", &Fit::diagnostics)
       .def_readonly("needs_more_digits", &Fit::needs_more_digits)
       .def_property_readonly("next_precision",
@@ -92,7 +97,8 @@ void bind_results(py::module_& module) {
 
 Fit fit_with_scorer(const Context& context, const Plan& plan, const TrainingData& data,
                     const Features& features, const std::shared_ptr<Moments>& moments,
-                    const std::optional<Matrix>& start, const py::object& scorer) {
+                    const std::optional<Matrix>& start, const py::object& scorer,
+                    const py::object& passes) {
   UserScorer calls_python;
   if (!scorer.is_none()) {
     calls_python = [&scorer](const HeldOut& held, const Calibration& calibration) {
@@ -101,17 +107,25 @@ Fit fit_with_scorer(const Context& context, const Plan& plan, const TrainingData
           .cast<RowVector>();
     };
   }
+  RemotePass remote;
+  if (!passes.is_none()) {
+    remote = [&passes](const Features& used, const RowVector& origin, const LossQuery& query) {
+      const py::gil_scoped_acquire gil;
+      return passes(Features(used), RowVector(origin), LossQuery(query)).cast<LossSums>();
+    };
+  }
 
   const GilReleased released;
-  return fit_readout(context, plan, data, features, moments, start.value_or(Matrix()),
-                     calls_python);
+  return fit_readout(context, plan, data, features, moments, start.value_or(Matrix()), calls_python,
+                     remote);
 }
 
 }  // namespace
 
 void bind_readout(py::module_& module) {
   bind_results(module);
-  module.def("fit_readout", &fit_with_scorer);
+  module.def("fit_readout", &fit_with_scorer, "context"_a, "plan"_a, "data"_a, "features"_a,
+             "moments"_a, "start"_a, "scorer"_a, "passes"_a = py::none());
   module.def("conformal_quantile", &conformal_quantile);
   module.def(
       "factorize",

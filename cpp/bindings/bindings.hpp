@@ -67,6 +67,7 @@ void bind_random_layer(py::module_& module);
 void bind_table_layer(py::module_& module);
 void bind_convolutions(py::module_& module);
 void bind_moments(py::module_& module);
+void bind_losses(py::module_& module);
 void bind_plan(py::module_& module);
 void bind_readout(py::module_& module);
 void bind_rivals(py::module_ module);

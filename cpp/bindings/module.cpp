@@ -10,6 +10,7 @@ PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   randnet::bind_table_layer(module);
   randnet::bind_convolutions(module);
   randnet::bind_moments(module);
+  randnet::bind_losses(module);
   randnet::bind_plan(module);
   randnet::bind_readout(module);
   randnet::bind_rivals(module.def_submodule("rivals"));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "calibration/discriminant.hpp"
 #include "fit/rounding.hpp"
 #include "fit/validate.hpp"
 #include "moments/accumulate.hpp"
@@ -107,16 +108,22 @@ ResidualScale residual_scale_of(const Context& context, const Job& job, const He
       return moments.rows->features(rows, Eigen::placeholders::all).rowwise() +
              moments.feature_mean;
     }
-    // Rows must be read in ascending order, but the held-out ones are grouped by fold.
-    std::vector<Index> order = evenly_thinned(std::ssize(rows), std::ssize(rows));
-    std::ranges::sort(order, {}, [&](Index k) { return rows[k]; });
-    RowMatrix found(rows.size(), moments.width());
-    found(order, Eigen::placeholders::all) =
-        features_for_moments(context, job.features, job.split_rows().select(picked(rows, order)));
-    return found;
+    return features_of_rows(context, job.features, job.split_rows(), rows);
   };
   const RowVector deviations = moments.target_squares.cwiseQuotient(job.known_weights).cwiseSqrt();
   return fit_residual_scale(context, held, weights, deviations, features_of);
+}
+
+// `held` is empty if an earlier fit has settled it.
+void discriminate(const Context& context, const System& system, HeldOut held, Fit& fit) {
+  Matrix map = discriminant_map(context, system, fit.solution.weights);
+  if (held.weights.size() > 0) {
+    RowMatrix scores = discriminants(context, held.scores, map);
+    if (!labels_better(held, scores)) return;
+    held.scores = std::move(scores);
+    fit.calibration = calibrate(context, held, Calibrate::classes);
+  }
+  fit.discriminant = std::move(map);
 }
 
 void diagnose(const Context& context, const Job& job, PathSolver& solver, Fit& fit) {
@@ -164,7 +171,9 @@ Fit choose_and_solve(const Context& context, const Job& job, WarmStart start,
     }
   }
   fit.intercept = intercept_of(context, system, fit.solution);
-  if (held.weights.size() > 0) {
+  if (plan.discriminates) {
+    discriminate(context, system, std::move(held), fit);
+  } else if (plan.fits_residual_scale && held.weights.size() > 0) {
     fit.residual_scale = residual_scale_of(context, job, held, fit.solution.weights);
   }
   if (finds_alpha_max) fit.alpha_max = system.alpha_max(context);

@@ -61,7 +61,7 @@ std::optional<Precision> precision_after(const Plan& plan, Precision used) {
 
 Fit fit_readout(const Context& context, const Plan& plan, const TrainingData& data,
                 const Features& features, std::shared_ptr<const Moments> moments,
-                const Matrix& start, UserScorer scorer) {
+                const Matrix& start, UserScorer scorer, const RemotePass& remote) {
   require(moments && features.map() == data.map && moments->width() == features.width() &&
               moments->outputs() == data.outputs,
           "The moments do not match the layer or the targets.");
@@ -69,10 +69,12 @@ Fit fit_readout(const Context& context, const Plan& plan, const TrainingData& da
           "The first weights do not match the moments.");
   const RowVector weights = RowVector::Constant(data.outputs, moments->weight);
   Job job{plan, data, features, std::move(moments), weights, std::move(scorer)};
+  if (plan.loss.kind != LossKind::squared_error) return fit_by_passes(context, job, remote);
   if (plan.system == SystemKind::masked) impute_means(context, job);
 
   Fit fit = solve_at_best_scales(context, job, start);
   Solution& solution = fit.solution;
+  fit.precision = features.precision();
   fit.needs_more_digits =
       fit.diagnostics.rounding_matters || solution.is_stuck(plan.solver.stopping);
   if (fit.needs_more_digits) fit.next_precision = precision_after(plan, features.precision());

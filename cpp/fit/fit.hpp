@@ -1,7 +1,7 @@
 // From moments to a finished readout, by a plan.
 #pragma once
 
-#include "fit/job.hpp"
+#include "fit/fit_by_passes.hpp"
 
 namespace randnet {
 
@@ -10,6 +10,6 @@ namespace randnet {
 // first's.
 Fit fit_readout(const Context& context, const Plan& plan, const TrainingData& data,
                 const Features& features, std::shared_ptr<const Moments> moments,
-                const Matrix& start = {}, UserScorer scorer = {});
+                const Matrix& start = {}, UserScorer scorer = {}, const RemotePass& remote = {});
 
 }  // namespace randnet

@@ -46,10 +46,14 @@ struct Fit {
   Index most_singular_values = 0;  // of a point of the path
 
   Calibration calibration;
+  Matrix discriminant;  // the map of the scores that the calibration is for; may be empty
+  RowVector offsets;    // that calibrate quantiles; may be empty
+  RowVector widths;     // of a loss that has them
   ResidualScale residual_scale;
   Diagnostics diagnostics;
-  bool needs_more_digits = false;           // whether rounding has harmed it
-  std::optional<Precision> next_precision;  // if so, the plan's next one
+  Precision precision = Precision::float64;  // of the features that it was solved for
+  bool needs_more_digits = false;            // whether rounding has harmed it
+  std::optional<Precision> next_precision;   // if so, the plan's next one
 };
 
 }  // namespace randnet

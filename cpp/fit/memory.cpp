@@ -55,6 +55,12 @@ void require_feasible(const Request& request, const Shape& shape) {
 
 double bytes_to_fit(const Request& request, const Shape& shape, Index splits) {
   const Index folds = expected_folds(request, shape, splits);
+  if (request.needs_passes()) {
+    // Copies of the coefficients: in the solver's history, in the tasks of a pass and in each fold.
+    const Index size = shape.width * std::max(shape.outputs, request.quantiles.size());
+    const Index numbers = std::min(40 * size, Index{1} << 24) + (30 + 4 * folds) * size;
+    return bytes_of(shape, Route::subspace, 2) + 8 * static_cast<double>(numbers);
+  }
   const bool rebuilds_folds = folds > kMostKeptFolds && shape.incomplete_rows == 0;
   return bytes_of(shape, costliest_route(request, shape), 1 + (rebuilds_folds ? 1 : folds));
 }

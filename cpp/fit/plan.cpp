@@ -98,6 +98,28 @@ void plan_calibration(const TrainingData& data, Plan& plan) {
   }
 }
 
+// A given alpha means plain least squares, and a scorer has judged its alphas without this. A
+// choice on given splits outlasts the classes that it was made for.
+bool may_discriminate(const Request& request, const TrainingData& data, const Plan& plan) {
+  return plan.calibration && data.class_weights.size() > 2 && request.fit_intercept &&
+         request.search.rule == AlphaRule::search && !request.has_scorer &&
+         plan.splits.holds_out() && plan.splits.scheme != Scheme::given;
+}
+
+Loss loss_of(const Request& request, const TrainingData& data) {
+  Loss loss{request.loss, data.outputs};
+  if (loss.kind == LossKind::softmax && data.class_weights.size() <= 2) {
+    loss = {LossKind::logistic, data.class_weights.size() == 2 ? 1 : data.outputs};
+  }
+  if (loss.kind == LossKind::pinball && request.quantiles.size() > 1) {
+    require(data.outputs == 1, "A list of quantiles needs one target.");
+    return {loss.kind, request.quantiles.size(), request.quantiles};
+  }
+  loss.quantiles.setConstant(loss.outputs,
+                             loss.kind == LossKind::pinball ? request.quantiles[0] : 0.5);
+  return loss;
+}
+
 RowVector fixed_block_scales(const Request& request, Index blocks) {
   if (request.rescales && request.block_scales.size() == 0) return {};
   RowVector scales = RowVector::Ones(blocks);
@@ -116,6 +138,8 @@ Plan make_plan(const Context& context, const Request& request, const TrainingDat
                std::vector<Precision> precisions) {
   require_consistent(request, data);
   Plan plan{.precisions = std::move(precisions),
+            .loss = loss_of(request, data),
+            .most_kept_bytes = request.thresholds.most_kept_bytes,
             .system = system_kind(request, data),
             .solver = solver_options(request),
             .search = request.search,
@@ -124,6 +148,8 @@ Plan make_plan(const Context& context, const Request& request, const TrainingDat
   if (plan.search.rank) plan.search.rank = std::min(*plan.search.rank, data.outputs);
   if (request.validates()) plan_validation(context, request, data, plan);
   if (request.calibrates) plan_calibration(data, plan);
+  if (plan.loss.is_of_classes()) plan.default_calibration = {Vector::Ones(1), Vector::Zero(1)};
+  plan.discriminates = request.keeps_discriminant || may_discriminate(request, data, plan);
   return plan;
 }
 

@@ -26,6 +26,8 @@ enum class ValidatorKind {
 
 struct Plan {
   std::vector<Precision> precisions;  // to try, fastest first
+  Loss loss;                          // as yet without widths
+  double most_kept_bytes = 0;
   SystemKind system = SystemKind::gram;
   SolverOptions solver;
   Search search;
@@ -35,6 +37,7 @@ struct Plan {
   ValidatorKind validator = ValidatorKind::gcv;
   std::optional<Calibrate> calibration;  // to fit on held-out rows
   Calibration default_calibration;       // in its place; empty if none was asked for
+  bool discriminates = false;            // if held-out rows prefer it, or there are none
   bool fits_residual_scale = false;
 
   bool equalises_targets = false;  // see rescaling.hpp

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "losses/loss.hpp"
 #include "search/search.hpp"
 
 namespace randnet {
@@ -17,9 +18,12 @@ struct Thresholds {
   // gigabyte.
   Index cheap_to_diagonalise = 1200;
   Index cheap_to_fold = 4096;
+  double most_kept_bytes = 0x1p30;  // of features, between the passes of a loss
 };
 
 struct Request {
+  LossKind loss = LossKind::squared_error;  // the softmax stands for any log loss
+  RowVector quantiles;                      // of the pinball loss: one, or a list for one target
   Penalty penalty = Penalty::nuclear;
   Method method = Method::automatic;
   bool fit_intercept = true;
@@ -30,11 +34,13 @@ struct Request {
   std::optional<Precision> precision;
   bool has_scorer = false;
   bool calibrates = false;
+  bool keeps_discriminant = false;   // that an earlier fit chose
   bool fits_residual_scale = false;  // if rows are held out anyway
   bool rescales = false;   // see rescaling.hpp; also under an alpha that was chosen earlier
   RowVector block_scales;  // of the last blocks, if they were chosen earlier
   Thresholds thresholds;
 
+  [[nodiscard]] bool needs_passes() const { return loss != LossKind::squared_error; }
   // Whether alpha or the rank may be chosen by held-out error.
   [[nodiscard]] bool chooses() const {
     return search.rule != AlphaRule::radius && !search.is_settled(penalty);

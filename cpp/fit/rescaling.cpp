@@ -9,9 +9,6 @@
 
 namespace randnet {
 
-namespace {
-
-// The moments of H diag(features) and T diag(targets).
 Moments rescaled(const Context& context, Moments moments, const RowVector& features,
                  const RowVector& targets) {
   moments.feature_mean.array() *= features.array();
@@ -33,6 +30,16 @@ Moments rescaled(const Context& context, Moments moments, const RowVector& featu
   return moments;
 }
 
+RowVector scales_of_features(const FeatureMap& map, const RowVector& of_blocks) {
+  RowVector scales(map.width());
+  for (Index k = 0; const Block& block : map.blocks()) {
+    scales.segment(block.first, block.width).setConstant(of_blocks[k++]);
+  }
+  return scales;
+}
+
+namespace {
+
 void scale_back(const RowVector& features, const RowVector& targets, Fit& fit) {
   Solution& solution = fit.solution;
   solution.weights = features.asDiagonal() * solution.weights * targets.cwiseInverse().asDiagonal();
@@ -51,10 +58,7 @@ Fit solve_and_scale_back(const Context& context, const Job& job, const Scales& s
                          WarmStart start) {
   const RowVector targets =
       scales.targets.size() > 0 ? scales.targets : RowVector::Ones(job.data.outputs);
-  RowVector features(job.features.width());
-  for (Index k = 0; const Block& block : job.data.map->blocks()) {
-    features.segment(block.first, block.width).setConstant(scales.blocks[k++]);
-  }
+  const RowVector features = scales_of_features(*job.data.map, scales.blocks);
 
   Job scaled = job;
   scaled.features = job.features.with_block_scales(scales.blocks);

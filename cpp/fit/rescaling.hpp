@@ -16,6 +16,12 @@ struct Scales {
 // there is nothing to even out: one target, or 0/1 targets, which already share a unit.
 RowVector equalising_target_scales(const Job& job);
 
+RowVector scales_of_features(const FeatureMap& map, const RowVector& of_blocks);
+
+// The moments of H diag(features) and T diag(targets).
+Moments rescaled(const Context& context, Moments moments, const RowVector& features,
+                 const RowVector& targets);
+
 // The result is in the units of `job`.
 Fit solve_rescaled(const Context& context, const Job& job, const Scales& scales, WarmStart start);
 

@@ -19,6 +19,11 @@ constexpr Index kPlentyHeldOut = 1000;
 constexpr Index kPlentyToChoose = 2400;
 constexpr Index kEnoughHonestRows = 200;
 
+// With missing targets, each output would have its own. Other losses have none.
+bool has_leverages(const Request& request, const TrainingData& data) {
+  return !data.incomplete_rows && !request.needs_passes();
+}
+
 SplitPlan given_splits(const Request& request, const TrainingData& data) {
   const Index one_in = data.map->honest_one_in();
   return {.scheme = Scheme::given,
@@ -46,7 +51,7 @@ SplitPlan one_hold_out(const Request& request, const TrainingData& data,
                        ? splitter.stratified_hold_out(kFolds)
                        : splitter.hold_out(held);
   // This pays where a second eigenproblem would be most of the work, and needs small leverages.
-  plan.by_leverages = splitter.allows_leave_one_out() && !data.incomplete_rows &&
+  plan.by_leverages = splitter.allows_leave_one_out() && has_leverages(request, data) &&
                       !data.stored_rows && size > request.thresholds.cheap_to_diagonalise &&
                       2 * data.outputs <= size && 2 * size <= data.rows;
   return plan;
@@ -61,9 +66,8 @@ SplitPlan cheapest_splits(const Request& request, const TrainingData& data,
   const bool has_plenty = !data.sample->is_complete() ||
                           (request.chooses() ? distinct >= kPlentyToChoose : distinct >= 1000);
 
-  // With missing targets, each output would have leverages of its own.
   const bool can_leave_out =
-      splitter.allows_leave_one_out() && !data.incomplete_rows &&
+      splitter.allows_leave_one_out() && has_leverages(request, data) &&
       request.penalty != Penalty::rank &&
       (request.penalty != Penalty::nuclear || data.outputs <= kMostOutputsLeftOut);
   const bool search_is_spectral =
@@ -87,7 +91,7 @@ SplitPlan choose_splits(const Context& context, const Request& request, const Tr
   if (data.sample == nullptr) return without_splits(Scheme::gcv, data.rows);
 
   const SampleIndex& sample = *data.sample;
-  const bool allows_gcv = !data.incomplete_rows;
+  const bool allows_gcv = has_leverages(request, data);
   if (const auto observations = recurring_observations(sample, *data.sampled_rows, data.rows);
       observations && allows_gcv) {
     return {.scheme = Scheme::gcv, .observations = *observations};

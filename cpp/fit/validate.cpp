@@ -65,10 +65,10 @@ Validated validate(const Context& context, const Job& job, const Search& search,
     validator->limit_scores(Validator::kUsualScores);
   }
   const Strength& strength = found.choice.strength;
-  if (plan.calibration) {
-    found.calibration = calibration_of(context, plan, validator->predict(context, strength));
+  if (plan.calibration || plan.fits_residual_scale) {
+    found.held = validator->predict(context, strength);
+    found.calibration = calibration_of(context, plan, found.held);
   }
-  if (plan.fits_residual_scale) found.held = validator->predict(context, strength);
   validator->share_factor();
   return found;
 }

@@ -8,7 +8,8 @@ namespace randnet {
 struct Validated {
   Choice choice;
   Calibration calibration;
-  HeldOut held;  // the predictions at that strength, if the plan fits a residual scale to them
+  HeldOut
+      held;  // the predictions at that strength, if the plan calibrates or fits a residual scale
 };
 
 // Chooses what `search` leaves open, starting from `given`. `masked` is null unless targets are

@@ -56,4 +56,14 @@ HeldOut joined(const std::vector<HeldOut>& parts) {
   return all;
 }
 
+RowMatrix features_of_rows(const Context& context, const Features& features, const Dataset& data,
+                           const std::vector<Index>& rows) {
+  std::vector<Index> order = evenly_thinned(std::ssize(rows), std::ssize(rows));
+  std::ranges::sort(order, {}, [&](Index k) { return rows[k]; });
+  RowMatrix found(rows.size(), features.width());
+  found(order, Eigen::placeholders::all) =
+      features_for_moments(context, features, data.select(picked(rows, order)));
+  return found;
+}
+
 }  // namespace randnet

@@ -35,4 +35,8 @@ HeldOut score_rows(const Context& context, const System& trained, const System& 
                    const Matrix& weights, const ValidationSet& set, std::vector<Index> rows);
 HeldOut joined(const std::vector<HeldOut>& parts);
 
+// As the moments see them. The rows may be in any order, as those of joined folds are.
+RowMatrix features_of_rows(const Context& context, const Features& features, const Dataset& data,
+                           const std::vector<Index>& rows);
+
 }  // namespace randnet

@@ -1,9 +1,10 @@
 """Fits and predicts on Dask arrays and DataFrames, wherever their partitions are.
 
 A fit reads the rows twice: for the statistics that fix the layer, and for the moments. A table
-layer first reads them once more, to learn how the columns are spelled. All are summed in a tree,
- and the readout is solved on the client. Each task runs on one thread, since Dask
-gives a worker as many tasks at once as it has threads.
+layer first reads them once more, to learn how the columns are spelled, and a loss other than the
+squared error reads them again for each step of its solver. All are summed in a tree, and the
+readout is solved on the client. Each task runs on one thread, since Dask gives a worker as many
+tasks at once as it has threads.
 """
 
 import copy
@@ -14,12 +15,12 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from randnet._data.batch import Reader
+from randnet._data.batch import Batch, Reader
 from randnet._data.cells import readings_for, table_of
 from randnet._data.inference import Tally
 from randnet._data.inputs import CELLS, FloatArray, Table, check_weights
 from randnet._data.sample import Sample
-from randnet._data.source import Source, Summary
+from randnet._data.source import Passes, Source, Summary
 from randnet._data.targets import Targets, add_totals, encode_classes
 from randnet._estimators.model import Model
 from randnet._layers.layer import IdentityLayer, Layer
@@ -49,6 +50,7 @@ _Model = TypeVar("_Model", bound=Model)
 _Survey = tuple[Summary, Sample | None]
 _Tallies = tuple[list[Any], list[Tally]]  # with the names of the columns
 _Summed = tuple[Summary, core.Moments]
+_Passed = tuple[Summary, core.LossSums]
 
 _CHANGED = "X or y gave other rows when computed again. Persist them first."
 
@@ -65,8 +67,8 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
         As in `partial_fit`, `cv` cannot be a splitter, an integer `cv` divides a bounded sample of
         the rows, and `penalty=None` goes through the Gram matrix. `n_jobs` applies to the client.
     X : Dask array or DataFrame of shape (n_samples, n_features)
-        Or an array of series or images, for their layers. It is computed two or three times, and
-        must give the same rows each time.
+        Or an array of series or images, for their layers. It is computed several times, and
+        must give the same rows each time. Persist it for a loss other than the squared error.
     y : Dask array, Series or DataFrame, or a local array
         Matched with X by position.
     sample_weight : like y, of shape (n_samples,), default=None
@@ -113,7 +115,7 @@ def _surveyed(
         names, tallies = sum_over(_tally, _add_tallies, partitions)
         reader = replace(reader, readings=readings_for(names, tallies))
     draws = not (isinstance(layer, IdentityLayer) or layer.__sklearn_is_fitted__())
-    sampled = settings.request.validates or draws
+    sampled = settings.needs_sample or draws
     survey = partial(_survey, reader, sampled, layer._wants_large_sample)
     summary, sample = sum_over(survey, _add_surveys, partitions)
     return _Cluster(summary, True, reader, partitions, sample)
@@ -204,6 +206,17 @@ class _Cluster(Source):
             raise ValueError(_CHANGED)
         return summed[1]
 
+    def passes(self) -> Passes:
+        def one_pass(features: core.Features, origin: FloatArray, query: core.LossQuery) -> Any:
+            shared = delayed((features, self.summary.targets, origin, query), traverse=False)
+            summed = partial(_loss_sums, self.reader)
+            summary, sums = sum_over(summed, _add_loss_sums, self.partitions, shared)
+            if not summary.matches(self.summary):
+                raise ValueError(_CHANGED)
+            return sums
+
+        return one_pass
+
 
 def _count_classes(_: Table, y: Any, weights: Any) -> tuple[Targets, FloatArray]:
     classes, y = encode_classes(y)
@@ -232,14 +245,30 @@ def _add_surveys(a: _Survey, b: _Survey) -> _Survey:
     return a[0].add(b[0]), a[1] and b[1] and a[1].add(b[1])
 
 
+def _read_again(reader: Reader, targets: Targets, *partition: Any) -> tuple[Summary, Batch]:
+    batch = reader.read(BaseEstimator(), *partition)
+    if targets.union(batch.summary.targets).outputs > targets.outputs:
+        raise ValueError(_CHANGED)
+    return batch.summary, batch.recoded(targets)
+
+
 def _accumulate(
     reader: Reader, X: Table, y: Any, weights: Any, shared: tuple[core.Features, Targets]
 ) -> _Summed:
-    batch, (features, targets) = reader.read(BaseEstimator(), X, y, weights), shared
-    if targets.union(batch.summary.targets).outputs > targets.outputs:
-        raise ValueError(_CHANGED)
+    summary, batch = _read_again(reader, shared[1], X, y, weights)
     with computing(1) as context:
-        return batch.summary, batch.recoded(targets).moments(context, features)
+        return summary, batch.moments(context, shared[0])
+
+
+def _loss_sums(reader: Reader, X: Table, y: Any, weights: Any, shared: Any) -> _Passed:
+    features, targets, origin, query = shared
+    summary, batch = _read_again(reader, targets, X, y, weights)
+    with computing(1) as context:
+        return summary, core.loss_sums(context, features, batch.dataset(), origin, query)
+
+
+def _add_loss_sums(a: _Passed, b: _Passed) -> _Passed:
+    return a[0].add(b[0]), a[1] + b[1]
 
 
 def _add_sums(a: _Summed, b: _Summed) -> _Summed:

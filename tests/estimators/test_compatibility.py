@@ -25,10 +25,13 @@ SETTINGS = {
     "alpha_per_target": {"alpha_per_target": True},
     "half_life": {"half_life": 30},
     "mu": {"mu": 1.0},
+    "quantile": {"quantile": 0.3},
     "radius": {"radius": 1},
     "rank": {"rank": 1},
     "scoring": {"scoring": "r2"},
     table.GIVEN_LAYER: {"weights": np.ones((3, 8))},
+    table.NOT_QUANTILE: {},
+    table.OTHER_LOSS: {"loss": "huber"},
     table.NONZERO_ALPHA: {"alpha": 2},
     table.SPLITTER: {"cv": KFold(3)},
     table.SUPERVISED_LAYER: {"weights": "pairs"},
@@ -91,7 +94,7 @@ def test_a_pair_is_refused_by_name(first, second):
 
 @pytest.mark.parametrize("condition", sorted({name for pair in PAIRS for name in pair}))
 def test_only_a_conflict_with_a_default_refuses_a_condition_alone(condition):
-    if condition in ("mu", "rank"):
+    if condition in ("mu", "quantile", "rank"):
         with pytest.raises(ValueError, match=f"{condition} cannot go with"):
             bring_about(condition)
     else:

@@ -37,6 +37,12 @@ def sine():
     return x, np.sin(3 * np.pi * x[:, 0]) + np.random.default_rng(0).normal(0, 0.01, 300)
 
 
+def classes_in_a_line(rows=1500, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(5, size=rows)
+    return rng.normal(size=(rows, 8)) + 4 * y[:, None] * np.eye(8)[0], y
+
+
 def _many_labels():
     X, y = problem("many")
     return X, y > 0
@@ -67,6 +73,17 @@ CASES = {
     "large_sin": (
         _elm(ELMRegressor, 100, penalty=None, weight_scale=0.5, activation="sin"),
         sine(),
+    ),
+    "softmax": (_elm(ELMClassifier, loss="log_loss"), problem("classes")),
+    "logistic": (ReadoutClassifier(loss="log_loss"), problem("binary")),
+    "logistic_labels": (ReadoutClassifier(loss="log_loss", probability=False), problem("labels")),
+    "discriminant": (ReadoutClassifier(), classes_in_a_line()),
+    "poisson": (_elm(ELMRegressor, loss="poisson"), problem("labels")),
+    "gamma": (ReadoutRegressor(loss="gamma"), (problem()[0], np.exp(problem("value")[1]))),
+    "quantile": (ReadoutRegressor(loss="quantile", quantile=0.8), problem("values")),
+    "quantiles": (
+        _elm(ELMRegressor, loss="quantile", quantile=[0.52, 0.9, 0.5, 0.48, 0.1]),
+        problem("value"),
     ),
     "single": (_elm(ELMClassifier, precision="float32"), problem("classes")),
     "bytes": (_elm(ELMClassifier, precision="int8"), problem("classes", columns=48)),

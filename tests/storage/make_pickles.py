@@ -52,6 +52,7 @@ TARGETS = {
     "value": signal[:, 0],
     "values": signal,
     "incomplete": np.where(np.arange(378).reshape(126, 3) % 7 == 0, np.nan, signal),
+    "in_a_line": np.digitize(X[:, 0], [-0.8, -0.25, 0.25, 0.8]),
     "many": signal[:, :1] * np.arange(1, 21),
 }
 
@@ -211,6 +212,11 @@ def cases():
         "union_elm_regressor": fitted(
             ELMRegressor(layer=pair, random_state=0), "values", groups=np.arange(40) // 2
         ),
+        "loss_softmax": fitted(ELMClassifier(**seeded, loss="log_loss"), "classes"),
+        "loss_poisson": fitted(ELMRegressor(**seeded, loss="poisson"), "labels"),
+        "loss_huber": fitted(ReadoutRegressor(loss="huber"), "values"),
+        "loss_quantiles": fitted(ReadoutRegressor(loss="quantile", quantile=[0.8, 0.2]), "value"),
+        "discriminant": fitted(ReadoutClassifier(), "in_a_line", rows=120),
         "row_steps": with_row_steps(ELMRegressor(**seeded, activation="relu", precision="int16")),
         "pipeline_union": fitted(
             make_pipeline(LayerUnion(pair, random_state=0), ReadoutRegressor()), "value"

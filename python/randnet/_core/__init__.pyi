@@ -233,13 +233,28 @@ def subtract_learned(
     /,
 ) -> tuple[Moments, int, _Floats, SampleIndex | None, SampleIndex | None, bool]: ...
 
-class Thresholds: ...
+LARGEST_LOG_MEAN: float
+
+class LossQuery: ...
+
+class LossSums:
+    def __add__(self, other: LossSums, /) -> LossSums: ...
+
+def loss_sums(
+    context: Context, features: Features, data: Dataset, origin: _Floats, query: LossQuery, /
+) -> LossSums: ...
+
+class Thresholds:
+    most_kept_bytes: float
 
 class Request:
     def __init__(self, settings: object, thresholds: Thresholds, /) -> None: ...
     validates: bool
+    thresholds: Thresholds
     fits_residual_scale: bool
-    def keeping(self, alphas: _Floats, rank: int, block_scales: _Floats, /) -> Request: ...
+    def keeping(
+        self, alphas: _Floats, rank: int, block_scales: _Floats, has_discriminant: bool, /
+    ) -> Request: ...
 
 class Shape:
     def __init__(self, rows: int, width: int, outputs: int, incomplete_rows: int, /) -> None: ...
@@ -313,6 +328,10 @@ class Diagnostics:
 class Fit:
     solution: Solution
     block_scales: _Floats
+    discriminant: _Floats
+    offsets: _Floats
+    widths: _Floats
+    precision: str
     diagnostics: Diagnostics
     needs_more_digits: bool
     next_precision: str | None
@@ -328,6 +347,7 @@ def fit_readout(
     moments: Moments,
     start: _Floats | None,
     scorer: Callable[..., list[float]] | None,
+    passes: Callable[[Features, _Floats, LossQuery], LossSums] | None = None,
     /,
 ) -> Fit: ...
 def predict(

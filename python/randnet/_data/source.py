@@ -1,5 +1,6 @@
 """What training asks of rows, wherever they are: a summary, a bounded sample, and moments."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,9 @@ from randnet._data.sample import Sample
 from randnet._data.splits import Split
 from randnet._data.targets import Targets, add_totals
 from randnet._runtime import core
+
+# The sums of a loss over all rows, with these features measured from this origin.
+Passes = Callable[[core.Features, FloatArray, core.LossQuery], core.LossSums]
 
 
 def few_largest(weights: FloatArray) -> FloatArray:
@@ -102,6 +106,10 @@ class Source:
 
     def dataset(self) -> core.Dataset | None:
         """Every row, if they are at hand."""
+        return None
+
+    def passes(self) -> Passes | None:
+        """How a loss reaches the rows again, if they are not at hand."""
         return None
 
     @property

@@ -27,7 +27,8 @@ _CURRENCY = (
 _AMOUNT = re.compile(
     rf"(?P<bound>[<>]=?|[≤≥~≈])? ?(?P<sign>[-+(])? ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-(])?"
     r"(?P<digits>[.,]?\d(?:[\d.,'_ ]*\d)?\.?)(?P<exponent>e[-+]?\d+)?(?P<early>\))? ?"
-    rf"(?P<unit>{_CURRENCY}|%|‰|°[cf]?|(?:sq\.? |fl\.? )?[^\W\d_]{{1,12}}[23]?(?:/[^\W\d_]{{1,6}}[23]?)?\.?)?"
+    rf"(?P<unit>{_CURRENCY}|%|‰|°[cf]?"
+    rf"|(?:sq\.? |fl\.? )?[^\W\d_]{{1,12}}[23]?(?:/[^\W\d_]{{1,6}}[23]?)?\.?)?"
     r"(?P<late>[-)])?"
 )
 _DIGITS = [

@@ -82,19 +82,23 @@ _LINES = record(
     slopes=array("lines"),
     offsets=array("lines"),
     curvature=NUMBER.optional(0.0).at("bend"),
+    discriminant=array(None, "outputs").optional(),
 )
 
 
 def _read_calibration(owner: Section, key: str) -> Calibration:
     targets, section = owner.scope["targets"], owner.section(key)
     owner.require(not isinstance(targets, Values), key, "needs a classifier")
-    slopes, offsets, curvature = _LINES.read(owner, key)
+    slopes, offsets, curvature, discriminant = _LINES.read(owner, key)
     counts = (1, targets.outputs) if isinstance(targets, Labels) else (1,)
     is_sound = len(slopes) in counts and np.all(slopes >= 0)
     section.require(is_sound, "slopes", "are negative, or do not match the outputs")
     is_allowed = 0 <= curvature < 1e6 and (curvature == 0 or isinstance(targets, Classes))
     section.require(is_allowed, "bend", "is out of range, or needs classes")
-    return Calibration(slopes, offsets, curvature)
+    if discriminant is not None:
+        fits = isinstance(targets, Classes) and 3 < len(discriminant) == targets.outputs + 1
+        section.require(fits, "discriminant", "does not match the classes")
+    return Calibration(slopes, offsets, curvature, discriminant)
 
 
 CALIBRATION = Field(_read_calibration, _LINES.write)

@@ -20,6 +20,8 @@ class Calibration(NamedTuple):
     slopes: FloatArray
     offsets: FloatArray
     curvature: float = 0.0
+    # A map that the scores of many classes take first: its weights, and in a last row its shifts.
+    discriminant: FloatArray | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,17 +18,42 @@ from randnet._data.inputs import NUMBERS, FloatArray, Table, check_inputs, set_c
 from randnet._data.source import Source
 from randnet._data.targets import Targets, encode_classes, encode_incomplete_values, encode_values
 from randnet._layers.layer import IdentityLayer, Layer
-from randnet._runtime.compatibility import refuse_conflicts
+from randnet._runtime.compatibility import DEVICE, OTHER_LOSS, refuse_conflicts
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.parameters import parameters_of
 from randnet._runtime.threads import computing
 from randnet._state.kinds import DERIVED
 from randnet._state.sections import Section
 from randnet._training.device_model import predict_on
+from randnet._training.losses import SQUARED_ERROR, Encoder, encode_in_range
 from randnet._training.settings import ReadoutParameters, Settings
 from randnet._training.solution import Solution
 from randnet._training.train import train
 from randnet._training.training import TRAINING, Training
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+class _NoStreamError(AttributeError, ValueError):
+    """`hasattr` takes it for an absent method, and a caller for a setting that does not combine."""
+
+
+class _StreamMethod:
+    def __init__(self, method: Any) -> None:
+        self._method = method
+
+    def __get__(self, model: Any, owner: type | None = None) -> Any:
+        if model is not None and not np.array_equal(model.loss, SQUARED_ERROR):
+            try:
+                refuse_conflicts(self._method.__name__, OTHER_LOSS)
+            except ValueError as error:
+                raise _NoStreamError(*error.args) from None
+        return self._method.__get__(model, owner)
+
+
+def of_streams(method: _Method) -> _Method:
+    """As scikit-learn's `available_if`, which would not say why the method is absent."""
+    return cast(_Method, _StreamMethod(method))
 
 
 def solved(read: Callable[[Solution], Any]) -> Any:
@@ -51,7 +77,7 @@ class Model(ReadoutParameters, Estimator):
         The solver's iterations; 1 for a direct solve.
     path_ : Bunch or None
         The search for alpha, if there was one: `alphas`, `scores` (by `scoring`, or else minus the
-        held-out mean squared error), `ranks`, `residual_norms`, `nuclear_norms`, `singular_values`
+        held-out mean of the loss), `ranks`, `residual_norms`, `nuclear_norms`, `singular_values`
         (a row for each alpha), and the `method` of validation. None with `alpha_per_target`.
     precision_ : str
         The arithmetic that was used.
@@ -89,10 +115,13 @@ class Model(ReadoutParameters, Estimator):
         with unchanged_on_failure(self):
             layer = self._new_layer()
             reader = self._reader(settings, layer)
+            if settings.needs_passes and Device.of(X) is not None:
+                settings.refuse_conflicts(DEVICE)
             batch = read_anywhere(reader, layer._operations, self, X, y, sample_weight, groups)
             self._train(batch, layer, settings)
         return self
 
+    @of_streams
     def forget(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Remove rows that were learned, given with the targets and weights that they had.
 
@@ -151,7 +180,9 @@ class Model(ReadoutParameters, Estimator):
         self, settings: Settings, layer: Layer, is_whole: bool = True, allows_missing: bool = True
     ) -> Reader:
         of_values = encode_incomplete_values if allows_missing else encode_values
-        encode = encode_classes if isinstance(self, ClassifierMixin) else of_values
+        encode: Encoder = encode_classes if isinstance(self, ClassifierMixin) else of_values
+        if settings.needs_passes:
+            encode = partial(encode_in_range, encode, settings.loss, settings.lists_quantiles)
         options = settings.n_jobs, settings.class_weight, is_whole
         return layer._adapted(Reader(encode, *options, half_life=settings.half_life))
 

@@ -1,5 +1,6 @@
 """What a classifier and a regressor add to a model."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.base import (
     RegressorMixin,
     TransformerMixin,
 )
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import accuracy_score, d2_pinball_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import unique_labels
@@ -19,8 +20,9 @@ from sklearn.utils.multiclass import unique_labels
 from randnet._data.devices import Device, to_host
 from randnet._data.inputs import FloatArray, Table
 from randnet._data.targets import Classes, encode_incomplete_values, missing_mask
-from randnet._estimators.model import Model
+from randnet._estimators.model import Model, of_streams
 from randnet._training.device_model import error_units_on, predict_on
+from randnet._training.losses import WITH_LOG_LINK
 from randnet._training.settings import ClassParameters, ValueParameters
 
 
@@ -31,6 +33,7 @@ def _offers_probabilities(model: "Classifier") -> bool:
 
 
 class Classifier(ClassParameters, ClassifierMixin, Model):
+    @of_streams
     def partial_fit(
         self,
         X: Table,
@@ -51,8 +54,9 @@ class Classifier(ClassParameters, ClassifierMixin, Model):
     def decision_function(self, X: Table) -> Any:
         """Scores that agree with `predict`: the largest wins, or a positive one says yes.
 
-        With more than two classes they are the readout's own. With two (1-D) and with labels they
-        are calibrated log-odds, or with `probability=False` the readout's distance from a tie.
+        With more than two classes they are the readout's own, or their discriminants if held-out
+        rows preferred those. With two (1-D) and with labels they are log-odds, or under the squared
+        error with `probability=False` the readout's distance from a tie.
         """
         return self._outputs(X, "decision_function")
 
@@ -86,6 +90,7 @@ class Regressor(
     TransformerMixin,
     Model,
 ):
+    @of_streams
     def partial_fit(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Learn more rows. The readout is solved when a result is next asked for.
 
@@ -111,12 +116,15 @@ class Regressor(
         """
         quantile = self._solution.required_residual_scale().conformal_quantile(coverage)
         values, units = self._with_error_units(X)
-        return values - quantile * units, values + quantile * units
+        low, response = values - quantile * units, self._solution.response
+        if response and response.has_log_link:
+            low = (low + abs(low)) / 2  # at least zero, on any device
+        return low, values + quantile * units
 
     def transform(self, X: Table) -> Any:
         """The `rank_` latent signals that the targets share: the features times `factors_[0]`.
 
-        The predictions are these times `factors_[1]`, plus the readout's intercept.
+        The readout's scores are these times `factors_[1]`, plus its intercept.
         """
         latent = self._solution.latent
         if (device := Device.of(X)) is not None:
@@ -141,8 +149,15 @@ class Regressor(
         return solution.head.apply("predict", solution.scores(X, self.n_jobs)), units
 
     def score(self, X: Table, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """The coefficient of determination, R²: the mean of each target's, over its known rows."""
+        """The coefficient of determination, R²: the mean of each target's, over its known rows.
+
+        For a list of quantiles it is the mean of each one's D², the share of its loss explained.
+        """
         y, found, weights = map(to_host, (y, self.predict(X), sample_weight))
+        if (response := self._solution.response) and response.quantiles is not None:
+            pairs = zip(found.T, response.quantiles, strict=True)
+            explained = partial(d2_pinball_score, y, sample_weight=weights)
+            return float(np.mean([explained(column, alpha=share) for column, share in pairs]))
         values: Any = encode_incomplete_values(y)[1] if found.ndim == 2 else None
         if (missing := missing_mask(values)) is None or missing.shape != found.shape:
             return float(r2_score(y, found, sample_weight=weights))
@@ -153,3 +168,8 @@ class Regressor(
             if known.any()
         ]
         return float(np.mean(each))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = str(self.loss) in WITH_LOG_LINK
+        return tags

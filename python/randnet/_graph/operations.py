@@ -107,6 +107,19 @@ class Operation:
         """row * slopes + shifts. Both have an entry for each of the row's, or one for all."""
         return Operation(self.width, "affine", (self,), {"slopes": slopes, "shifts": shifts})
 
+    def mapped(self, weights: Array, shifts: Array) -> "Operation":
+        """row @ weights + shifts, in a head."""
+        return Operation(len(shifts), "map", (self,), {"weights": weights, "shifts": shifts})
+
+    def exponentiated(self) -> "Operation":
+        """Of the entries, clipped above to where a float holds the result."""
+        most = np.array([core.LARGEST_LOG_MEAN])
+        return Operation(self.width, "exp", (self,), {"most": most})
+
+    def sorted_as(self, ranks: Array) -> "Operation":
+        """Entry k becomes the entry at position ranks[k] of the sorted row."""
+        return Operation(self.width, "sort", (self,), {"ranks": ranks.astype(np.intp)})
+
     def opposed(self) -> "Operation":
         """Of one entry s: the pair (-s, s)."""
         return Operation(2, "oppose", (self,))

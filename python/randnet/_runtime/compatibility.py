@@ -9,6 +9,8 @@ DEVICE = "X on a device"
 GIVEN_LAYER = "a given layer or matrix of weights"
 MISSING_TARGETS = "missing targets (NaN in y)"
 NONZERO_ALPHA = "an alpha other than 0"
+NOT_QUANTILE = "a loss other than 'quantile'"
+OTHER_LOSS = "a loss other than 'squared_error'"
 SPLITTER = "a splitter as cv"
 SUPERVISED_LAYER = "weights='pairs' or the table layer"
 
@@ -47,6 +49,28 @@ CONFLICTS: dict[tuple[tuple[str, ...], tuple[str, ...]], str] = {
     (("alpha='lcurve'", "radius", "scoring"), (MISSING_TARGETS,)): (
         "With them, only held-out squared error can choose alpha. Leave that setting at its "
         "default, or drop those rows."
+    ),
+    (("quantile",), (NOT_QUANTILE,)): "Set loss='quantile', or leave quantile as None.",
+    (_STREAMS, (OTHER_LOSS,)): (
+        "Only the squared error is determined by sums that rows can be added to. The others pass "
+        "over all rows many times. Call fit, which also takes a memory map, or randnet.dask.fit."
+    ),
+    (
+        (_RANK, _NO_PENALTY, "alpha=0", "alpha='lcurve'", "radius", "alpha_per_target"),
+        (OTHER_LOSS,),
+    ): (
+        "Its certificate needs a ridge or nuclear penalty with one alpha above 0. Leave that "
+        "setting at its default."
+    ),
+    (("solver='newton'", "solver='admm'", *_DIRECT_SOLVERS), (OTHER_LOSS,)): (
+        "It has its own solver. Set solver='auto'."
+    ),
+    ((MISSING_TARGETS,), (OTHER_LOSS,)): "Drop those rows, or fit each target by itself.",
+    ((DEVICE,), (OTHER_LOSS,)): (
+        "Its solver runs on the host. Fit on a NumPy array; the model then predicts on any device."
+    ),
+    (("study.leave_one_out", *_SEARCHES), (OTHER_LOSS,)): (
+        "It reuses the sums of least squares. Use sklearn.model_selection, or the default loss."
     ),
     ((*_STREAMS, "randnet.dask.fit", DEVICE), (SPLITTER,)): (
         "A splitter needs all rows at once, in the host's memory. Set cv=None, or an integer."

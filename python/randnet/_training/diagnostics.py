@@ -10,9 +10,9 @@ from randnet._training.settings import Settings
 
 
 def warnings_of(settings: Settings, learned: Learned, fit: core.Fit) -> Iterator[Warning]:
-    found, diagnostics, precision = fit.solution, fit.diagnostics, learned.features.precision
+    found, diagnostics, precision = fit.solution, fit.diagnostics, fit.precision
     stronger = "use a penalty" if settings.penalty is None else "raise alpha"
-    if found.duality_gap > settings.tol:
+    if found.duality_gap > settings.gap_tolerance:
         if settings.mu != "auto":
             remedy = "Set mu='auto' or solver='newton', or raise max_iter."
         elif len(found.duality_gaps) >= settings.max_iter:
@@ -21,9 +21,10 @@ def warnings_of(settings: Settings, learned: Learned, fit: core.Fit) -> Iterator
             remedy = f"Set precision='float64', {stronger}, or raise tol."
         else:
             remedy = f"Rounding allows no more: {stronger}, or raise tol."
+        limit = "the square root of " * settings.needs_passes + f"tol={settings.tol:g}"
         yield ConvergenceWarning(
             f"The solver stopped after {max(len(found.duality_gaps), 1)} iterations at a relative "
-            f"duality gap of {found.duality_gap:.1e}, above tol={settings.tol:g}. {remedy}"
+            f"duality gap of {found.duality_gap:.1e}, above {limit}. {remedy}"
         )
     if diagnostics.rounding_matters and precision == "float64":
         yield UserWarning(

@@ -8,16 +8,18 @@ from randnet._data.inputs import FloatArray
 from randnet._data.targets import Calibration, Classes, Labels, Targets
 from randnet._graph.interpreter import Program
 from randnet._graph.operations import Operation
+from randnet._training.response import Response
 
 
 def outputs_of(
-    scores: Operation, targets: Targets, calibration: Calibration | None
+    scores: Operation, targets: Targets, calibration: Calibration | None, response: Response | None
 ) -> dict[str, Operation]:
     """By the names of an estimator's methods. "predict" gives a class as its position."""
     if not isinstance(targets, Classes | Labels):
-        return {"predict": scores.flattened() if targets.is_flat else scores}
+        values = response.of(scores) if response else scores
+        return {"predict": values.flattened() if targets.is_flat else values}
     tie = 0.5 if isinstance(targets, Labels) else 0.0
-    slopes, offsets, curvature = calibration or Calibration(np.ones(1), np.zeros(1) - tie)
+    slopes, offsets, curvature, mapping = calibration or Calibration(np.ones(1), np.zeros(1) - tie)
     if isinstance(targets, Labels):
         decisions = scores.affine(slopes, offsets)
         choices, probabilities = decisions.positive(), decisions.logistic()
@@ -28,6 +30,7 @@ def outputs_of(
         decisions = log_odds.flattened()
         choices, probabilities = decisions.positive(), log_odds.opposed().logistic()
     else:
+        scores = scores if mapping is None else scores.mapped(mapping[:-1], mapping[-1])
         decisions, choices = scores, scores.argmax()
         probabilities = (scores.curved(curvature) if curvature else scores).softmax(slopes)
     calibrated = {} if calibration is None else {"predict_proba": probabilities}
@@ -37,10 +40,15 @@ def outputs_of(
 class Head:
     """For scores that are already computed."""
 
-    def __init__(self, targets: Targets, calibration: Calibration | None = None) -> None:
+    def __init__(
+        self,
+        targets: Targets,
+        calibration: Calibration | None = None,
+        response: Response | None = None,
+    ) -> None:
         self.targets = targets
         scores = Operation(1 if targets.is_binary else targets.outputs)
-        self.outputs = outputs_of(scores, targets, calibration)
+        self.outputs = outputs_of(scores, targets, calibration, response)
         program = Program(self.outputs)
         self._functions = {method: program.function(method) for method in self.outputs}
 

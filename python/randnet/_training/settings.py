@@ -1,6 +1,7 @@
 """The readout's parameters, and a checked copy of them as they stood when rows were last given."""
 
 import copy
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import field
 from itertools import compress
@@ -10,9 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import get_scorer_names
 
+from randnet._data.inputs import FloatArray
 from randnet._runtime import core
 from randnet._runtime.compatibility import (
     NONZERO_ALPHA,
+    NOT_QUANTILE,
+    OTHER_LOSS,
     SPLITTER,
     refuse_conflicts,
 )
@@ -24,6 +28,7 @@ from randnet._runtime.parameters import (
     POSITIVE,
     VERBOSITY,
     Kind,
+    check_parameter,
     check_parameters,
     is_integer,
     is_number,
@@ -31,6 +36,7 @@ from randnet._runtime.parameters import (
     parameters_of,
     takes_parameters,
 )
+from randnet._training.losses import OF_CLASSES, OF_VALUES, SQUARED_ERROR
 from randnet._training.scoring import UNSAVED
 
 THRESHOLDS = core.Thresholds()
@@ -42,6 +48,14 @@ _ALPHAS = Kind(
         and np.ndim(value) == 1
         and len(value) > 0
         and all(map(NON_NEGATIVE.accepts, value))
+    ),
+)
+_SHARES = Kind(
+    "a number between 0 and 1, or a list of distinct ones",
+    lambda value: (
+        (is_number(value) or _ALPHAS.accepts(value))
+        and all(0 < share < 1 for share in np.atleast_1d(value))
+        and len(np.unique(value)) == np.size(value)
     ),
 )
 _SPLITS = Kind(
@@ -61,11 +75,11 @@ class ReadoutParameters:
     """Of every ELM and readout estimator.
 
     penalty : {"nuclear", "ridge", "rank"} or None, default="nuclear"
-        What is added to the weighted sum of squared errors: alpha times the sum of the readout's
+        What is added to the weighted sum of the losses: alpha times the sum of the readout's
         singular values, alpha times the sum of its squares, that with a limit on its rank, or
         nothing, which gives the pseudoinverse.
     alpha : float, list of float, "auto" or "lcurve", default="auto"
-        The strength of the penalty. "auto" searches for the least held-out squared error, with
+        The strength of the penalty. "auto" searches for the least held-out loss, with
         the targets at one variance and a direct link at a scale of its own. A list gives the
         candidates, and "lcurve" takes the corner of the L-curve.
     rank : int or "auto", default="auto"
@@ -76,7 +90,7 @@ class ReadoutParameters:
         How rows are held out, to choose alpha or the rank and to calibrate probabilities. None
         takes the cheapest sound way, and treats the rows as exchangeable.
     scoring : str or callable, default=None
-        A scikit-learn scorer, which chooses alpha in place of the squared error. It gets the
+        A scikit-learn scorer, which chooses alpha in place of the loss. It gets the
         held-out predictions as X, and a model that hands them back.
     half_life : float, default=None
         A row's weight halves with each so many rows that follow it, in `fit` and in `partial_fit`.
@@ -86,7 +100,8 @@ class ReadoutParameters:
     mu : float or "auto", default="auto"
         ADMM's step parameter. 1.0 is the published algorithm; "auto" adapts it, and converges.
     tol : float, default=1e-6
-        The relative duality gap at which a solver stops.
+        The relative duality gap at which a solver stops. Under a loss other than the squared error
+        it stops at the square root of this, which by default is 0.001.
     max_iter : int, default=200
         The most iterations of a solver.
     fit_intercept : bool, default=True
@@ -123,12 +138,16 @@ class ReadoutParameters:
 class ClassParameters:
     """Of the classifiers among them.
 
+    loss : {"squared_error", "log_loss"}, default="squared_error"
+        "log_loss" is logistic or softmax regression on the features. It is slower, and often more
+        accurate with many classes. It has no `partial_fit`, `forget` or `merge`.
     class_weight : dict or "balanced", default=None
         A weight for each class, which multiplies the sample weights.
     probability : bool, default=True
         Whether to calibrate `predict_proba` on held-out scores. False saves that work.
     """
 
+    loss: str = field(default=SQUARED_ERROR, kw_only=True)
     class_weight: dict[Any, float] | str | None = parameter(
         "balanced", _CLASS_WEIGHTS, default=None
     )
@@ -139,10 +158,19 @@ class ClassParameters:
 class ValueParameters:
     """Of the regressors among them.
 
+    loss : str, default="squared_error"
+        Or "huber" or "absolute_error" for targets with outliers, "quantile", "poisson" for counts
+        and rates, or "gamma" for positive amounts. The last two predict the exponential of the
+        readout. All five are slower, and have no `partial_fit`, `forget` or `merge`.
+    quantile : float or list of float, default=None
+        For loss="quantile": the share of the targets that are to lie below the prediction. None is
+        the median. A list gives a column for each, and they do not cross.
     alpha_per_target : bool, default=False
         Whether each target gets its own alpha, as in RidgeCV. It needs penalty="ridge".
     """
 
+    loss: str = field(default=SQUARED_ERROR, kw_only=True)
+    quantile: float | ArrayLike | None = parameter(_SHARES, default=None)
     alpha_per_target: bool = parameter(BOOLEAN, default=False)
 
 
@@ -153,6 +181,9 @@ class Settings(ClassParameters, ValueParameters, ReadoutParameters):
 
     @classmethod
     def of(cls, source: object, **changes: Any) -> "Settings":
+        if isinstance(source, ClassParameters) != isinstance(source, ValueParameters):
+            losses = OF_CLASSES if isinstance(source, ClassParameters) else OF_VALUES
+            check_parameter("loss", vars(source).get("loss", SQUARED_ERROR), *losses)
         return cls(**{"probability": False, **parameters_of(source, cls), **changes})
 
     def __post_init__(self) -> None:
@@ -165,13 +196,34 @@ class Settings(ClassParameters, ValueParameters, ReadoutParameters):
             )
         self.refuse_conflicts()
         # A stream solves later, when the user may have changed these in place.
-        self.alpha = copy.copy(self.alpha)
+        self.alpha, self.quantile = copy.copy(self.alpha), copy.copy(self.quantile)
         if isinstance(self.class_weight, dict):
             self.class_weight = self.class_weight.copy()
 
     @property
     def request(self) -> core.Request:
         return core.Request(self, THRESHOLDS)
+
+    @property
+    def needs_passes(self) -> bool:
+        """Whether the loss is one that moments do not determine."""
+        return self.loss != SQUARED_ERROR
+
+    @property
+    def needs_sample(self) -> bool:
+        return self.needs_passes or self.request.validates
+
+    @property
+    def quantiles(self) -> FloatArray:
+        return np.atleast_1d(np.asarray(0.5 if self.quantile is None else self.quantile, float))
+
+    @property
+    def lists_quantiles(self) -> bool:
+        return self.quantile is not None and np.ndim(self.quantile) > 0
+
+    @property
+    def gap_tolerance(self) -> float:
+        return float(math.sqrt(self.tol) if self.needs_passes else self.tol)
 
     def differences(self, other: "Settings") -> list[str]:
         """The parameters that would give another model."""
@@ -196,6 +248,9 @@ class Settings(ClassParameters, ValueParameters, ReadoutParameters):
             "alpha": is_given,
             "alpha=0": not isinstance(self.alpha, str) and not np.all(self.alpha),
             NONZERO_ALPHA: is_given and not (is_number(self.alpha) and self.alpha == 0),
+            OTHER_LOSS: self.needs_passes,
+            NOT_QUANTILE: self.loss != "quantile",
+            "quantile": self.quantile is not None,
             "alpha_per_target": self.alpha_per_target,
             SPLITTER: self.cv is not None and not is_integer(self.cv),
         }

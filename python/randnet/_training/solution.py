@@ -19,6 +19,7 @@ from randnet._state.sections import Section, Writer
 from randnet._training.choice import ALPHA, PATH
 from randnet._training.head import Head
 from randnet._training.residual_scale import ResidualScale
+from randnet._training.response import Response
 
 NO_FACTOR = np.zeros((0, 0))
 
@@ -59,6 +60,7 @@ class Solution:
     duality_gaps: FloatArray = stored(array(None, finite=False).at("dual_gaps"))
     path: Bunch | None = stored(PATH.optional())
     residual_scale: ResidualScale | None = stored(nested(ResidualScale).at("spread"), default=None)
+    response: Response | None = stored(nested(Response), default=None)
 
     def _restored(self, section: Section) -> None:
         section.require(section.length("classes") != 1, "weights", "need two classes")
@@ -88,7 +90,7 @@ class Solution:
     @cached_property
     def head(self) -> Head:
         """Made once, since making it takes longer than predicting a row."""
-        return Head(self.targets, self.calibration)
+        return Head(self.targets, self.calibration, self.response)
 
     def scores_of(self, features: Operation) -> Operation:
         return features.read_out(self.left, self.right, self.intercept)
@@ -104,7 +106,8 @@ class Solution:
         """The solution whose outputs are the features times the first factor."""
         left = self.factors[0]
         zeros, targets = np.zeros(left.shape[1]), Values(np.arange(left.shape[1]))
-        return replace(self, targets=targets, left=left, right=NO_FACTOR, intercept=zeros)
+        parts: dict[str, Any] = {"left": left, "right": NO_FACTOR, "response": None}
+        return replace(self, targets=targets, intercept=zeros, **parts)
 
     def required_residual_scale(self) -> ResidualScale:
         if self.residual_scale is None:

@@ -8,15 +8,18 @@ from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray
 from randnet._data.sample import Sample
-from randnet._data.source import Summary
+from randnet._data.source import Passes, Summary
 from randnet._data.splits import Split
 from randnet._data.targets import Calibration, Targets, Values
 from randnet._runtime import core
 from randnet._runtime.compatibility import MISSING_TARGETS
+from randnet._runtime.memory import available_memory
 from randnet._training.choice import Choice
 from randnet._training.diagnostics import warnings_of
 from randnet._training.learned import Learned
+from randnet._training.losses import OF_CLASSES, WITH_LOG_LINK
 from randnet._training.residual_scale import ResidualScale
+from randnet._training.response import Response
 from randnet._training.scoring import Scorer
 from randnet._training.settings import Settings
 from randnet._training.solution import Solution
@@ -65,23 +68,38 @@ class PlannedFit:
         request = settings.request
         request.fits_residual_scale = isinstance(targets, Values)
         if kept is not None:
-            request = request.keeping(np.atleast_1d(kept.alpha), kept.rank, kept.scales)
+            is_mapped = kept.calibration is not None and kept.calibration.discriminant is not None
+            request = request.keeping(np.atleast_1d(kept.alpha), kept.rank, kept.scales, is_mapped)
+        if settings.needs_passes:
+            limits = request.thresholds  # its own copy
+            limits.most_kept_bytes = min(limits.most_kept_bytes, (available_memory() or 2**40) / 2)
         self.plan = core.Plan(context, request, data, precisions)
         self._context, self._settings, self._data, self._kept = context, settings, data, kept
 
-    def solve(self, learned: Learned, start: FloatArray | None = None) -> Outcome:
+    def solve(
+        self, learned: Learned, start: FloatArray | None = None, passes: Passes | None = None
+    ) -> Outcome:
         settings, kept, targets, scorer = self._settings, self._kept, learned.targets, None
+        if settings.lists_quantiles:
+            targets = Values(np.arange(len(settings.quantiles)))
         if settings.scoring is not None:
             scorer = Scorer(settings.scoring, targets, settings.alpha_per_target)
+        features, moments = learned.features, learned.moments
         fit = core.fit_readout(
-            self._context, self.plan, self._data, learned.features, learned.moments, start, scorer
+            self._context, self.plan, self._data, features, moments, start, scorer, passes
         )
+        if fit.precision != features.precision:
+            features = core.Features(features.map, fit.precision)
 
         parts = fit.parts()
         for name, make in _KEPT_PARTS.items():
             parts[name] = getattr(kept, name) if kept else parts[name] and make(**parts[name])
-        if not settings.probability:
+        if not (settings.probability or settings.needs_passes):
             parts["calibration"] = None
+        elif fit.discriminant.size:
+            parts["calibration"] = parts["calibration"]._replace(
+                discriminant=fit.discriminant.copy()
+            )
         if settings.alpha_per_target and not targets.is_flat:
             each = fit.solution.alphas
             parts["alpha"] = np.full(targets.outputs, each if each.size else parts["alpha"])
@@ -95,8 +113,19 @@ class PlannedFit:
             **{name: parts[name] for name in ("alpha", *_KEPT_PARTS)},
         )
         found = [*warnings_of(settings, learned, fit), *(scorer.warnings() if scorer else ())]
-        solution = Solution(learned.features, targets, **parts)
+        solution = Solution(features, targets, **parts, response=_response_of(settings, fit))
         return Outcome(solution, choice, found, fit.needs_more_digits, fit.next_precision)
+
+
+def _response_of(settings: Settings, fit: core.Fit) -> Response | None:
+    if settings.loss in OF_CLASSES:
+        return None
+    return Response(
+        has_log_link=settings.loss in WITH_LOG_LINK,
+        offsets=fit.offsets.copy() if fit.offsets.any() else None,
+        quantiles=settings.quantiles if settings.lists_quantiles else None,
+        thresholds=fit.widths.copy() if settings.loss == "huber" else None,
+    )
 
 
 def plan_stream(

@@ -12,6 +12,7 @@ from randnet._runtime.compatibility import MISSING_TARGETS
 from randnet._runtime.memory import require_memory
 from randnet._runtime.threads import computing
 from randnet._training.learned import Learned
+from randnet._training.losses import for_drawing
 from randnet._training.settings import Settings
 from randnet._training.solve import PlannedFit, training_data
 from randnet._training.training import Training
@@ -34,13 +35,15 @@ def train(
         if source.is_whole:
             _check_targets(summary)
         splits = source.splits(settings.cv) if request.validates else []
-        sample = layer._sample_from(context, source, always=request.validates)
+        sample = layer._sample_from(context, source, always=settings.needs_sample)
         shape = _shape(summary.rows, layer._width_for(summary, sample), summary, incomplete)
         _require_room(request, shape, len(splits))
         core.require_feasible(request, shape)
-        feature_map = layer._map_for(context, summary, sample)
+        feature_map = layer._map_for(
+            context, summary, sample and for_drawing(sample, settings.loss)
+        )
         distinct = sample.index.distinct_among(summary.rows) if sample else summary.rows
-        sample = sample.thinned() if sample and request.validates else None
+        sample = sample.thinned() if sample and settings.needs_sample else None
 
         shape = _shape(summary.rows, feature_map.width, summary, incomplete)  # it may be narrower
         facts = core.RowFacts(
@@ -66,14 +69,14 @@ def train(
             feature_map, summary, held_rows, sample, incomplete, source.dataset(), splits
         )
         planned = PlannedFit(context, settings, data, precisions, summary.targets)
-        outcome = planned.solve(learned := learn(precisions[0]))
+        outcome = planned.solve(learned := learn(precisions[0]), passes=source.passes())
         while finer := outcome.next_precision:
             del learned, outcome  # frees one Gram matrix before the next is made
             outcome = planned.solve(learned := learn(finer))
 
     if splits and source.has_dependent_rows:
         learned = replace(learned, choice=replace(outcome.choice, path=None))
-    training = Training(settings, learned)
+    training = Training(settings, None if settings.needs_passes else learned)
     training.accept(outcome)
     return training
 

@@ -94,10 +94,10 @@ class Training:
         for warning in outcome.warnings:
             warn(str(warning), type(warning))
         solution, learned = outcome.solution, self.learned
-        assert learned is not None
-        is_costly = min(learned.rows, learned.features.width) >= _COSTLY_GRAM_SIZE
-        if is_costly and self.settings.request.validates and not (learned.choice or self.recent):
-            self.recent = replace(outcome.choice, lasts=_GROWTH * learned.weight)
+        if learned and self.settings.request.validates and not (learned.choice or self.recent):
+            is_costly = min(learned.rows, learned.features.width) >= _COSTLY_GRAM_SIZE
+            lasting = replace(outcome.choice, lasts=_GROWTH * learned.weight)
+            self.recent = lasting if is_costly else None
         self.solution, self.start = solution, None
         return solution
 
@@ -129,6 +129,8 @@ class Training:
     def resumed(self, settings: Settings, action: str) -> Learned:
         """What was learned so far, if `action` can carry on from it with these settings."""
         settings.refuse_conflicts(action)
+        if self.settings.needs_passes:
+            self.settings.refuse_conflicts(action)
         learned = self.learned
         if learned is None:
             raise ValueError(
@@ -168,6 +170,11 @@ class Training:
 
 def _write_training(out: Writer, training: Training) -> dict[str, Any]:
     if out.resumable and training.learned is None and not out.is_pickle:
+        if training.settings.needs_passes:
+            raise ValueError(
+                f"A model with loss={training.settings.loss!r} cannot take more rows, so it has "
+                "nothing to resume. Leave resumable as False."
+            )
         raise ValueError(
             "resumable=True needs the model's moments, which it lacks: it was loaded from a file "
             "without them, or is the readout_ of another model."

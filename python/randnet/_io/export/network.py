@@ -39,7 +39,9 @@ class Network:
         """As the exported code computes, in the precision of X."""
         values = evaluate(self.values, X)
         if "decision_function" not in self.outputs:
-            return Results(values)
+            last = self.outputs.get("predict", self.values)
+            found = values if last is self.values else evaluate(last, values, self.values)
+            return Results(found.reshape(values.shape))
         steps = map(self.outputs.get, ("predict", "predict_proba"))
         return Results(values, *(evaluate(step, values, self.values) for step in steps if step))
 
@@ -54,7 +56,7 @@ def outputs_on(features: Operation, model: Model | Layer) -> tuple[Operation, di
         return features, {"transform": features}
     solution = model._solution
     scores = solution.scores_of(features)
-    outputs = outputs_of(scores, solution.targets, solution.calibration)
+    outputs = outputs_of(scores, solution.targets, solution.calibration, solution.response)
     return scores, {method: step for method, step in outputs.items() if hasattr(model, method)}
 
 

@@ -83,9 +83,20 @@ def _difference(graph: Graph, pairs: Value) -> Value:
     return graph.take(pairs, np.array([1]), axis=1) - graph.take(pairs, np.array([0]), axis=1)
 
 
+def _sort(graph: Graph, rows: Value, ranks: Array) -> Value:
+    """By exchanging neighbours, since TopK has two outputs and a head only a few entries."""
+    entries = [graph.take(rows, _whole(k), axis=1) for k in range(len(ranks))]
+    for turn in range(len(entries)):
+        for k in range(turn % 2, len(entries) - 1, 2):
+            pair = entries[k : k + 2]
+            entries[k : k + 2] = graph.apply("Min", *pair), graph.apply("Max", *pair)
+    return graph.concat([entries[rank] for rank in ranks], axis=1)
+
+
 PRIMITIVES: dict[str, Callable[..., Value]] = primitives.PRIMITIVES | {
     "sigmoid": lambda graph, z: graph.apply("Sigmoid", z),
     "relu": lambda graph, z: graph.apply("Relu", z),
     "runs": _runs,
+    "sort": _sort,
     "difference": _difference,
 }

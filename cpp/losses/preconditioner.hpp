@@ -1,0 +1,42 @@
+// The Hessian of a loss is about c G for each score, where c is the rows' mean curvature. This
+// solves (c G + ridge I) x = b for any c and ridge, from the leading eigenpairs of G.
+#pragma once
+
+#include "solver/path_solver.hpp"
+
+namespace randnet {
+
+class Preconditioner {
+ public:
+  // A G larger than `most` keeps that many directions, which are found from a random sketch.
+  Preconditioner(const Context& context, std::unique_ptr<System> system, Index most);
+
+  // The sum of G's eigenvalues, for each unit of the rows' weight.
+  [[nodiscard]] double variance() const { return variance_; }
+  // The least eigenvalue that is not zero, in the same unit, or 0 if it is not known.
+  [[nodiscard]] double least_variance() const { return least_variance_; }
+
+  // (c G + ridge I)^-1, with its own ridge and its own sum of curvatures c for each column.
+  class Inverse {
+   public:
+    Inverse(const Preconditioner& of, const RowVector& curvatures, const RowVector& ridges);
+
+    [[nodiscard]] Matrix times(const Context& context, const Matrix& columns) const;
+    // Entry (i, j) is the quadratic form of column i under the inverse for column j.
+    [[nodiscard]] Matrix forms(const Context& context, const Matrix& columns) const;
+
+   private:
+    [[nodiscard]] auto basis() const { return vectors_->leftCols(excess_.rows()); }
+
+    const Matrix* vectors_;
+    RowVector of_rest_;  // the inverse along all other directions
+    Matrix excess_;      // over that, along each leading one
+  };
+
+ private:
+  Vector values_;  // descending, and for each unit of weight; the last stands for all others
+  Matrix vectors_;
+  double variance_, least_variance_ = 0;
+};
+
+}  // namespace randnet
