@@ -184,12 +184,10 @@ double FitByPasses::choose_alpha(LossSolver& solver) {
       return job_.scorer(predictions(solver.loss(), folds.held(), scores), fit_.calibration)[0];
     };
   }
-  double least = first * (features_.precision() == Precision::float64 ? 1e-10 : 1e-7);
-  if (!solver.loss().is_of_classes()) {  // whose curvature falls with alpha
-    least = std::max(least, 0.01 * curvature * preconditioner_.least_variance());
-  }
-  LossChoice choice =
-      choose_by_loss(context_, folds, penalty, search.candidates, {first, least}, scorer);
+  const RidgeRange range{
+      first, first * (features_.precision() == Precision::float64 ? 1e-14 : 1e-9),
+      [&](double ridge) { return preconditioner_.degrees_of_freedom(ridge / curvature); }};
+  LossChoice choice = choose_by_loss(context_, folds, penalty, search.candidates, range, scorer);
   fit_.path = std::move(choice.path);
   if (!solver.loss().is_of_classes())
     held_ = predictions(solver.loss(), folds.held(), choice.scores);

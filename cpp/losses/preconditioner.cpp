@@ -16,7 +16,6 @@ Preconditioner::Preconditioner(const Context& context, std::unique_ptr<System> s
     const Spectrum& spectrum = solver.diagonalise(context);
     values_ = spectrum.values.head(spectrum.resolved());
     vectors_ = solver.resolved_eigenvectors(context).leftCols(spectrum.resolved());
-    if (values_.size() > 0) least_variance_ = values_.minCoeff() / weight;
   } else {
     Random random(0, 0);
     Matrix sketch(system->width(), most);

@@ -13,8 +13,11 @@ class Preconditioner {
 
   // The sum of G's eigenvalues, for each unit of the rows' weight.
   [[nodiscard]] double variance() const { return variance_; }
-  // The least eigenvalue that is not zero, in the same unit, or 0 if it is not known.
-  [[nodiscard]] double least_variance() const { return least_variance_; }
+  // The degrees of freedom of a ridge, given as a multiple of the rows' summed curvature.
+  [[nodiscard]] double degrees_of_freedom(double ridge) const {
+    const auto known = values_.head(vectors_.cols()).array();
+    return (known / (known + ridge)).sum();
+  }
 
   // (c G + ridge I)^-1, with its own ridge and its own sum of curvatures c for each column.
   class Inverse {
@@ -36,7 +39,7 @@ class Preconditioner {
  private:
   Vector values_;  // descending, and for each unit of weight; the last stands for all others
   Matrix vectors_;
-  double variance_, least_variance_ = 0;
+  double variance_;
 };
 
 }  // namespace randnet

@@ -18,9 +18,11 @@ Matrix mean_of(const std::vector<Matrix>& all) {
 
 class Walk {
  public:
-  Walk(const Context& context, RefittedFolds& folds, const ScoresScorer& scorer)
+  Walk(const Context& context, RefittedFolds& folds, const RidgeRange& range,
+       const ScoresScorer& scorer)
       : context_(context),
         folds_(folds),
+        range_(range),
         scorer_(scorer),
         constant_(folds.coefficients().front().bottomRows(1)) {}
 
@@ -50,12 +52,14 @@ class Walk {
   [[nodiscard]] double stake() const {
     return std::clamp(null_error() - best().error, 0.02 * best().error, best().error);
   }
+  [[nodiscard]] std::optional<double> across_gap() const;
   void go_down(double step, double least);
   [[nodiscard]] std::optional<double> likely_better(double step) const;
   void adapt_widths();
 
   const Context& context_;
   RefittedFolds& folds_;
+  const RidgeRange& range_;
   const ScoresScorer& scorer_;
   RowVector constant_;
   Penalty penalty_ = Penalty::ridge;
@@ -115,19 +119,41 @@ bool Walk::visit(double alpha) {
   return true;
 }
 
-// A plateau may lead on to features of a smaller size, so only a rise ends it soon.
+// Where features differ greatly in size, the error rests or rises a little once the large ones are
+// fitted. This gives the ridge at which the next ones come in.
+std::optional<double> Walk::across_gap() const {
+  const auto& degrees = range_.degrees_of_freedom;
+  double ridge = path_.back().alpha / (kRidgeStep * kRidgeStep);
+  const double wanted = 1.3 * degrees(path_.back().alpha) + 0.3;
+  if (penalty_ != Penalty::ridge || path_.back().error > 1.05 * best().error ||
+      degrees(ridge) > wanted || degrees(range_.least) <= wanted) {
+    return std::nullopt;
+  }
+  while (degrees(ridge) <= wanted) ridge /= kRidgeStep;
+  return ridge;
+}
+
 void Walk::go_down(double step, double least) {
+  // Past this share of the error without features, a weaker penalty is only harder to certify.
+  const bool is_quadratic = folds_.loss().kind == LossKind::huber || folds_.loss().has_log_link();
+  const double negligible = is_quadratic ? 1e-7 : 1e-3;
   double factor = step;
-  for (int idle = 0; idle < kMostIdleSteps && path_.back().alpha > least;) {
+  for (int idle = 0; path_.back().alpha > least && best().error > negligible * null_error();) {
     const bool wins = visit(path_.back().alpha / factor);
     const double error = path_.back().error, before = path_.end()[-2].error;
     idle = wins ? 0 : idle + 1;
-    const double rise = error - best().error;
-    if (!wins && !(rise < (idle > 1 || penalty_ == Penalty::nuclear ? 0.002 : 0.01) * stake()))
-      return;
-    if (folds_.loss().is_of_classes() && error < 1e-3 * null_error()) return;  // they are separable
+    // Once the training rows are separated so far, a weaker penalty only stretches the scores.
+    const bool separates = path_.back().residual_norm < 2e-3 * path_.front().residual_norm;
+    if (folds_.loss().is_of_classes() && separates) return;
     const bool is_steep = before - error > (factor > step ? 0.4 : 0.15) * stake();
     factor = penalty_ == Penalty::ridge && (is_steep || idle > 1) ? step * step : step;
+
+    const double allowed = (idle > 1 || penalty_ == Penalty::nuclear ? 0.002 : 0.01) * stake();
+    if (wins || (error - best().error < allowed && idle < kMostIdleSteps)) continue;
+    const std::optional<double> next = across_gap();
+    if (!next) return;
+    factor = path_.back().alpha / *next;
+    idle = 0;
   }
 }
 
@@ -174,9 +200,9 @@ double nuclear_alpha(const PathPoint& of_ridge) {
 }  // namespace
 
 LossChoice choose_by_loss(const Context& context, RefittedFolds& folds, Penalty penalty,
-                          const std::vector<double>& candidates, RidgeRange range,
+                          const std::vector<double>& candidates, const RidgeRange& range,
                           const ScoresScorer& scorer) {
-  Walk walk(context, folds, scorer);
+  Walk walk(context, folds, range, scorer);
   if (!candidates.empty()) {
     walk.begin(penalty);
     for (auto alpha = candidates.rbegin(); alpha != candidates.rend(); ++alpha) walk.visit(*alpha);

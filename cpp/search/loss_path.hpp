@@ -8,8 +8,9 @@
 namespace randnet {
 
 struct RidgeRange {
-  double first;  // strong enough to leave a smooth problem
-  double least;  // below which a ridge changes nothing, or is lost in rounding
+  double first;                                      // strong enough to leave a smooth problem
+  double least;                                      // below which a ridge is lost in rounding
+  std::function<double(double)> degrees_of_freedom;  // of a ridge, roughly
 };
 
 struct LossChoice {
@@ -24,7 +25,7 @@ using ScoresScorer = std::function<double(const RowMatrix&)>;
 
 // Among the candidates, if there are any.
 LossChoice choose_by_loss(const Context& context, RefittedFolds& folds, Penalty penalty,
-                          const std::vector<double>& candidates, RidgeRange range,
+                          const std::vector<double>& candidates, const RidgeRange& range,
                           const ScoresScorer& scorer);
 
 }  // namespace randnet

@@ -125,3 +125,19 @@ def test_a_few_rows_give_a_certified_fit(name, rows):
 def test_a_constant_target_is_predicted(name, value):
     X = problem(name).X
     assert_allclose(elm(name).fit(X, np.full(len(X), value)).predict(X), value, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["binary", "poisson", "absolute"])
+def test_the_search_goes_past_a_useless_column_that_dwarfs_the_others(name, rng):
+    X, y, *_ = problem(name, 600)
+    wider = np.c_[X, 3e4 * rng.normal(size=600)]
+    wanted = readout(name).fit(X, y).score(X, y)
+    assert readout(name).fit(wider, y).score(wider, y) > wanted - 0.03
+
+
+@pytest.mark.parametrize("loss", ["huber", "absolute_error", "poisson", "gamma"])
+def test_a_target_without_noise_is_fitted_and_certified(loss, rng):
+    x = rng.uniform(-1, 1, (2000, 1))
+    model = ELMRegressor(loss=loss, random_state=0).fit(x, 2 + np.sin(5 * x[:, 0]))
+    assert_allclose(model.predict(x), 2 + np.sin(5 * x[:, 0]), atol=0.03)
+    assert model.dual_gap_ <= 1e-3
