@@ -79,6 +79,7 @@ def one_row(rounds: int) -> None:
     )
 
     table, y = mixed_rows(5000, 0)
+    table = table.iloc[:, ::2]
     model, rows = ELMClassifier(layer="table").fit(table, y), table[:200].to_dict("records")
     holders = {"a dict": rows, "a DataFrame": [table[k : k + 1] for k in range(len(rows))]}
     timings = interleave(
