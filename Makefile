@@ -12,6 +12,8 @@ QUICK_CORE_TESTS := tests/kernels/test_integer_product.py tests/layer/test_featu
 	tests/convolutions/test_twins.py tests/table_layer/test_cells.py tests/table_layer/test_decimals.py \
 	tests/streams/test_forget.py tests/solver/test_dual.py tests/solver/test_nuclear.py \
 	tests/cases/test_selection.py tests/outputs/test_missing_targets.py \
+	tests/losses/test_choice.py::test_a_few_rows_give_a_certified_fit \
+	tests/losses/test_solutions.py::test_the_budget_changes_no_bit \
 	tests/selection/test_wide_hold_out.py::test_the_held_out_rows_are_taken_back_in \
 	tests/time_order/test_windows.py::test_windows_are_noticed_in_any_layout \
 	tests/rivals/test_sparse_elm.py tests/rivals/test_src.py \
@@ -19,7 +21,7 @@ QUICK_CORE_TESTS := tests/kernels/test_integer_product.py tests/layer/test_featu
 	tests/estimators/test_properties.py tests/estimators/test_agreement.py::test_a_stream_equals_one_fit
 CORE_TESTS ?= tests/kernels/test_integer_product.py tests/layer tests/convolutions tests/table_layer \
 	tests/moments tests/streams/test_fading.py tests/streams/test_forget.py tests/solver tests/selection \
-	tests/cases/test_selection.py tests/time_order tests/outputs tests/rivals tests/study \
+	tests/cases/test_selection.py tests/losses tests/time_order tests/outputs tests/rivals tests/study \
 	tests/estimators/test_properties.py tests/estimators/test_agreement.py \
 	tests/estimators/test_refusals.py tests/storage/test_bad_files.py
 SANITIZED_EXAMPLES ?= 600

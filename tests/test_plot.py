@@ -135,3 +135,11 @@ def test_the_missing_extra_is_named(model, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ImportError, match=r"randnet\[plot\]"):
         plot.convergence(model)
+
+
+def test_intervals_of_counts_stand_at_their_predictions():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2))
+    y = rng.poisson(np.exp(X[:, 0] - 1))
+    model = ELMRegressor(20, loss="poisson", random_state=0).fit(X, y)
+    np.testing.assert_allclose(plot.intervals(model, X, y).lines[0].get_xdata(), model.predict(X))

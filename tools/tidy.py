@@ -18,6 +18,7 @@ UNITS = {
         for folder in (
             "system",
             "solver",
+            "losses",
             "splits",
             "validation",
             "search",

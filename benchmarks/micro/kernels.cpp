@@ -105,8 +105,8 @@ void gram_integers(benchmark::State& state, Precision precision) {
     CrossSum<float> cross(kUnits, Rows::dense("y", y), y, RowVector::Zero(1), weights);
     panel.load(block, 0, Rows::dense("X", x), weights, cross);
   }
-  Symmetric sum = Symmetric::zero(Context(1), kUnits);
-  for ([[maybe_unused]] auto _ : state) panel.add_to(Context(1), kRows / kBlockRows, sum);
+  Moments sums = zero_sums(kUnits, 1);
+  for ([[maybe_unused]] auto _ : state) panel.add_to(Context(1), kRows / kBlockRows, true, sums);
   report_rate(state, 1.0 * kRows * kUnits * kUnits, precision);
 }
 

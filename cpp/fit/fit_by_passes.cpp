@@ -240,7 +240,7 @@ void FitByPasses::finish(const Loss& loss) {
   fit_.most_singular_values = std::min(features_.width(), loss.outputs);
   fit_.diagnostics.is_zero = solution.weights.isZero(0);
   fit_.precision = features_.precision();
-  fit_.widths = loss.widths;
+  fit_.widths = in_target_units(loss, loss.widths);
   if (held_.weights.size() == 0) return;
 
   if (loss.kind == LossKind::rounded_pinball) {
@@ -257,12 +257,16 @@ void FitByPasses::finish(const Loss& loss) {
 Fit FitByPasses::run() {
   LossSolver solver = first_solver();
   const LossSums& at_zero = solver.sums(context_);
-  const double negligible =
-      1e-12 * (at_zero.value + (solver.loss().has_widths() ? 0 : rows_.weight));
-  fit_.alpha_max =
-      2 * spectral_norm(context_,
-                        in_target_units(solver.loss(), feature_scales_.cwiseInverse().asDiagonal() *
-                                                           at_zero.gradient));
+  const Loss& loss = solver.loss();
+  // Without the second term, a constant target would have to be fitted to a share of nothing.
+  const double mean = job_.moments->target_mean.maxCoeff();
+  const double of_row = loss.has_widths()                            ? 0
+                        : loss.kind == LossKind::poisson && mean > 0 ? mean
+                                                                     : 1;
+  const double negligible = 1e-12 * (at_zero.value + of_row * rows_.weight);
+  RowMatrix gradient = feature_scales_.cwiseInverse().asDiagonal() * at_zero.gradient;
+  if (loss.kind == LossKind::huber) gradient = in_target_units(loss, gradient);
+  fit_.alpha_max = 2 * spectral_norm(context_, gradient);
   const double alpha = choose_alpha(solver);
   if (fit_.path.empty() && solver.loss().has_widths()) settle_widths(solver, alpha);
   solve(solver, alpha, negligible);

@@ -25,7 +25,8 @@ double lower_bound(const Context& context, const LossProblem& problem, const Los
   const LossSums dual = problem.pass(context, {loss, point.coefficients, shrink});
   const double of_rows = dual.value - dual.slack - dot(dual.gradient, point.weights()) -
                          dual.balance.colwise().sum().dot(point.coefficients.bottomRows(1).row(0));
-  // The first term is concave in u and 0 at 0, so a further shrink costs at most its share.
+  // `of_rows` is concave in the derivatives and at least 0 without any, so shrinking them further
+  // leaves at least that share of it.
   return penalty.kind == Penalty::nuclear
              ? feasible_share(context, penalty, dual.gradient) * of_rows
              : of_rows - dual.gradient.squaredNorm() / (2 * penalty.alpha);

@@ -1,5 +1,5 @@
-// The losses that moments do not determine. Each is a convex function l(z) of a row's scores, with
-// a least value of 0. A fit minimises twice their weighted sum plus the penalty, which is the scale
+// The losses that moments do not determine. Each is a convex function l(z) of a row's scores, that
+// is never negative. A fit minimises twice their weighted sum plus the penalty, which is the scale
 // of a deviance and of the squared error.
 #pragma once
 

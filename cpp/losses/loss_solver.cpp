@@ -118,7 +118,8 @@ std::pair<Solution, double> LossSolver::candidate(const Context& context,
 }
 
 Solution LossSolver::solve(const Context& context, Penalty kind, double alpha, const Goal& goal) {
-  const double tolerance = std::max(goal.stopping.tolerance, 1e-7);  // at which smoothing is sound
+  // A finer smoothing would be lost in rounding.
+  const double tolerance = std::max(goal.stopping.tolerance, 1e-7);
   double softness = kRoughSoftness;
   do {
     approach(context, smoothed(context, kind, alpha, softness));

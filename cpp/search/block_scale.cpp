@@ -63,15 +63,18 @@ Matrix solution_directions(const Context& context, Symmetric& gram, const Matrix
   gram.set_diagonal(diagonal);
   if (!factor) return {width, 0};
 
-  const Index outputs = cross.cols();
-  const Matrix solved = factor->solve(context, cross);
-  Matrix parts = Matrix::Zero(width, 2 * outputs);
-  for (Index first = 0; const std::vector<Index>& rows : columns) {
-    parts(rows, Eigen::seqN(std::exchange(first, outputs), outputs)) =
-        solved(rows, Eigen::placeholders::all);
+  Matrix found = factor->solve(context, cross), last = found;
+  // With one output the basis is so small that second derivatives cost little.
+  for (int order = 0; order < (cross.cols() == 1 ? 2 : 1); ++order) {
+    Matrix parts = Matrix::Zero(width, 2 * last.cols());
+    for (Index first = 0; const std::vector<Index>& rows : columns) {
+      parts(rows, Eigen::seqN(std::exchange(first, last.cols()), last.cols())) =
+          last(rows, Eigen::placeholders::all);
+    }
+    last = factor->solve(context, parts);
+    found.conservativeResize(Eigen::NoChange, found.cols() + last.cols());
+    found.rightCols(last.cols()) = last;
   }
-  Matrix found(width, 3 * outputs);
-  found << solved, factor->solve(context, parts);
   return found;
 }
 

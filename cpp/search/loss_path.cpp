@@ -170,8 +170,8 @@ void Walk::search(double first, double step, double least) {
   }
 }
 
-// The least of the parabola through the best point and its neighbours, if a long step has passed
-// it.
+// The minimum of the parabola through the best point and its neighbours, if that is over half a
+// step from the best point.
 std::optional<double> Walk::likely_better(double step) const {
   const Path path = choice().path;
   const auto middle = std::ranges::find(path, best().alpha, &PathPoint::alpha);

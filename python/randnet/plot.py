@@ -81,7 +81,8 @@ def alpha_path(model: BaseEstimator, *, ax: "Axes | None" = None) -> "Axes":
         top = ax.twinx()
         shown += top.plot(path.alphas, errors, color="C1", linewidth=2, marker=marker)
         shown[-1].set_label(f"error ({path.method})")
-        top.set_ylabel("held-out mean squared error", color="C1")
+        is_squared = model.loss == "squared_error"
+        top.set_ylabel("held-out mean " + ("squared error" if is_squared else "loss"), color="C1")
         _scale_errors(top, errors)
     # Above the frame, since Matplotlib cannot steer a legend round the lines of both twins.
     top.legend(
@@ -138,9 +139,9 @@ def intervals(
     Of several outputs it shows the first. X and y should be rows that the model has not learned.
     """
     _require(model, Regressor, "intervals takes a regressor")
-    ends = model.predict_interval(X, coverage)
-    low, high, truth = (np.reshape(np.asarray(v), (len(ends[0]), -1))[:, 0] for v in (*ends, y))
-    values, ax = (low + high) / 2, _axes(ax)
+    found = *model.predict_interval(X, coverage), model.predict(X), y
+    low, high, values, truth = (np.reshape(np.asarray(v), (len(found[0]), -1))[:, 0] for v in found)
+    ax = _axes(ax)
     ax.vlines(values, low, high, alpha=0.3, label=f"{coverage:.0%} intervals")
     inside = np.mean((low <= truth) & (truth <= high))
     ax.plot(values, truth, ".", color="C1", markersize=3, label=f"targets, {inside:.0%} inside")

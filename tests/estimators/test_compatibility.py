@@ -33,6 +33,7 @@ SETTINGS = {
     table.NOT_QUANTILE: {},
     table.OTHER_LOSS: {"loss": "huber"},
     table.NONZERO_ALPHA: {"alpha": 2},
+    table.QUANTILES: {"loss": "quantile", "quantile": [0.2, 0.8]},
     table.SPLITTER: {"cv": KFold(3)},
     table.SUPERVISED_LAYER: {"weights": "pairs"},
 }
@@ -80,6 +81,8 @@ def bring_about(*conditions):
         else:
             name, value = condition.split("=")
             settings[name] = ast.literal_eval(value)
+    if table.QUANTILES in conditions:
+        arguments["y"] = Y[:, 0]
     if "class_weight" in settings:
         call(ELMClassifier(8, **settings), X=X, y=Y[:, 0] > 0)
     else:

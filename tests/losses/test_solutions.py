@@ -144,3 +144,27 @@ def test_many_features_and_a_sketched_preconditioner(rows):
     W, b = coefficients(model.readout_)
     bound = twins.lower_bound(twin, H, T, twins.derivatives(twin, H @ W + b, T), "ridge", 20)
     assert 1 - bound / objective_of(model.readout_, H, T, twin) < 1.1e-3
+
+
+def test_tiny_rates_are_solved_as_large_ones_are():
+    X, y, *_ = problem("poisson")
+    wanted = readout("poisson", penalty="ridge", alpha=3).fit(X, y)
+    found = readout("poisson", penalty="ridge", alpha=3e-14).fit(X, 1e-14 * y)
+    assert_allclose(found.coef_, wanted.coef_, atol=1e-9)
+    assert found.dual_gap_ == pytest.approx(wanted.dual_gap_, rel=0.01)
+
+
+@pytest.mark.parametrize("loss", ["huber", "absolute_error"])
+def test_what_is_reported_is_in_the_units_of_y(loss):
+    X, y, *_ = problem("huber", 2000)
+    y, model = y * [1, 1000], readout("huber", loss=loss)
+    wanted = readout("huber", loss=loss, alpha=1).fit(X, y)
+    assert model.fit(X, y).alpha_max_ == pytest.approx(wanted.alpha_max_)
+    assert_allclose(shape_of(model), shape_of(wanted), rtol=0.15)
+
+
+def test_a_target_out_of_range_may_have_no_weight():
+    X, y, *_ = problem("gamma")
+    is_claim = np.arange(len(y)) % 3 > 0
+    found = elm("gamma").fit(X, y * is_claim, is_claim).predict(X)
+    assert_allclose(found, elm("gamma").fit(X[is_claim], y[is_claim]).predict(X))

@@ -43,7 +43,7 @@ def ridge_errors(H, y, held):
 @pytest.mark.parametrize("units", [690, 900])  # either side of what is diagonalised
 def test_the_scale_and_alpha_are_as_good_as_the_best_of_a_grid(units, penalty, rng):
     X, effects = rows_with_codes(4000)
-    y = np.floor(2 * X[:, 0]) * np.floor(X[:, 1]) + effects + 0.2 * rng.normal(size=len(X))
+    y = np.floor(2 * X[:, 0]) * np.floor(X[:, 1]) + effects + 0.1 * rng.normal(size=len(X))
     layer = TableLayer(units, random_state=0)
     H, held = features_and_reserved(layer, X, y)
     is_rule = np.arange(units) >= len(layer._map.parts["centres"])
@@ -117,7 +117,7 @@ def bent_model(classes):
 
 def test_two_classes_bend_as_their_two_scores_would():
     model, X = bent_model(2)
-    slopes, offsets, curvature = model._solution.calibration
+    slopes, offsets, curvature, _ = model._solution.calibration
     readout = model.readout_
     second = (1 + model.layer_.transform(X) @ readout.coef_[0] + readout.intercept_) / 2
     wanted = slopes * (curved(second, curvature) - curved(1 - second, curvature)) + offsets

@@ -257,9 +257,8 @@ bool ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unor
   const double total = sums[0].col(outputs).sum();
   const double effects = std::max((between - seen) / total, 0.0);
   const double excess = steps - (seen - 1);
-  if (only_if_unordered) {
-    if (excess < 4 * std::sqrt(3 * seen) || excess / step_weight < 0.3 * effects) return false;
-  }
+  const bool is_ordered = excess < 4 * std::sqrt(3 * seen) || excess / step_weight < 0.3 * effects;
+  if (only_if_unordered && is_ordered) return false;
   const double prior = std::clamp((1 - effects) / std::max(effects, 1e-9), 1.0, kRareLevel);
 
   const auto is_rare = [&](Index k) { return sums[0](k, outputs) < kRareLevel; };

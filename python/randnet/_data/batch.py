@@ -142,6 +142,7 @@ class Reader:
     half_life: float | None = None
     readings: Sequence[Reading] | None = None  # of a table's columns, if they are settled
     summarises_each_column: bool = True
+    check: Callable[[Table, FloatArray | None], None] | None = None  # of encoded y and its weights
 
     def read(
         self, owner: Any, X: Table, y: Any, weights: Any, groups: Any = None, *, reset: bool = True
@@ -159,6 +160,8 @@ class Reader:
         targets, y = self.encode(y) if self.encode else encode_values(np.zeros(X.shape[0], bool))
         check_consistent_length(X, y)
         weights = inputs.check_weights(weights, X.shape[0])
+        if self.check is not None:
+            self.check(y, weights)
         missing = missing_mask(y)
         if missing is not None and not (is_known := ~missing.all(axis=1)).all():
             if self.is_whole and not is_known.any():

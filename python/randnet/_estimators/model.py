@@ -25,7 +25,7 @@ from randnet._runtime.threads import computing
 from randnet._state.kinds import DERIVED
 from randnet._state.sections import Section
 from randnet._training.device_model import predict_on
-from randnet._training.losses import SQUARED_ERROR, Encoder, encode_in_range
+from randnet._training.losses import SQUARED_ERROR, check_targets
 from randnet._training.settings import ReadoutParameters, Settings
 from randnet._training.solution import Solution
 from randnet._training.train import train
@@ -180,11 +180,10 @@ class Model(ReadoutParameters, Estimator):
         self, settings: Settings, layer: Layer, is_whole: bool = True, allows_missing: bool = True
     ) -> Reader:
         of_values = encode_incomplete_values if allows_missing else encode_values
-        encode: Encoder = encode_classes if isinstance(self, ClassifierMixin) else of_values
-        if settings.needs_passes:
-            encode = partial(encode_in_range, encode, settings.loss, settings.lists_quantiles)
+        encode = encode_classes if isinstance(self, ClassifierMixin) else of_values
+        check = partial(check_targets, settings.loss, settings.lists_quantiles)
         options = settings.n_jobs, settings.class_weight, is_whole
-        return layer._adapted(Reader(encode, *options, half_life=settings.half_life))
+        return layer._adapted(Reader(encode, *options, half_life=settings.half_life, check=check))
 
     @property
     def _own_layer(self) -> Layer:

@@ -11,6 +11,7 @@ MISSING_TARGETS = "missing targets (NaN in y)"
 NONZERO_ALPHA = "an alpha other than 0"
 NOT_QUANTILE = "a loss other than 'quantile'"
 OTHER_LOSS = "a loss other than 'squared_error'"
+QUANTILES = "a list of quantiles"
 SPLITTER = "a splitter as cv"
 SUPERVISED_LAYER = "weights='pairs' or the table layer"
 
@@ -51,6 +52,9 @@ CONFLICTS: dict[tuple[tuple[str, ...], tuple[str, ...]], str] = {
         "default, or drop those rows."
     ),
     (("quantile",), (NOT_QUANTILE,)): "Set loss='quantile', or leave quantile as None.",
+    (("scoring",), (QUANTILES,)): (
+        "A scorer takes one prediction of a target. Leave scoring as None, or give one quantile."
+    ),
     (_STREAMS, (OTHER_LOSS,)): (
         "Only the squared error is determined by sums that rows can be added to. The others pass "
         "over all rows many times. Call fit, which also takes a memory map, or randnet.dask.fit."

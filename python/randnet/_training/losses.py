@@ -1,14 +1,11 @@
 """The losses by their names, and what each asks of the targets."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from randnet._data.inputs import Table, dense
+from randnet._data.inputs import FloatArray, Table, dense
 from randnet._data.sample import Sample
-from randnet._data.targets import Targets
 
 SQUARED_ERROR = "squared_error"
 OF_CLASSES = SQUARED_ERROR, "log_loss"
@@ -16,28 +13,28 @@ OF_VALUES = SQUARED_ERROR, "huber", "absolute_error", "quantile", "poisson", "ga
 WITH_LOG_LINK = "poisson", "gamma"
 _ROBUST = "huber", "absolute_error", "quantile"
 
-Encoder = Callable[[Any], tuple[Targets, Table]]
 
-
-def encode_in_range(encode: Encoder, loss: str, is_list: bool, y: Any) -> tuple[Targets, Table]:
-    """`is_list` says whether there is a list of quantiles."""
-    targets, values = encode(y)
-    if is_list and targets.outputs > 1:
+def check_targets(loss: str, is_list: bool, y: Table, weights: FloatArray | None) -> None:
+    """`is_list` says whether there is a list of quantiles. A row without weight is not checked."""
+    if is_list and y.shape[1] > 1:
         raise ValueError(
-            f"A list of quantiles needs one target, but y has {targets.outputs} columns. Give one "
+            f"A list of quantiles needs one target, but y has {y.shape[1]} columns. Give one "
             "quantile, or fit a model for each column."
         )
-    if loss in WITH_LOG_LINK:
-        numbers, is_gamma = dense(values), loss == "gamma"
-        if len(outside := np.argwhere(numbers <= 0 if is_gamma else numbers < 0)):
-            row, column = outside[0]
-            place = f"row {row}" + f", column {column}" * (targets.outputs > 1)
-            other = "loss='poisson', which allows zeros" if numbers.min() == 0 else "another loss"
-            raise ValueError(
-                f"loss={loss!r} needs targets {'above zero' if is_gamma else 'of zero or more'}, "
-                f"but y is {numbers[row, column]:g} at {place}. Correct it, or use {other}."
-            )
-    return targets, values
+    if loss not in WITH_LOG_LINK:
+        return
+    values, is_gamma = dense(y), loss == "gamma"
+    is_outside = values <= 0 if is_gamma else values < 0
+    if len(
+        found := np.argwhere(is_outside if weights is None else is_outside & (weights > 0)[:, None])
+    ):
+        row, column = found[0]
+        place = f"row {row}" + f", column {column}" * (y.shape[1] > 1)
+        other = "loss='poisson', which allows zeros" if values.min() == 0 else "another loss"
+        raise ValueError(
+            f"loss={loss!r} needs targets {'above zero' if is_gamma else 'of zero or more'}, but y "
+            f"is {values[row, column]:g} at {place}. Correct it, or use {other}."
+        )
 
 
 def for_drawing(sample: Sample, loss: str) -> Sample:

@@ -17,6 +17,7 @@ from randnet._runtime.compatibility import (
     NONZERO_ALPHA,
     NOT_QUANTILE,
     OTHER_LOSS,
+    QUANTILES,
     SPLITTER,
     refuse_conflicts,
 )
@@ -250,6 +251,7 @@ class Settings(ClassParameters, ValueParameters, ReadoutParameters):
             NONZERO_ALPHA: is_given and not (is_number(self.alpha) and self.alpha == 0),
             OTHER_LOSS: self.needs_passes,
             NOT_QUANTILE: self.loss != "quantile",
+            QUANTILES: self.lists_quantiles,
             "quantile": self.quantile is not None,
             "alpha_per_target": self.alpha_per_target,
             SPLITTER: self.cv is not None and not is_integer(self.cv),
