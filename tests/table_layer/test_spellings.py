@@ -363,3 +363,9 @@ def test_exports_name_the_columns_that_they_need_parsed():
 def test_columns_of_text_can_be_selected_by_their_importance():
     selector = SelectFromModel(regressor()).fit(table(WORDS), CODES)
     assert selector.get_feature_names_out().tolist() == ["given"]
+
+
+def test_an_iso_date_far_in_the_future_is_a_date_wherever_it_stands():
+    days = [*np.arange("2020-01", "2020-03", dtype="M8[D]").astype(str), "9999-12-31"]
+    for texts in (days, days[::-1]):
+        assert_array_equal(cells(texts), np.array(texts, "M8[s]").astype(float))

@@ -1,6 +1,5 @@
 """Decides how a column is to be read, from all of its values."""
 
-import heapq
 import re
 import zlib
 from collections import Counter, defaultdict
@@ -61,7 +60,7 @@ class Tally:
             if isinstance(value, str) or (
                 isinstance(value, int) and abs(value) >= frames.LARGEST_EXACT
             ):
-                tally.spellings[value] += count
+                tally.spellings[value] = tally.spellings.get(value, 0) + count
             elif value is not None:
                 tally.others[value[1:] if isinstance(value, Time) else (Kinds.NUMBERS, "")] += count
         return tally._trimmed()
@@ -77,9 +76,11 @@ class Tally:
     def _trimmed(self) -> "Tally":
         if len(self.spellings) <= _MOST_TALLIED:
             return self
-        ranked = ((_rank(value), str(value), value) for value in self.spellings)
-        kept = heapq.nsmallest(_MOST_TALLIED, ranked, key=lambda entry: entry[:2])
-        counts = Counter({value: self.spellings[value] for *_, value in kept})
+        values = list(self.spellings)
+        ranks = np.fromiter(map(_rank, values), np.uint32, len(values))
+        limit = np.partition(ranks, _MOST_TALLIED - 1)[_MOST_TALLIED - 1]
+        kept = (values[k] for k in np.flatnonzero(ranks <= limit).tolist())
+        counts = Counter({value: self.spellings[value] for value in kept})
         return replace(self, spellings=counts, is_partial=True)
 
 

@@ -19,6 +19,7 @@ MEASURES = {"numbers": Kinds.NUMBERS, "dates": Kinds.DATES, "durations": Kinds.D
 LEVELS, EMPTY, AS_WRITTEN = "levels", "empty", "as written"
 ANY_ZONE = "mixed"
 
+_PLAIN = Kinds.NUMBERS | Kinds.DATES | Kinds.DURATIONS
 _CONVENTIONS = dict.fromkeys(name for pair in spellings.CONVENTIONS.values() for name in pair)
 _WORD, _SWITCH = TEXT.optional(""), FLAG.optional(False)
 _SPELLINGS = Field(lambda part, key: tuple(TEXTS.read(part, key)), lambda out, some: list(some))
@@ -100,17 +101,7 @@ class Reading:
         return plain_cells(list(map(spellings.folded, self.apart)))[0]
 
     def _levels(self, values: list[Any]) -> Cells:
-        keys = [
-            spellings.folded(value)
-            if isinstance(value, str)
-            else (
-                str(value)
-                if isinstance(value, int) and abs(value) >= frames.LARGEST_EXACT
-                else value
-            )
-            for value in values
-        ]
-        cells, kinds = plain_cells(keys)
+        cells, kinds = plain_cells(list(map(_level_of, values)))
         if self.apart or self.is_exact:
             is_shared = ~np.isnan(cells) if self.is_exact else np.isin(cells, self._shared_cells)
             # The mark in front keeps the core from reading a number.
@@ -121,19 +112,26 @@ class Reading:
     def _measures(self, name: Any, values: list[Any]) -> Cells:
         kind = MEASURES[self.meaning]
         cells, kinds = plain_cells(values)
-        are_plain = kind == Kinds.NUMBERS and self.convention != "decimal comma"
-        if are_plain and not kinds & Kinds.DATES:  # so the core has read most of them rightly
-            left = np.flatnonzero(cells >= core.FIRST_TEXT_CELL).tolist()
-        else:
-            left = list(range(len(values)))
-        kinds &= ~Kinds.TEXTS if are_plain and not kinds & Kinds.DATES else Kinds.STRINGS
+        # The core reads plain numbers and ISO dates far faster, so its cells stay if they suit.
+        is_read = self.convention != "decimal comma" and not kinds & _PLAIN & ~kind
+        left = (
+            np.flatnonzero(cells >= core.FIRST_TEXT_CELL).tolist()
+            if is_read
+            else list(range(len(values)))
+        )
+        if is_read and kind == Kinds.DATES:
+            left += _one_of_each_zone(values, cells)
+        kinds &= ~Kinds.TEXTS if is_read else Kinds.STRINGS
         unread, zones = [], set()
         for k in left:
             value, own = values[k], kind
             if isinstance(value, str):
                 cell, zone = self._measure(name, spellings.folded(value))
-                unread += [value] * (cell is None)
-                cells[k] = math.nan if cell is None else cell
+                if not is_read or cells[k] >= core.FIRST_TEXT_CELL:
+                    unread += [value] * (cell is None)
+                    cells[k] = math.nan if cell is None else cell
+                elif cell is None:  # such as the year 9999, which only the core takes
+                    continue
             elif isinstance(value, Time):
                 _, own, zone = value
             else:
@@ -188,6 +186,23 @@ class Reading:
         tag = self.tag and (zones.get(self.tag) if self.meaning == "dates" else f"in {self.tag}")
         notes = [note for note in (self.convention, tag) if note and note != "decimal point"]
         return self.meaning + (f" ({', '.join(notes)})" if notes else "")
+
+
+def _level_of(value: Value) -> Value:
+    if isinstance(value, str):
+        return spellings.folded(value)
+    return str(value) if isinstance(value, int) and abs(value) >= frames.LARGEST_EXACT else value
+
+
+def _one_of_each_zone(values: list[Any], cells: NDArray[Any]) -> list[int]:
+    """Positions among the times that the core has read. An ISO date's zone follows its clock."""
+    found = {}
+    for k in np.flatnonzero(cells < core.FIRST_TEXT_CELL).tolist():
+        value = values[k]
+        found[
+            value.strip()[10:].lstrip("0123456789:.T ") if isinstance(value, str) else value[1:]
+        ] = k
+    return list(found.values())
 
 
 def is_ambiguous(text: str, found: spellings.Spelled) -> bool:

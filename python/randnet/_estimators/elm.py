@@ -56,7 +56,7 @@ class ELM(Model, Layered):
 
 @takes_parameters
 class ELMClassifier(Classifier, ELM):
-    """A classifier with a random hidden layer and a least-squares readout.
+    """A classifier with a random hidden layer and a linear readout, by default of least squares.
 
     It takes one class or many 0/1 labels a row, and chooses its own settings. X is raw numbers or,
     with `layer="table"`, any table.
@@ -88,7 +88,7 @@ class ELMClassifier(Classifier, ELM):
 
 @takes_parameters
 class ELMRegressor(Regressor, ELM):
-    """A regressor with a random hidden layer and a least-squares readout.
+    """A regressor with a random hidden layer and a linear readout, by default of least squares.
 
     It takes any number of outputs, and chooses its own settings. X is raw numbers or, with
     `layer="table"`, any table.

@@ -42,7 +42,7 @@ class Readout(Model):
 
 @takes_parameters
 class ReadoutClassifier(Classifier, Readout):
-    """A linear classifier fitted by penalised least squares to 0/1 targets.
+    """A penalised linear classifier, fitted by least squares to 0/1 targets or by the log loss.
 
     It suits features that are already rich, such as embeddings, ROCKET features or reservoir
     states. It does not scale them.
@@ -70,7 +70,7 @@ class ReadoutClassifier(Classifier, Readout):
 
 @takes_parameters
 class ReadoutRegressor(Regressor, Readout):
-    """A linear model with any number of outputs, fitted by penalised least squares.
+    """A penalised linear model with any number of outputs, by default fitted by least squares.
 
     It does not scale the features.
 
