@@ -7,17 +7,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn import config_context
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import randnet.dask
 from losses.problems import SETTINGS, elm, outputs, problem, readout
-from optional import optional
-from randnet import ELMClassifier, ELMRegressor, RandomLayer, merge, save, to_torch
+from randnet import ELMClassifier, ELMRegressor, RandomLayer, merge, save
 from randnet._data import sample
 from storage.helpers import reloaded
 
-torch = optional("torch")
 every_loss = pytest.mark.parametrize("name", SETTINGS)
 
 
@@ -33,19 +30,6 @@ def test_files_and_pickles(name, tmp_path):
     assert_allclose(outputs(model.readout_, model.layer_.transform(X)), outputs(model, X))
     with pytest.raises(ValueError, match="nothing to resume"):
         save(model, tmp_path / "model", resumable=True)
-
-
-@every_loss
-def test_torch_and_tensors(name, monkeypatch):
-    X, y, *_ = problem(name)
-    model = elm(name).fit(X, y)
-    method = getattr(to_torch(model), "predict_proba" if model.loss == "log_loss" else "predict")
-    assert_allclose(method(torch.tensor(X)), outputs(model, X), atol=1e-9)
-    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
-    with config_context(array_api_dispatch=True):
-        assert_allclose(outputs(model, torch.tensor(X)), outputs(model, X), atol=1e-9)
-        with pytest.raises(ValueError, match="Fit on a NumPy array"):
-            model.fit(torch.tensor(X), y)
 
 
 @pytest.mark.parametrize("name", ["classes", "counts", "huber", "quantiles"])

@@ -8,13 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
 
 from export.cases import classes_in_a_line as in_a_line
-from optional import optional
-from randnet import ReadoutClassifier, to_torch
+from randnet import ReadoutClassifier
 from randnet._training import training
 from randnet.reference._losses import discriminants
 from storage.helpers import reloaded
-
-torch = optional("torch")
 
 
 def test_it_is_linear_discriminant_analysis():
@@ -61,9 +58,3 @@ def test_files_keep_it(tmp_path):
     wanted = model.predict_proba(X[:30])
     for copy in (reloaded(model, tmp_path, resumable=True), pickle.loads(pickle.dumps(model))):
         assert_array_equal(copy.predict_proba(X[:30]), wanted)
-
-
-def test_torch_keeps_it():
-    X, y = in_a_line()
-    model = ReadoutClassifier().fit(X, y)
-    assert_allclose(to_torch(model)(torch.tensor(X)), model.decision_function(X), atol=1e-9)

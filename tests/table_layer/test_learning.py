@@ -132,7 +132,10 @@ def test_only_an_automatic_width_narrows_on_noisy_targets(rng):
 
 
 def test_rare_levels_do_not_leak_their_targets(rng):
-    X = pd.DataFrame({"user": rng.integers(1000, size=6000).astype(str), "x": rng.random(6000)})
+    users = [
+        f"user {number}" for number in rng.integers(1000, size=6000)
+    ]  # digits would be numbers
+    X = pd.DataFrame({"user": users, "x": rng.random(6000)})
     y = rng.random(6000) < np.where(X.x > 0.5, 0.8, 0.2)
     model = classifier(n_hidden=600).fit(X[:3000], y[:3000])
     assert log_loss(y[3000:], model.predict_proba(X[3000:])) < 0.53  # the best is 0.50
