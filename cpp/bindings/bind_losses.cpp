@@ -20,10 +20,6 @@ void bind_losses(py::module_& module) {
 
   py::class_<LossSums>(module, "LossSums")
       .def(py::init<double, double, double, RowVector, Matrix, Matrix>())
-      .def_readonly("value", &LossSums::value)
-      .def_readonly("slack", &LossSums::slack)
-      .def_readonly("balance", &LossSums::balance)
-      .def_readonly("gradient", &LossSums::gradient)
       .def("__add__",
            [](LossSums sum, const LossSums& other) {
              sum.add(other);

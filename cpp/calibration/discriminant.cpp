@@ -36,13 +36,13 @@ RowMatrix discriminants(const Context& context, const RowMatrix& scores, const M
 }
 
 bool labels_better(const HeldOut& held, const RowMatrix& scores) {
-  const double unit = static_cast<double>(held.distinct_rows) / held.weights.sum();
+  const Eigen::ArrayXd counts = held.row_counts();
   double lead = 0, variance = 0;
   for (Index i = 0; i < scores.rows(); ++i) {
     Index before = 0, after = 0;
     held.scores.row(i).maxCoeff(&before);
     scores.row(i).maxCoeff(&after);
-    const double gain = unit * held.weights[i] * (held.targets(i, after) - held.targets(i, before));
+    const double gain = counts[i] * (held.targets(i, after) - held.targets(i, before));
     lead += gain;
     variance += std::abs(gain);
   }

@@ -12,11 +12,6 @@ using Column = Eigen::ArrayXd;
 constexpr double kLeastSlope = 1e-3;
 constexpr double kLargestSlope = 1e12;
 
-// Counts rows, not weight: the smoothing below must not depend on the scale of the weights.
-Column row_counts(const HeldOut& held) {
-  return held.weights.array() * (static_cast<double>(held.distinct_rows) / held.weights.sum());
-}
-
 // The mean and the variance of a row's scores, under the softmax of `slope` times them. The largest
 // score is 0.
 Eigen::Array2d softmax_moments(const Eigen::Ref<const RowVector>& scores, double slope,
@@ -29,7 +24,7 @@ Eigen::Array2d softmax_moments(const Eigen::Ref<const RowVector>& scores, double
 
 // The root of the cross-entropy's derivative, which rises with the slope.
 double inverse_temperature(const Context& context, const HeldOut& held) {
-  const Column counts = row_counts(held);
+  const Column counts = held.row_counts();
   const RowMatrix scores = held.scores.colwise() - Vector(held.scores.rowwise().maxCoeff());
   // One made-up row in the wrong class keeps the slope finite when the classes are separable.
   const double smoothing = 1 / (counts.sum() + 2);
@@ -126,7 +121,7 @@ Line fit_platt(const Column& scores, const Column& targets, const Column& counts
 }
 
 Calibration calibrate_labels(const Context& context, const HeldOut& held) {
-  const Column counts = row_counts(held);
+  const Column counts = held.row_counts();
   const Index labels = held.scores.cols();
   // A few hundred thousand scores pin two numbers down well enough.
   const Index rows = std::clamp(Index{300'000} / labels, Index{1}, counts.size());
@@ -155,7 +150,7 @@ double cross_entropy(const HeldOut& held, const Calibration& calibration) {
   Eigen::ArrayXXd odds = log_odds.array().max(-600);
   float_kernels<double>().exp(odds.data(), odds.size());
   const Column own = log_odds.cwiseProduct(held.targets).rowwise().sum();
-  return (row_counts(held) * (odds.rowwise().sum().log() - own)).sum();
+  return (held.row_counts() * (odds.rowwise().sum().log() - own)).sum();
 }
 
 // Shrinks the threshold of two classes towards equal scores, where least squares puts it. A few
@@ -165,7 +160,7 @@ void draw_threshold_to_tie(const HeldOut& curved, Calibration& fit) {
   const double steepness = fit.slopes[0] * (1 + fit.curvature / std::pow(1 + kCurveRate / 2, 2));
   const Prior prior{{}, {0, std::pow(kUsualShift * std::max(steepness, 2.0), -2)}};
   const Line line = fit_platt(curved.scores.col(1) - curved.scores.col(0), curved.targets.col(1),
-                              row_counts(curved), prior);
+                              curved.row_counts(), prior);
   fit.slopes[0] = line.slope;
   fit.offsets[0] = line.offset;
 }
@@ -192,7 +187,7 @@ Calibration calibrate(const Context& context, const HeldOut& held, Calibrate kin
   if (kind == Calibrate::classes_nonlinearly) return calibrate_nonlinearly(context, held);
   if (kind == Calibrate::labels) return calibrate_labels(context, held);
   const Line line = held.scores.cols() == 2 ? fit_platt(held.scores.col(1) - held.scores.col(0),
-                                                        held.targets.col(1), row_counts(held), {})
+                                                        held.targets.col(1), held.row_counts(), {})
                                             : Line{inverse_temperature(context, held), 0};
   return {Vector::Constant(1, line.slope), Vector::Constant(1, line.offset)};
 }

@@ -7,7 +7,7 @@ namespace randnet {
 
 struct Diagnostics {
   // The plan knows these. With either of the last two, typical_calibration replaces a fitted one.
-  bool is_unscored = false;  // no rows could be held out for the scorer
+  bool is_unscored = false;  // no rows could be held out for the scorer, or for a list of alphas
   bool has_few_sampled_rows = false;
   std::optional<Index> class_not_held_out;
 

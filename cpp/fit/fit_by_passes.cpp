@@ -170,7 +170,7 @@ double FitByPasses::choose_alpha(LossSolver& solver) {
   if (search.is_settled(penalty)) return search.candidates.front();
   if (!plan_.splits.holds_out()) {
     if (!search.candidates.empty()) return search.candidates[search.candidates.size() / 2];
-    return penalty == Penalty::nuclear ? std::max(0.08 * fit_.alpha_max, 1e-100)
+    return penalty == Penalty::nuclear ? std::max(kNuclearShareByRule * fit_.alpha_max, 1e-100)
                                        : first / static_cast<double>(job_.data.gram_size());
   }
 
@@ -206,12 +206,13 @@ void FitByPasses::settle_widths(LossSolver& solver, double alpha) const {
   const Dataset& sampled = *job_.data.sampled_rows;
   const KeptRows rows(context_, features_, sampled, rows_.origin, rows_.most_bytes);
   const RowMatrix targets = solver.loss().targets_for(sampled.read_targets());
+  const Vector weights = sample_weights();
   const bool is_huber = solver.loss().kind == LossKind::huber;
   for (int round = 0; round < (is_huber ? 20 : 2); ++round) {
     solver.approach(context_, plan_.solver.penalty, alpha);
     const RowMatrix scores =
         rows.scores(context_, rows_.scales.asDiagonal() * solver.coefficients());
-    const RowVector widths = widths_for(solver.loss().kind, targets - scores, sample_weights());
+    const RowVector widths = widths_for(solver.loss().kind, targets - scores, weights);
     const double change = (widths.array() / solver.loss().widths.array()).log().abs().maxCoeff();
     solver.set_widths(widths);
     if (change < 0.005) break;

@@ -71,8 +71,10 @@ void plan_validation(const Context& context, const Request& request, const Train
   const bool is_by_rule = plan.splits.scheme == Scheme::fixed_rule;
   if (is_by_rule) plan.search.rank = plan.search.rank.value_or(data.outputs);
   plan.fits_residual_scale = request.fits_residual_scale && !is_by_rule;
+  // GCV chooses among given alphas without held-out rows, but only under the squared error.
+  const bool has_list = request.needs_passes() && plan.search.candidates.size() > 1;
   plan.diagnostics.is_unscored =
-      request.has_scorer && request.chooses() && !plan.splits.holds_out();
+      (has_list || (request.has_scorer && request.chooses())) && !plan.splits.holds_out();
 }
 
 void plan_calibration(const TrainingData& data, Plan& plan) {

@@ -15,7 +15,7 @@ Index history_length(Index coefficients) {
 }  // namespace
 
 Descent::Descent(const Context& context, const LossProblem& problem, Loss loss,
-                 SmoothPenalty penalty, Matrix start, std::optional<LossSums> sums)
+                 SmoothPenalty penalty, Matrix start, LossSums sums)
     : problem_(problem),
       loss_(std::move(loss)),
       penalty_(penalty),

@@ -29,9 +29,9 @@ struct Iterate {
 
 class Descent {
  public:
-  // `sums` may be those of the same loss at `start`, which saves a pass.
+  // `sums` are those of the loss at `start`.
   Descent(const Context& context, const LossProblem& problem, Loss loss, SmoothPenalty penalty,
-          Matrix start, std::optional<LossSums> sums = {});
+          Matrix start, LossSums sums);
 
   [[nodiscard]] const Iterate& point() const { return point_; }
   // How far the objective is thought to be above its minimum. It is no bound.

@@ -22,6 +22,9 @@ RowVector weighted_quantiles(const RowMatrix& values, const Vector& weights,
   return found;
 }
 
+namespace {
+
+// A size for each column of residuals that a few wild ones do not change. It is never zero.
 RowVector robust_sizes(const RowMatrix& residuals, const Vector& weights) {
   const RowMatrix sizes = residuals.cwiseAbs();
   const auto at = [&](double share) {
@@ -33,6 +36,8 @@ RowVector robust_sizes(const RowMatrix& residuals, const Vector& weights) {
   const RowVector found = most.cwiseMin(4 * at(0.7)).cwiseMax(0.02 * mean.cwiseMin(most));
   return (found.array() > 0).select(found, (mean.array() > 0).select(mean, 1));
 }
+
+}  // namespace
 
 RowVector widths_for(LossKind kind, const RowMatrix& residuals, const Vector& weights) {
   constexpr double kPinballShare = 0.2;

@@ -9,9 +9,6 @@ namespace randnet {
 RowVector weighted_quantiles(const RowMatrix& values, const Vector& weights,
                              const RowVector& shares);
 
-// A size for each column of residuals that a few wild ones do not change. It is never zero.
-RowVector robust_sizes(const RowMatrix& residuals, const Vector& weights);
-
 // The loss's widths for residuals such as these.
 RowVector widths_for(LossKind kind, const RowMatrix& residuals, const Vector& weights);
 

@@ -98,8 +98,9 @@ Choice choose_strength(const Context& context, const PathSolver& solver, Validat
 
 double alpha_by_rule(const Context& context, const PathSolver& solver) {
   const System& system = solver.system();
-  // A stronger one drops the directions that tell similar classes apart.
-  if (solver.options().penalty == Penalty::nuclear) return 0.08 * system.alpha_max(context);
+  if (solver.options().penalty == Penalty::nuclear) {
+    return kNuclearShareByRule * system.alpha_max(context);
+  }
   return system.trace() / static_cast<double>(system.dimension());
 }
 

@@ -37,6 +37,10 @@ Choice choose_strength(const Context& context, const PathSolver& solver, Validat
                        const Search& search, const std::optional<Guess>& guess,
                        const Scorer& scorer);
 
+// Of alpha_max, when no rows can be held out. A stronger nuclear-norm penalty drops the directions
+// that tell similar classes apart.
+inline constexpr double kNuclearShareByRule = 0.08;
+
 // The alpha for when no rows can be held out: enough to tame the weights, and little enough to fit
 // every row.
 double alpha_by_rule(const Context& context, const PathSolver& solver);

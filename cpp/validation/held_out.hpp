@@ -23,6 +23,10 @@ struct HeldOut {
   std::vector<Index> rows;  // positions in the data; empty if they are all its rows, in order
   RowMatrix missing;        // 1 where a target is missing; may be empty
 
+  // The weights as numbers of rows, for smoothing and tests that must not depend on their scale.
+  [[nodiscard]] Eigen::ArrayXd row_counts() const {
+    return weights.array() * (static_cast<double>(distinct_rows) / weights.sum());
+  }
   // Multiplies the weights by these, unless they are empty.
   void reweight(const Vector& importance_weights);
 };

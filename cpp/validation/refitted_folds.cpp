@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "validation/fold.hpp"
+
 namespace randnet {
 namespace {
 
@@ -58,7 +60,7 @@ RefittedFolds::RefittedFolds(const Context& context, const LossProblem& whole,
       weight = trained.read_weights().sum();
       pass = pass_over(kept(trained));
     }
-    require(weight > 0 && tested.rows() > 0, "A cross-validation split has no rows with weight.");
+    require(weight > 0 && tested.rows() > 0, kEmptySplit);
     folds_.push_back({test,
                       {{std::move(pass), whole.preconditioner, whole.has_intercept},
                        start.loss(),

@@ -8,6 +8,8 @@ tasks at once as it has threads.
 """
 
 import copy
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -47,10 +49,9 @@ except ImportError as error:
 __all__ = ["fit", "predict", "predict_proba"]
 
 _Model = TypeVar("_Model", bound=Model)
+_Sum = TypeVar("_Sum")
 _Survey = tuple[Summary, Sample | None]
 _Tallies = tuple[list[Any], list[Tally]]  # with the names of the columns
-_Summed = tuple[Summary, core.Moments]
-_Passed = tuple[Summary, core.LossSums]
 
 _CHANGED = "X or y gave other rows when computed again. Persist them first."
 
@@ -199,23 +200,19 @@ class _Cluster(Source):
     def moments(
         self, context: core.Context, features: core.Features, onto: core.Moments | None = None
     ) -> core.Moments:
-        shared = delayed((features, self.summary.targets), traverse=False)
-        accumulate = partial(_accumulate, self.reader)
-        summed: _Summed = sum_over(accumulate, _add_sums, self.partitions, shared)
+        return self._sum(_moments, _add_moments, features)
+
+    def passes(self) -> Passes:
+        return partial(self._sum, _loss_sums, operator.add)
+
+    def _sum(self, of: Callable[..., _Sum], add: Callable[[_Sum, _Sum], _Sum], *more: Any) -> _Sum:
+        """Sums `of(context, batch, *more)` over the partitions, which must hold the same rows."""
+        shared = delayed((self.summary.targets, more), traverse=False)
+        each, join = partial(_read_again, self.reader, of), partial(_add_with_summaries, add)
+        summed: tuple[Summary, _Sum] = sum_over(each, join, self.partitions, shared)
         if not summed[0].matches(self.summary):
             raise ValueError(_CHANGED)
         return summed[1]
-
-    def passes(self) -> Passes:
-        def one_pass(features: core.Features, origin: FloatArray, query: core.LossQuery) -> Any:
-            shared = delayed((features, self.summary.targets, origin, query), traverse=False)
-            summed = partial(_loss_sums, self.reader)
-            summary, sums = sum_over(summed, _add_loss_sums, self.partitions, shared)
-            if not summary.matches(self.summary):
-                raise ValueError(_CHANGED)
-            return sums
-
-        return one_pass
 
 
 def _count_classes(_: Table, y: Any, weights: Any) -> tuple[Targets, FloatArray]:
@@ -245,35 +242,36 @@ def _add_surveys(a: _Survey, b: _Survey) -> _Survey:
     return a[0].add(b[0]), a[1] and b[1] and a[1].add(b[1])
 
 
-def _read_again(reader: Reader, targets: Targets, *partition: Any) -> tuple[Summary, Batch]:
-    batch = reader.read(BaseEstimator(), *partition)
+def _read_again(
+    reader: Reader, of: Callable[..., _Sum], X: Table, y: Any, weights: Any, shared: Any
+) -> tuple[Summary, _Sum]:
+    targets, more = shared
+    batch = reader.read(BaseEstimator(), X, y, weights)
     if targets.union(batch.summary.targets).outputs > targets.outputs:
         raise ValueError(_CHANGED)
-    return batch.summary, batch.recoded(targets)
-
-
-def _accumulate(
-    reader: Reader, X: Table, y: Any, weights: Any, shared: tuple[core.Features, Targets]
-) -> _Summed:
-    summary, batch = _read_again(reader, shared[1], X, y, weights)
     with computing(1) as context:
-        return summary, batch.moments(context, shared[0])
+        return batch.summary, of(context, batch.recoded(targets), *more)
 
 
-def _loss_sums(reader: Reader, X: Table, y: Any, weights: Any, shared: Any) -> _Passed:
-    features, targets, origin, query = shared
-    summary, batch = _read_again(reader, targets, X, y, weights)
+def _add_with_summaries(
+    add: Callable[[_Sum, _Sum], _Sum], a: tuple[Summary, _Sum], b: tuple[Summary, _Sum]
+) -> tuple[Summary, _Sum]:
+    return a[0].add(b[0]), add(a[1], b[1])
+
+
+def _moments(context: core.Context, batch: Batch, features: core.Features) -> core.Moments:
+    return batch.moments(context, features)
+
+
+def _add_moments(a: core.Moments, b: core.Moments) -> core.Moments:
     with computing(1) as context:
-        return summary, core.loss_sums(context, features, batch.dataset(), origin, query)
+        return core.add(context, a, b)
 
 
-def _add_loss_sums(a: _Passed, b: _Passed) -> _Passed:
-    return a[0].add(b[0]), a[1] + b[1]
-
-
-def _add_sums(a: _Summed, b: _Summed) -> _Summed:
-    with computing(1) as context:
-        return a[0].add(b[0]), core.add(context, a[1], b[1])
+def _loss_sums(
+    context: core.Context, batch: Batch, features: core.Features, *query: Any
+) -> core.LossSums:
+    return core.loss_sums(context, features, batch.dataset(), *query)
 
 
 # Dask places and spills results by their size, and cannot measure these types itself.

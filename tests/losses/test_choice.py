@@ -141,3 +141,9 @@ def test_a_target_without_noise_is_fitted_and_certified(loss, rng):
     model = ELMRegressor(loss=loss, random_state=0).fit(x, 2 + np.sin(5 * x[:, 0]))
     assert_allclose(model.predict(x), 2 + np.sin(5 * x[:, 0]), atol=0.03)
     assert model.dual_gap_ <= 1e-3
+
+
+def test_a_list_of_alphas_without_rows_to_hold_out_warns():
+    model = ELMClassifier(10, loss="log_loss", penalty="ridge", alpha=[0.1, 1, 10])
+    with pytest.warns(UserWarning, match="the middle one"):
+        assert model.fit([[0], [1]], [0, 1]).alpha_ == 1

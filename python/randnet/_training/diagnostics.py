@@ -46,7 +46,9 @@ def warnings_of(settings: Settings, learned: Learned, fit: core.Fit) -> Iterator
             "The readout is zero, so the model predicts the same for every row: the penalty is too "
             "strong, or the targets do not vary with the features."
         )
-    if diagnostics.is_unscored:
+    if diagnostics.is_unscored and settings.scoring is None:
+        yield UserWarning("No rows could be held out, so alpha is the middle one of those given.")
+    elif diagnostics.is_unscored:
         yield UserWarning("No rows could be held out for scoring, so it did not choose alpha.")
     if diagnostics.lacks_corner:
         yield UserWarning("The L-curve has no corner, so alpha was chosen as for alpha='auto'.")

@@ -81,7 +81,7 @@ class Scorer:
     def warnings(self) -> list[Warning]:
         refused = (
             f"as they were not all positive ({self.refusal:.200}) Least squares can predict below "
-            "zero: fit the logarithm of y, as with TransformedTargetRegressor, or change scoring."
+            "zero: set loss='poisson' or 'gamma', which cannot, or change scoring."
         )
         if self.has_scored is False and self.refusal:
             raise ValueError(f"scoring refused the held-out predictions at every alpha, {refused}")
