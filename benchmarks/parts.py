@@ -43,8 +43,12 @@ PARTS = {
     "dask": Part("scaling dask"),
     "series-speed": Part("series one many", _AEON),
     "real-tables": Part("accuracy real --data {data}"),
-    # It takes twenty minutes, and no change to randnet can move its figures.
+    # It takes half an hour, and no change to randnet can move its figures.
     "catboost": Part("accuracy catboost --data {data}", only_by_name=True),
+    "other-models": Part("accuracy others --data {data}"),
+    "text": Part("accuracy text --data {data}"),
+    "levels-and-trends": Part("accuracy made-up"),
+    "contributions": Part("accuracy contributions --data {data}"),
     "million-rows": Part("accuracy million"),
     "small-tables": Part("accuracy tables --data {data}", _ONE_THREAD),
     "series": Part("series archive --data {data}", _AEON),

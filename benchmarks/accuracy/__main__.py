@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.accuracy import forecasts, images, losses, outputs, real_tables, tables
+from benchmarks.accuracy import forecasts, hard_tables, images, losses, outputs, real_tables, tables
 from benchmarks.data import add_data_option
 from benchmarks.report import print_machine
 
@@ -12,6 +12,10 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "tables": tables.run,
     "real": real_tables.run,
     "catboost": real_tables.run_catboost,
+    "others": real_tables.run_others,
+    "text": hard_tables.run_text,
+    "made-up": lambda _: hard_tables.run_made_up(),
+    "contributions": hard_tables.run_contributions,
     "million": lambda _: real_tables.run_million(),
     "digits": images.run,
     "outputs": outputs.run,

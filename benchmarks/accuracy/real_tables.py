@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.stats import gmean
+from sklearn.base import is_classifier
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
@@ -22,6 +23,11 @@ from benchmarks.speed.measure import interleave
 from randnet import ELMClassifier, ELMRegressor
 
 SEEDS = (0, 1, 2)
+HARD = ("amazon_access", "coupon", "polish_bankruptcy")
+BEST, STOPPED = "Five draws", "LightGBM, stopped early"
+# CatBoost takes half an hour, and no change to randnet moves its figures.
+_CATBOOST = Path(__file__).with_name("catboost.csv")
+_FIGURES = ["error", "loss", "auc", "seconds"]
 # No rule or constant of the layer was chosen on these.
 UNTUNED = (
     "ames_housing",
@@ -35,12 +41,42 @@ UNTUNED = (
 )
 
 
+def tasks(folder: Path) -> dict[str, bool]:
+    """Whether each table without free text or counts is a regression."""
+    index = pd.read_csv(folder / "tables" / "index.csv", index_col="name").sort_index()
+    return dict(index.task == "regression") | dict.fromkeys(HARD, False)
+
+
+def read(folder: Path, name: str) -> tuple[pd.DataFrame, Any]:
+    table = pd.read_parquet(next(folder.glob(f"*tables/{name}.parquet")))
+    return table, table.pop("target").to_numpy()
+
+
 def load(folder: Path, name: str) -> tuple[pd.DataFrame, Any]:
     """With text as categories, which LightGBM needs."""
-    table = pd.read_parquet(folder / "tables" / f"{name}.parquet")
-    targets = table.pop("target").to_numpy()
+    table, targets = read(folder, name)
     texts = table.select_dtypes(exclude=["number", "bool"]).columns
     return table.astype(dict.fromkeys(texts, "category")), targets
+
+
+class StoppedEarly:
+    """LightGBM as practitioners run it: many slow trees, until a fifth of the rows gain no more."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model.set_params(n_estimators=5000, learning_rate=0.03)
+
+    def fit(self, X: pd.DataFrame, y: Any) -> None:
+        import lightgbm
+
+        strata = y if is_classifier(self.model) else None
+        X, held_X, y, held_y = train_test_split(
+            X, y, test_size=0.2, random_state=0, stratify=strata
+        )
+        stop = lightgbm.early_stopping(50, verbose=False)
+        self.model.fit(X, y, eval_X=held_X, eval_y=held_y, callbacks=[stop])
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.model, name)
 
 
 def _encoded(model: Any) -> Any:
@@ -73,9 +109,12 @@ def models(is_regression: bool, seed: int, table: pd.DataFrame) -> dict[str, Any
         )
     )
     levels = list(table.select_dtypes("category").columns)
+    best = {"n_estimators": 5, "loss": "squared_error" if is_regression else "log_loss"}
     return {
         "LightGBM": light(random_state=seed, n_jobs=-1, verbose=-1),
         "Table layer": elm(layer="table", random_state=seed),
+        BEST: elm(layer="table", random_state=seed).set_params(**best),
+        STOPPED: StoppedEarly(light(random_state=seed, n_jobs=-1, verbose=-1)),
         "CatBoost": make_pipeline(
             FunctionTransformer(_without_missing_levels),
             cat(random_state=seed, cat_features=levels, verbose=0, allow_writing_files=False),
@@ -85,8 +124,8 @@ def models(is_regression: bool, seed: int, table: pd.DataFrame) -> dict[str, Any
     }
 
 
-def measure(model: Any, split: list[Any], is_regression: bool) -> tuple[float, float, float]:
-    """The error, the log loss and the seconds to fit."""
+def measure(model: Any, split: list[Any], is_regression: bool) -> tuple[float, ...]:
+    """The error, the log loss, the AUC of two classes and the seconds to fit."""
     X, test_X, y, test_y = split
     time.sleep(0.1)  # lets the last model's threads stop spinning
     start = time.perf_counter()
@@ -94,9 +133,11 @@ def measure(model: Any, split: list[Any], is_regression: bool) -> tuple[float, f
     seconds = time.perf_counter() - start
     predictions = np.ravel(model.predict(test_X))
     if is_regression:
-        return np.sqrt(np.mean((predictions - test_y) ** 2)), np.nan, seconds
-    loss = log_loss(test_y, model.predict_proba(test_X), labels=model.classes_)
-    return np.mean(predictions != test_y) + 0.01, loss, seconds
+        return np.sqrt(np.mean((predictions - test_y) ** 2)), np.nan, np.nan, seconds
+    chances, classes = model.predict_proba(test_X), model.classes_
+    auc = roc_auc_score(test_y == classes[1], chances[:, 1]) if len(classes) == 2 else np.nan
+    loss = log_loss(test_y, chances, labels=classes)
+    return np.mean(predictions != test_y) + 0.01, loss, auc, seconds
 
 
 def split_of(table: pd.DataFrame, y: Any, is_regression: bool, seed: int) -> list[Any]:
@@ -104,12 +145,11 @@ def split_of(table: pd.DataFrame, y: Any, is_regression: bool, seed: int) -> lis
     return list(train_test_split(table, y, test_size=0.25, random_state=seed, stratify=strata))
 
 
-def _compare(folder: Path, labels: tuple[str, ...]) -> list[pd.DataFrame]:
-    """The mean errors, log losses and seconds of LightGBM and these models, by table."""
-    index = pd.read_csv(folder / "tables" / "index.csv", index_col="name").sort_index()
+def _compare(folder: Path, *labels: str) -> pd.DataFrame:
+    """A row for each table, and a column for each mean figure of LightGBM and of these models."""
     records = []
-    for name, task in index.task.items():
-        (table, y), is_regression = load(folder, name), task == "regression"
+    for name, is_regression in tasks(folder).items():
+        table, y = load(folder, name)
         for seed in SEEDS:
             split = split_of(table, y, is_regression, seed)
             records += [
@@ -117,55 +157,63 @@ def _compare(folder: Path, labels: tuple[str, ...]) -> list[pd.DataFrame]:
                 for label, model in models(is_regression, seed, table).items()
                 if label in ("LightGBM", *labels)
             ]
-    found = pd.DataFrame(records, columns=["table", "model", "error", "loss", "seconds"])
-    means = found.groupby(["table", "model"]).mean().unstack()
-    return [means[key][found.model.unique()] for key in found.columns[2:]]
-
-
-def _ratios(figures: pd.DataFrame) -> pd.DataFrame:
-    return figures.div(figures.LightGBM, axis=0).drop(columns="LightGBM")
+    found = pd.DataFrame(records, columns=["table", "model", *_FIGURES])
+    return found.groupby(["table", "model"]).mean().unstack()
 
 
 def _row(label: str, values: Any, cell: str = "{:.3f}") -> list[str]:
     return [label, *("" if np.isnan(value) else cell.format(value) for value in values)]
 
 
-def _print_summary(errors: pd.DataFrame, losses: pd.DataFrame, seconds: pd.DataFrame) -> None:
-    ratios, total = _ratios(errors), seconds.sum()
-    untuned = ratios.loc[list(UNTUNED)]
+def _print_summary(found: pd.DataFrame, labels: list[str]) -> None:
+    """`found` has the seconds of this run. CatBoost's are scaled to it by LightGBM's in its own."""
+    kept = pd.read_csv(_CATBOOST, index_col=0, header=[0, 1])
+    errors, losses = (
+        found[key][labels].div(kept[key].CatBoost, axis=0) for key in ("error", "loss")
+    )
+    seconds, theirs = found.seconds.sum(), kept.seconds.sum()
+    times = seconds[labels] / seconds.LightGBM
     print_table(
-        ["Against LightGBM", *ratios],
+        ["Against CatBoost", *labels],
         [
-            _row("error, geometric mean", gmean(ratios)),
-            _row(f"the same on the {len(untuned)} untuned tables", gmean(untuned)),
-            _row(f"tables won, of {len(ratios)}", (ratios < 1).sum(), "{}"),
-            _row("worst table", ratios.max()),
-            _row("log loss, geometric mean", gmean(_ratios(losses).dropna())),
-            _row(
-                f"total fit time, where LightGBM's is {total.LightGBM:.1f} s",
-                total[ratios.columns] / total.LightGBM,
-                "{:.2f}",
+            _row("error, geometric mean", gmean(errors)),
+            _row(f"the same on the {len(UNTUNED)} untuned tables", gmean(errors.loc[[*UNTUNED]])),
+            _row(f"tables won, of {len(errors)}", (errors < 1).sum(), "{}"),
+            _row("worst table", errors.max()),
+            _row("log loss, geometric mean", gmean(losses.dropna())),
+            *(
+                _row(
+                    f"AUC on {name}, where CatBoost's is {kept.auc.CatBoost[name]:.3f}",
+                    found.auc.loc[name, labels],
+                )
+                for name in HARD
             ),
+            _row("total fit time", times * theirs.LightGBM / theirs.CatBoost),
+            _row(f"the same against LightGBM's {seconds.LightGBM:.1f} s", times, "{:.2f}"),
         ],
+    )
+    both = errors.join(losses, rsuffix=", log loss")
+    print_details(
+        ["Table", *both],
+        [_row(name + "*" * (name in UNTUNED), row, "{:.2f}") for name, row in both.iterrows()],
     )
 
 
 def run_catboost(folder: Path) -> None:
-    _print_summary(*_compare(folder, ("CatBoost",)))
+    found = _compare(folder, "CatBoost")
+    found.to_csv(_CATBOOST, float_format="%.5g")
+    seconds = found.seconds.sum()
+    print_table(["", *seconds.index], [_row("total fit time, s", seconds, "{:.1f}")])
 
 
 def run(folder: Path) -> None:
-    errors, losses, seconds = _compare(folder, ("Table layer", "ExtraTrees", "Plain layer"))
-    _print_summary(errors, losses, seconds)
-    ours = {"Our log loss": losses, "Our time": seconds}
-    ratios = _ratios(errors).assign(**{k: _ratios(v)["Table layer"] for k, v in ours.items()})
-    print_details(
-        ["Table", "LightGBM's error", *ratios],
-        [
-            [name + "*" * (name in UNTUNED), *_row(f"{errors.LightGBM[name]:.4g}", row, "{:.2f}")]
-            for name, row in ratios.iterrows()
-        ],
-    )
+    labels = "Table layer", BEST, STOPPED
+    _print_summary(_compare(folder, *labels), [*labels[:2], "LightGBM", STOPPED])
+
+
+def run_others(folder: Path) -> None:
+    labels = ["ExtraTrees", "Plain layer"]
+    _print_summary(_compare(folder, *labels), labels)
 
 
 def mixed_rows(rows: int, seed: int) -> tuple[pd.DataFrame, Any]:

@@ -1,5 +1,5 @@
 #include "bindings/bindings.hpp"
-#include "features/features.hpp"
+#include "features/herding.hpp"
 #include "features/side_by_side.hpp"
 #include "support/buffer.hpp"
 
@@ -99,6 +99,7 @@ void bind_features(py::module_& module) {
       .def("__reduce__",
            [](const py::object& map) { return reduced<SideBySide>(map.attr("members")); });
 
+  module.def("herded_rows", &herded_rows, WithoutGil());
   module.attr("STEPS") = kSteps;
   py::class_<Features>(module, "Features")
       .def(py::init([](std::shared_ptr<FeatureMap> map, const std::string& precision,

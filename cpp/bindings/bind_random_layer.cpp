@@ -13,12 +13,13 @@ constexpr std::array kScalings{"auto", "standard", "global", "mixed", "minmax", 
 
 // `layer` has RandomLayer's parameters, already checked. `weights` is a draw's name, or an array.
 py::tuple draw_for(const Context& context, const py::object& layer, const py::object& weights,
-                   Index units, std::uint64_t seed, const ColumnStatistics& inputs,
+                   Index units, std::uint64_t seed, Index turn, const ColumnStatistics& inputs,
                    const Dataset* sample) {
   const bool is_given = !py::isinstance<py::str>(weights);
   const auto image = layer.attr("image_shape").cast<std::optional<std::pair<Index, Index>>>();
   const RandomLayerOptions options{
       seed,
+      turn,
       units,
       parse<Activation>(kActivations, text_of(layer.attr("activation"))),
       is_given ? WeightDraw::given : parse<WeightDraw>(kDraws, text_of(weights)),

@@ -1,6 +1,7 @@
 #include "bindings/bindings.hpp"
 #include "fit/fit.hpp"
-#include "readout/predict.hpp"
+#include "fit/mean_of_fits.hpp"
+#include "readout/walks.hpp"
 
 namespace randnet {
 namespace {
@@ -81,6 +82,8 @@ void bind_results(py::module_& module) {
       .def_readonly("intercept", &Fit::intercept)
       .def_readonly("block_scales", &Fit::block_scales)
       .def_readonly("discriminant", &Fit::discriminant)
+      .def_property_readonly("judged_discriminant",
+                             [](const Fit& fit) { return fit.calibrated_on.discriminant; })
       .def_readonly("offsets", &Fit::offsets)
       .def_readonly("widths", &Fit::widths)
       .def_property_readonly("precision",
@@ -120,18 +123,47 @@ Fit fit_with_scorer(const Context& context, const Plan& plan, const TrainingData
                      remote);
 }
 
+py::object mean_calibration_parts(const Context& context, const std::vector<const Fit*>& fits) {
+  std::optional<MeanCalibration> found;
+  {
+    const GilReleased released;
+    found = calibrate_mean(context, fits);
+  }
+  if (!found) return py::none();
+  return py::make_tuple(calibration_parts(found->calibration), found->discriminates,
+                        residual_scale_parts(found->residual_scale));
+}
+
 }  // namespace
 
 void bind_readout(py::module_& module) {
   bind_results(module);
   module.def("fit_readout", &fit_with_scorer, "context"_a, "plan"_a, "data"_a, "features"_a,
-             "moments"_a, "start"_a, "scorer"_a, "passes"_a = py::none());
+             "moments"_a, "start"_a, "scorer"_a, "passes"_a = py::none(), py::keep_alive<0, 3>());
+  module.def("calibrate_mean", &mean_calibration_parts);
   module.def("conformal_quantile", &conformal_quantile);
   module.def(
       "factorize",
       [](const Context& context, const Matrix& weights, Index rank) {
         Factors factors = factorize(context, weights, {}, rank);
         return std::pair(std::move(factors.left), std::move(factors.right));
+      },
+      WithoutGil());
+  module.def(
+      "factorize_if_smaller",
+      [](const Context& context, const Matrix& weights, Index rank) {
+        Factors found = factorize_if_smaller(context, weights, {}, {}, rank);
+        return std::tuple(std::move(found.singular_values), std::move(found.left),
+                          std::move(found.right));
+      },
+      WithoutGil());
+  module.def(
+      "scores_of_walks",
+      [](const Context& context, const Features& features, const Rows& x,
+         const RowMatrix& background, const RowMatrixOf<Index>& orders,
+         const std::vector<Index>& sources, const Matrix& weights, const RowVector& intercept) {
+        return scores_of_walks(context, features, {weights, Matrix(), intercept}, x,
+                               {background, orders, sources});
       },
       WithoutGil());
   module.def(

@@ -31,10 +31,13 @@ Matrix discriminant_map(const Context& context, const System& system, const Matr
   return map;
 }
 
+namespace {
+
 RowMatrix discriminants(const Context& context, const RowMatrix& scores, const Matrix& map) {
   return multiply(context, scores, map.topRows(scores.cols())).rowwise() + map.row(scores.cols());
 }
 
+// By more than chance would give.
 bool labels_better(const HeldOut& held, const RowMatrix& scores) {
   const Eigen::ArrayXd counts = held.row_counts();
   double lead = 0, variance = 0;
@@ -47,6 +50,17 @@ bool labels_better(const HeldOut& held, const RowMatrix& scores) {
     variance += std::abs(gain);
   }
   return lead > 2.5 * std::sqrt(variance);
+}
+
+}  // namespace
+
+bool discriminates_better(const Context& context, HeldOut held, const Matrix& map,
+                          Calibration& calibration) {
+  RowMatrix scores = discriminants(context, held.scores, map);
+  if (!labels_better(held, scores)) return false;
+  held.scores = std::move(scores);
+  calibration = calibrate(context, held, Calibrate::classes);
+  return true;
 }
 
 }  // namespace randnet

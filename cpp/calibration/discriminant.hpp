@@ -3,16 +3,16 @@
 // Tibshirani, "Penalized discriminant analysis", 1995).
 #pragma once
 
-#include "validation/held_out.hpp"
+#include "calibration/log_odds.hpp"
 
 namespace randnet {
 
 // The map's q x q weights, and its intercept in a last row. `system` has an intercept.
 Matrix discriminant_map(const Context& context, const System& system, const Matrix& weights);
 
-RowMatrix discriminants(const Context& context, const RowMatrix& scores, const Matrix& map);
-
-// Whether these scores label clearly more of the rows rightly than their own, by McNemar's test.
-bool labels_better(const HeldOut& held, const RowMatrix& scores);
+// Whether the map labels the held-out rows clearly better than their scores do. If so,
+// `calibration` becomes that of the mapped scores.
+bool discriminates_better(const Context& context, HeldOut held, const Matrix& map,
+                          Calibration& calibration);
 
 }  // namespace randnet

@@ -65,9 +65,7 @@ ParsedCell cell_of_text(std::string_view text) {
   if (trimmed == "False" || trimmed == "false" || trimmed == "FALSE")
     return {0, kNumbers | kStrings};
   if (const auto date = spelled_date(trimmed)) return {*date, kDates | kStrings};
-  std::uint64_t hash = 0xcbf29ce484222325ULL;  // FNV-1a
-  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3ULL;
-  const double fraction = static_cast<double>(mix(hash) >> 12U) * 0x1p-52;
+  const double fraction = static_cast<double>(hash_bytes(text) >> 12U) * 0x1p-52;
   return {kFirstTextCell * (1 + fraction), kTexts | kStrings};
 }
 

@@ -103,10 +103,12 @@ std::vector<std::uint64_t> input_keys(const Rows& inputs) {
   return row_keys(Context(1), {inputs, unread});
 }
 
-std::vector<Index> parts_of_rows(const Rows& inputs, Index parts) {
+std::vector<Index> parts_of_rows(const Rows& inputs, Partition partition) {
+  const auto [count, turn] = partition;
   std::vector<Index> found;
   for (const std::uint64_t key : input_keys(inputs)) {
-    found.push_back(static_cast<Index>(key % static_cast<std::uint64_t>(parts)));
+    const auto remainder = static_cast<Index>(key % static_cast<std::uint64_t>(count));
+    found.push_back((remainder + count - turn % count) % count);
   }
   return found;
 }

@@ -40,8 +40,13 @@ std::vector<std::uint64_t> row_keys(const Context& context, const Dataset& data)
 // The same of the inputs alone, on the calling thread.
 std::vector<std::uint64_t> input_keys(const Rows& inputs);
 
-// Each row's part, by that hash. Part 0 is the honest hold-out: a layer that is drawn from targets
-// never sees those of its rows, so that they can still choose alpha and calibrate.
-std::vector<Index> parts_of_rows(const Rows& inputs, Index parts);
+// Rows fall in `count` parts by that hash. Part 0 is the honest hold-out: a layer that is drawn
+// from targets never sees those of its rows, so that they can still choose alpha and calibrate.
+struct Partition {
+  Index count = 0;  // or 0 for a layer that has seen no targets
+  Index turn = 0;   // the remainder of the hashes in part 0, which differs between a model's draws
+};
+
+std::vector<Index> parts_of_rows(const Rows& inputs, Partition partition);
 
 }  // namespace randnet

@@ -84,6 +84,15 @@ class Rows {
   // `rows` ascends, and may repeat.
   [[nodiscard]] Rows select(const std::vector<Index>& rows) const;
 
+  // The same rows, marked as differing from the one before in few cells. A map may then update its
+  // products from row to row, so that a row's last digits depend on the others.
+  [[nodiscard]] Rows as_walk() const {
+    Rows marked = *this;
+    marked.is_walk_ = true;
+    return marked;
+  }
+  [[nodiscard]] bool is_walk() const { return is_walk_; }
+
   // Whether `columns` can be used: they are dense, and lie in one array.
   [[nodiscard]] bool is_matrix() const { return is_dense() && !columns_ && !lead_; }
   // `count` columns from `first` on, `step` apart.
@@ -120,6 +129,7 @@ class Rows {
   std::shared_ptr<const std::vector<Numbers>> columns_;  // of cells, in place of values_
   std::shared_ptr<const std::vector<Index>> chosen_;
   std::optional<double> lead_;
+  bool is_walk_ = false;
   Index first_ = 0, count_ = 0;
   Index first_col_ = 0, col_step_ = 1;  // in the caller's matrix, for messages
 };

@@ -12,6 +12,17 @@ std::map<std::string, MapMaker>& map_makers() {
 
 }  // namespace
 
+Partition FeatureMap::stored_partition(Index count) const {
+  if (!parts_.has("saw_targets") || !parts_.flag("saw_targets")) return {};
+  return {count, parts_.has("turn") ? parts_.count("turn") : 0};
+}
+
+Parts::Values parts_for_turn(Index turn) {
+  Parts::Values values{{"saw_targets", true}};
+  if (turn > 0) values.emplace("turn", turn);
+  return values;
+}
+
 bool FeatureMap::is_bounded() const { return std::ranges::all_of(blocks(), &Block::is_bounded); }
 
 Arithmetic FeatureMap::arithmetic(Precision precision, Purpose /*purpose*/) const {

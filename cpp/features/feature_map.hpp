@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "data/column_statistics.hpp"
+#include "data/dataset.hpp"
 #include "features/block.hpp"
 #include "features/parts.hpp"
 #include "features/precision.hpp"
@@ -36,9 +36,9 @@ class FeatureMap {
   // Whether it reads rows of this many columns. Only series may differ from inputs().
   [[nodiscard]] virtual bool takes(Index columns) const { return columns == inputs(); }
 
-  // A map that was drawn from targets leaves one row in this many unseen, as an honest hold-out,
-  // and only those rows may choose alpha and calibrate. It is 0 for any other map.
-  [[nodiscard]] virtual Index honest_one_in() const { return 0; }
+  // A map that was drawn from targets leaves one part of the rows unseen, as an honest hold-out,
+  // and only those rows may choose alpha and calibrate.
+  [[nodiscard]] virtual Partition partition() const { return {}; }
   // The map for training rows, which keeps a row's own target out of its features.
   [[nodiscard]] virtual const FeatureMap& as_trained() const { return *this; }
   // The blocks cover the features, in order.
@@ -84,6 +84,8 @@ class FeatureMap {
  protected:
   // By default, one block without bounds.
   [[nodiscard]] virtual std::vector<Block> make_blocks() const { return {{"units", 0, width()}}; }
+  // From the parts "saw_targets" and "turn", either of which may be absent.
+  [[nodiscard]] Partition stored_partition(Index count) const;
   // Whether values that span this much are far from both ends of float32's range.
   static bool spans_floats(double span) { return 1e-9 < span && span < 1e9; }
   // How far each input usually lies from its offset.
@@ -101,6 +103,9 @@ class FeatureMap {
   Parts parts_;
   Lazy<std::vector<Block>> blocks_;
 };
+
+// What stored_partition reads, for a map that was drawn from targets.
+Parts::Values parts_for_turn(Index turn);
 
 using MapMaker = std::shared_ptr<FeatureMap> (*)(Parts);
 

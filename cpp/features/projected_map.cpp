@@ -12,7 +12,7 @@ ProjectedMap::ProjectedMap(Parts given)
       bias_(parts().vector("bias")),
       single_bias_(bias_.cast<float>()),
       activation_(static_cast<Activation>(parts().choice("activation", kActivations))),
-      has_seen_targets_(parts().has("saw_targets") && parts().flag("saw_targets")) {}
+      partition_(stored_partition(kPairParts)) {}
 
 std::vector<Block> ProjectedMap::make_blocks() const {
   std::vector<Block> found{{"units", 0, units(), Bounds::minus_one_to_one}};

@@ -20,7 +20,7 @@ class ProjectedMap : public FeatureMap {
   [[nodiscard]] Index inputs() const final { return offset_.size(); }
   [[nodiscard]] Index units() const { return bias_.size(); }
   [[nodiscard]] Index width() const final { return units() + (direct_link_ ? inputs() : 0); }
-  [[nodiscard]] Index honest_one_in() const final { return has_seen_targets_ ? kPairParts : 0; }
+  [[nodiscard]] Partition partition() const final { return partition_; }
 
   [[nodiscard]] double multiply_adds() const final;
   [[nodiscard]] bool suits_floats(const ColumnStatistics& inputs) const final;
@@ -64,7 +64,7 @@ class ProjectedMap : public FeatureMap {
   const RowVector& bias_;
   RowVectorOf<float> single_bias_;
   Activation activation_;
-  bool has_seen_targets_;
+  Partition partition_;
 };
 
 }  // namespace randnet

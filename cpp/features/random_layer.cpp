@@ -49,8 +49,8 @@ std::vector<Index> target_groups(const Rows& targets) {
 }
 
 // The rows outside the honest hold-out, or all if those are too few to have two different targets.
-Dataset pool_for_pairs(const Dataset& sample) {
-  const std::vector<Index> parts = parts_of_rows(sample.inputs, kPairParts);
+Dataset pool_for_pairs(const Dataset& sample, Index turn) {
+  const std::vector<Index> parts = parts_of_rows(sample.inputs, {kPairParts, turn});
   const std::vector<Index> groups = target_groups(sample.targets);
   std::vector<Index> rows;
   for (Index row = 0; row < sample.rows(); ++row) {
@@ -105,7 +105,7 @@ RandomLayer draw_random_layer(const Context& context, const RandomLayerOptions& 
     case WeightDraw::hadamard: weights = draw_hadamard(draw); break;
     case WeightDraw::pairs: {
       require(sample != nullptr, "Pairs need a sample.");
-      const Dataset pool = pool_for_pairs(*sample);
+      const Dataset pool = pool_for_pairs(*sample, options.turn);
       RowMatrix rows(pool.rows(), columns);
       pool.inputs.read<double>(rows, scaling.offset, scaling.scale);
       PairedUnits units = draw_pairs(context, draw, rows, target_groups(pool.targets));
@@ -123,7 +123,7 @@ RandomLayer draw_random_layer(const Context& context, const RandomLayerOptions& 
                       {"bias", std::move(bias)},
                       {"activation", kActivations.at(static_cast<std::size_t>(options.activation))},
                       {"direct_link", options.direct_link}};
-  if (options.draw == WeightDraw::pairs) parts.emplace("saw_targets", true);
+  if (options.draw == WeightDraw::pairs) parts.merge(parts_for_turn(options.turn));
   parts.emplace(is_hadamard ? "signs" : "weights", std::move(weights));
   RowMatrix columns_spread(2, columns);
   columns_spread << ordinary.mean, (ordinary.squares / ordinary.weight).cwiseSqrt();

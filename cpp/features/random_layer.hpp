@@ -13,6 +13,7 @@ enum class WeightDraw { gaussian, uniform, sparse, orthogonal, hadamard, pairs, 
 
 struct RandomLayerOptions {
   std::uint64_t seed;
+  Index turn;  // as in Partition
   Index units;
   Activation activation;
   WeightDraw draw;

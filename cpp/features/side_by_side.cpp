@@ -61,13 +61,23 @@ bool SideBySide::takes(Index columns) const {
   return std::ranges::all_of(members_, [&](const auto& map) { return map->takes(columns); });
 }
 
-// A member leaves a row unseen if the row's hash is a multiple of its honest_one_in. So the rows
-// that no member has seen are those of the least common multiple.
-Index SideBySide::honest_one_in() const {
-  Index common = 1;
+// A member leaves a row unseen if the row's hash has its remainder. So the rows that no member has
+// seen have one remainder under the least common multiple.
+Partition SideBySide::partition() const {
+  Index count = 1;
   for (const auto& map : members_)
-    common = std::lcm(common, std::max(map->honest_one_in(), Index{1}));
-  return common > 1 ? common : 0;
+    count = std::lcm(count, std::max(map->partition().count, Index{1}));
+  if (count == 1) return {};
+  for (Index turn = 0; turn < count; ++turn) {
+    const auto reserves = [&](const auto& map) {
+      const Partition own = map->partition();
+      return own.count == 0 || (turn - own.turn) % own.count == 0;
+    };
+    if (std::ranges::all_of(members_, reserves)) return {count, turn};
+  }
+  throw std::invalid_argument(
+      "These layers have between them seen the targets of all rows, so none could choose alpha. If "
+      "they are the draws of one model, set n_estimators to their number.");
 }
 
 const FeatureMap& SideBySide::as_trained() const {

@@ -21,7 +21,7 @@ class SideBySide final : public FeatureMap {
   void fill_single(const Rows& x, Arithmetic arithmetic, RowBlock<float> out) const override;
 
   [[nodiscard]] bool takes(Index columns) const override;
-  [[nodiscard]] Index honest_one_in() const override;
+  [[nodiscard]] Partition partition() const override;
   [[nodiscard]] const FeatureMap& as_trained() const override;
   [[nodiscard]] bool has_local_units() const override;
 

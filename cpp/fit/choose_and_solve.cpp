@@ -103,27 +103,10 @@ ResidualScale residual_scale_of(const Context& context, const Job& job, const He
                                 const Matrix& weights) {
   const Moments& moments = *job.moments;
   const auto features_of = [&](const std::vector<Index>& chosen) -> RowMatrix {
-    const auto rows = held.rows.empty() ? chosen : picked(held.rows, chosen);
-    if (job.plan.splits.scheme == Scheme::leave_one_out && moments.rows) {
-      return moments.rows->features(rows, Eigen::placeholders::all).rowwise() +
-             moments.feature_mean;
-    }
-    return features_of_rows(context, job.features, job.split_rows(), rows);
+    return job.feature_reader()(context, held.rows.empty() ? chosen : picked(held.rows, chosen));
   };
   const RowVector deviations = moments.target_squares.cwiseQuotient(job.known_weights).cwiseSqrt();
   return fit_residual_scale(context, held, weights, deviations, features_of);
-}
-
-// `held` is empty if an earlier fit has settled it.
-void discriminate(const Context& context, const System& system, HeldOut held, Fit& fit) {
-  Matrix map = discriminant_map(context, system, fit.solution.weights);
-  if (held.weights.size() > 0) {
-    RowMatrix scores = discriminants(context, held.scores, map);
-    if (!labels_better(held, scores)) return;
-    held.scores = std::move(scores);
-    fit.calibration = calibrate(context, held, Calibrate::classes);
-  }
-  fit.discriminant = std::move(map);
 }
 
 void diagnose(const Context& context, const Job& job, PathSolver& solver, Fit& fit) {
@@ -172,10 +155,16 @@ Fit choose_and_solve(const Context& context, const Job& job, WarmStart start,
   }
   fit.intercept = intercept_of(context, system, fit.solution);
   if (plan.discriminates) {
-    discriminate(context, system, std::move(held), fit);
+    const Matrix map = discriminant_map(context, system, fit.solution.weights);
+    // Without held-out rows, an earlier fit has settled it.
+    if (held.weights.size() == 0 || discriminates_better(context, held, map, fit.calibration)) {
+      fit.discriminant = map;
+    }
+    fit.calibrated_on.discriminant = map;
   } else if (plan.fits_residual_scale && held.weights.size() > 0) {
     fit.residual_scale = residual_scale_of(context, job, held, fit.solution.weights);
   }
+  fit.calibrated_on.held = std::move(held);
   if (finds_alpha_max) fit.alpha_max = system.alpha_max(context);
   diagnose(context, job, path, fit);
   return fit;

@@ -75,6 +75,8 @@ Fit fit_readout(const Context& context, const Plan& plan, const TrainingData& da
   Fit fit = solve_at_best_scales(context, job, start);
   Solution& solution = fit.solution;
   fit.precision = features.precision();
+  fit.calibrated_on.kind = plan.calibration;
+  fit.calibrated_on.features_of = job.feature_reader();
   fit.needs_more_digits =
       fit.diagnostics.rounding_matters || solution.is_stuck(plan.solver.stopping);
   if (fit.needs_more_digits) fit.next_precision = precision_after(plan, features.precision());

@@ -242,17 +242,19 @@ void FitByPasses::finish(const Loss& loss) {
   fit_.diagnostics.is_zero = solution.weights.isZero(0);
   fit_.precision = features_.precision();
   fit_.widths = in_target_units(loss, loss.widths);
+  Job used = job_;
+  used.features = features_;
+  const auto& features_of = fit_.calibrated_on.features_of = used.feature_reader();
   if (held_.weights.size() == 0) return;
 
   if (loss.kind == LossKind::rounded_pinball) {
     fit_.offsets = quantile_offsets(held_, loss.quantiles);
     held_.scores.rowwise() += fit_.offsets;
   }
-  const Dataset data = job_.split_rows();
   fit_.residual_scale = fit_residual_scale(
-      context_, held_, solution.weights, RowVector::Ones(loss.outputs), [&](const auto& chosen) {
-        return features_of_rows(context_, features_, data, picked(held_.rows, chosen));
-      });
+      context_, held_, solution.weights, RowVector::Ones(loss.outputs),
+      [&](const auto& chosen) { return features_of(context_, picked(held_.rows, chosen)); });
+  fit_.calibrated_on.held = std::move(held_);
 }
 
 Fit FitByPasses::run() {

@@ -23,6 +23,16 @@ struct Job {
   [[nodiscard]] Dataset split_rows() const {
     return (plan.splits_all_rows ? data.all_rows : data.sampled_rows).value_or(Dataset());
   }
+  // The features of the rows that a HeldOut names. It outlives the job, though not the rows.
+  [[nodiscard]] auto feature_reader() const {
+    const bool are_stored = plan.splits.scheme == Scheme::leave_one_out && moments->rows;
+    return [stored = are_stored ? moments : nullptr, used = features, all = split_rows()](
+               const Context& context, const std::vector<Index>& rows) -> RowMatrix {
+      if (!stored) return features_of_rows(context, used, all, rows);
+      return stored->rows->features(rows, Eigen::placeholders::all).rowwise() +
+             stored->feature_mean;
+    };
+  }
 };
 
 // What a solve can take over from earlier work. Each part may be empty.
@@ -30,6 +40,14 @@ struct WarmStart {
   Matrix weights;  // a nearby W
   std::optional<Guess> guess;
   std::unique_ptr<FoldMoments> fold;  // of the sampled rows
+};
+
+// What a fit was calibrated on, from which the mean of several fits can be calibrated too.
+struct CalibrationData {
+  HeldOut held;  // in the targets' own units; empty if nothing was held out
+  std::optional<Calibrate> kind;
+  Matrix discriminant;  // the map that those rows judged, whether or not they took it
+  std::function<RowMatrix(const Context&, const std::vector<Index>&)> features_of;  // such rows
 };
 
 struct Fit {
@@ -50,6 +68,7 @@ struct Fit {
   RowVector offsets;    // that calibrate quantiles; may be empty
   RowVector widths;     // of a loss that has them
   ResidualScale residual_scale;
+  CalibrationData calibrated_on;
   Diagnostics diagnostics;
   Precision precision = Precision::float64;  // of the features that it was solved for
   bool needs_more_digits = false;            // whether rounding has harmed it

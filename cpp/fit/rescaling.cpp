@@ -48,6 +48,10 @@ void scale_back(const RowVector& features, const RowVector& targets, Fit& fit) {
     solution.right.array().colwise() /= targets.transpose().array();
   }
   fit.intercept.array() /= targets.array();
+  if (HeldOut& held = fit.calibrated_on.held; held.weights.size() > 0) {
+    held.scores.array().rowwise() /= targets.array();
+    held.targets.array().rowwise() /= targets.array();
+  }
   if (fit.residual_scale.scales.size() > 0) {
     fit.residual_scale.scales.array() /= targets.array();
     fit.residual_scale.weights.array() *= features.transpose().array();

@@ -25,10 +25,11 @@ bool has_leverages(const Request& request, const TrainingData& data) {
 }
 
 SplitPlan given_splits(const Request& request, const TrainingData& data) {
-  const Index one_in = data.map->honest_one_in();
+  const Partition partition = data.map->partition();
   return {.scheme = Scheme::given,
-          .splits = one_in > 0 ? on_honest_rows(*data.all_rows, one_in, data.given_splits)
-                               : data.given_splits,
+          .splits = partition.count > 0
+                        ? on_honest_rows(*data.all_rows, partition, data.given_splits)
+                        : data.given_splits,
           // The user's folds may be of any size, so a search scales alpha to each. A list of alphas
           // keeps the meaning that it has in scikit-learn.
           .shares_alpha = request.search.rule == AlphaRule::search};
@@ -97,8 +98,8 @@ SplitPlan choose_splits(const Context& context, const Request& request, const Tr
     return {.scheme = Scheme::gcv, .observations = *observations};
   }
 
-  const Index honest_one_in = data.map->honest_one_in();
-  const SampleSplitter splitter(context, sample, *data.sampled_rows, honest_one_in);
+  const Partition partition = data.map->partition();
+  const SampleSplitter splitter(context, sample, *data.sampled_rows, partition);
   const Index distinct = splitter.distinct_rows();
   if (!sample.is_complete() && distinct < kFewestSampledRows) {
     return without_splits(allows_gcv ? Scheme::gcv : Scheme::fixed_rule, data.rows);
@@ -108,7 +109,7 @@ SplitPlan choose_splits(const Context& context, const Request& request, const Tr
   }
   if (request.folds) return splitter.folds(*request.folds);
   // An honest hold-out of at most a fifth of the rows can serve as a single test set.
-  if (honest_one_in >= kFolds && distinct >= kEnoughHonestRows && !splitter.is_uneven()) {
+  if (partition.count >= kFolds && distinct >= kEnoughHonestRows && !splitter.is_uneven()) {
     return splitter.hold_out(distinct);
   }
   return cheapest_splits(request, data, splitter);

@@ -127,7 +127,7 @@ std::pair<Projected, Projected> project(const Context& context, const Moments& t
 BlockChoice choose_block_scale(const Context& context, const Moments& moments,
                                const Features& features, const Block& block, const Dataset& rows,
                                const RowVector& target_scales) {
-  const std::vector<Index> held = honest_rows(rows, features.map()->honest_one_in());
+  const std::vector<Index> held = honest_rows(rows, features.map()->partition());
   if (std::ssize(held) < kFewestSampledRows || std::ssize(held) == rows.rows()) return {};
   const Dataset test_rows = rows.select(held);
   const std::optional<Moments> summed =
@@ -148,7 +148,13 @@ BlockChoice choose_block_scale(const Context& context, const Moments& moments,
   const Vector diagonal = train.gram.diagonal();
   const double rows_trained =
       static_cast<double>(rows.rows()) * train.weight / rows.read_weights().sum();
-  const BlockRidges unit{Vector(diagonal(columns[0])).mean() / rows_trained,
+  std::vector<Index> usual = columns[0];  // unbounded features may be far larger
+  for (const Block& other : features.map()->blocks()) {
+    if (other.is_bounded()) continue;
+    std::erase_if(usual,
+                  [&](Index j) { return other.first <= j && j < other.first + other.width; });
+  }
+  const BlockRidges unit{Vector(diagonal(usual)).mean() / rows_trained,
                          Vector(diagonal(columns[1])).mean() / rows_trained};
   if (!(unit.rest > 0 && unit.own > 0)) return {};
   const auto [basis, of_rest] =

@@ -20,7 +20,7 @@ Index count_within(const std::vector<double>& weights, double most) {
 }  // namespace
 
 SampleSplitter::SampleSplitter(const Context& context, const SampleIndex& sample,
-                               const Dataset& data, Index honest_one_in)
+                               const Dataset& data, Partition partition)
     : sample_(sample), data_(data) {
   require(sample.size() == data.rows(), "The sample does not match its rows.");
   const std::vector<SampleIndex::Entry>& entries = sample.entries;
@@ -30,10 +30,10 @@ SampleSplitter::SampleSplitter(const Context& context, const SampleIndex& sample
   for (Index k = 0; k < sample.size(); ++k) near += firsts[k] != k && !is_copy(k) ? 1 : 0;
   // A few near copies arise by chance, and do no harm.
   const bool joins_near_copies = 25 * near > sample.size();
-  allows_leave_one_out_ = !joins_near_copies && honest_one_in == 0;
+  allows_leave_one_out_ = !joins_near_copies && partition.count == 0;
 
-  const std::vector<Index> parts = honest_one_in > 0 ? parts_of_rows(data.inputs, honest_one_in)
-                                                     : std::vector<Index>(entries.size());
+  const std::vector<Index> parts = partition.count > 0 ? parts_of_rows(data.inputs, partition)
+                                                       : std::vector<Index>(entries.size());
   Vector rates(sample.size());
   for (Index k = 0; k < sample.size(); ++k) {
     const Index first = joins_near_copies ? firsts[k] : k;

@@ -13,7 +13,7 @@ class SampleSplitter {
  public:
   // `data` has the sample's rows. Both must outlive this.
   SampleSplitter(const Context& context, const SampleIndex& sample, const Dataset& data,
-                 Index honest_one_in);
+                 Partition partition);
 
   // The number of distinct rows that may be held out.
   [[nodiscard]] Index distinct_rows() const { return distinct_; }

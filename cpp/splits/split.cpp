@@ -4,19 +4,19 @@
 
 namespace randnet {
 
-std::vector<Index> honest_rows(const Dataset& rows, Index honest_one_in) {
+std::vector<Index> honest_rows(const Dataset& rows, Partition partition) {
   std::vector<Index> honest;
-  if (honest_one_in == 0) return honest;
-  for (Index row = 0; const Index part : parts_of_rows(rows.inputs, honest_one_in)) {
+  if (partition.count == 0) return honest;
+  for (Index row = 0; const Index part : parts_of_rows(rows.inputs, partition)) {
     if (part == 0) honest.push_back(row);
     ++row;
   }
   return honest;
 }
 
-std::vector<Split> on_honest_rows(const Dataset& rows, Index honest_one_in,
+std::vector<Split> on_honest_rows(const Dataset& rows, Partition partition,
                                   const std::vector<Split>& splits) {
-  const std::vector<Index> parts = parts_of_rows(rows.inputs, honest_one_in);
+  const std::vector<Index> parts = parts_of_rows(rows.inputs, partition);
   std::vector<Split> kept;
   for (Split split : splits) {
     if (!split.train) {  // the test rows that are dropped must not join the training rows

@@ -33,10 +33,10 @@ struct SplitPlan {
   [[nodiscard]] bool holds_out() const { return scheme > Scheme::gcv; }
 };
 
-// The honest hold-out: the rows whose targets the layer never saw. See FeatureMap::honest_one_in.
-std::vector<Index> honest_rows(const Dataset& rows, Index honest_one_in);
+// The honest hold-out: the rows whose targets the layer never saw. See Partition.
+std::vector<Index> honest_rows(const Dataset& rows, Partition partition);
 // The user's splits, testing on those rows alone. They stay as they are if that leaves none.
-std::vector<Split> on_honest_rows(const Dataset& rows, Index honest_one_in,
+std::vector<Split> on_honest_rows(const Dataset& rows, Partition partition,
                                   const std::vector<Split>& splits);
 
 // Up to `most` of the numbers below `count`, or of `rows`, evenly spaced.

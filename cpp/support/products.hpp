@@ -57,8 +57,25 @@ template <class T>
 void unpacked_product(View<T> out, View<const T> a, View<const T> b, bool add,
                       std::span<const T> upcoming = {});
 
-// The same for a matrix `a` that is in cache, where a row's bits may depend on the block. Up to
-// kMostColumnsApart columns would leave most of a register idle, so they are taken one by one.
+// out = a b for row-major matrices, from the differences between consecutive rows of `a`. It pays
+// where those are sparse.
+template <class T>
+void running_product(RowBlock<T> out, const RowMatrixOf<T>& a, const RowMatrixOf<T>& b) {
+  const Index changes =
+      (a.topRows(a.rows() - 1).array() != a.bottomRows(a.rows() - 1).array()).count();
+  if (16 * changes > a.size()) return unpacked_product<T>(out, a, b, false);
+  unpacked_product<T>(out.topRows(1), a.topRows(1), b, false);
+  for (Index i = 1; i < a.rows(); ++i) {
+    out.row(i) = out.row(i - 1);
+    for (Index j = 0; j < a.cols(); ++j) {
+      if (a(i, j) != a(i - 1, j)) out.row(i) += (a(i, j) - a(i - 1, j)) * b.row(j);
+    }
+  }
+}
+
+// The same as unpacked_product for a matrix `a` that is in cache, where a row's bits may depend on
+// the block. Up to kMostColumnsApart columns would leave most of a register idle, so they are taken
+// one by one.
 inline constexpr Index kMostColumnsApart = 3;
 template <class T>
 void tile_product(View<T> out, View<const T> a, View<const T> b, bool add,

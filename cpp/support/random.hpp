@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <string_view>
 
 #include "kernels/mixing.hpp"
 #include "support/types.hpp"
@@ -10,6 +11,13 @@
 namespace randnet {
 
 constexpr std::uint64_t mix(std::uint64_t x) { return mix_each(x); }
+
+// FNV-1a, mixed. Saved models hold its results.
+constexpr std::uint64_t hash_bytes(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325ULL;
+  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3ULL;
+  return mix(hash);
+}
 
 // One of many independent streams under a seed.
 class Random {

@@ -1,15 +1,15 @@
 """Fits and predicts on Dask arrays and DataFrames, wherever their partitions are.
 
 A fit reads the rows twice: for the statistics that fix the layer, and for the moments. A table
-layer first reads them once more, to learn how the columns are spelled, and a loss other than the
-squared error reads them again for each step of its solver. All are summed in a tree, and the
-readout is solved on the client. Each task runs on one thread, since Dask gives a worker as many
-tasks at once as it has threads.
+layer reads them up to four times more, to learn their spellings, free texts and rare levels. A loss
+other than the squared error reads them again for each step of its solver. All are summed in a tree,
+and the readout is solved on the client. Each task runs on one thread, since Dask gives a worker as
+many tasks at once as it has threads.
 """
 
 import copy
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -21,8 +21,9 @@ from randnet._data.batch import Batch, Reader
 from randnet._data.cells import readings_for, table_of
 from randnet._data.inference import Tally
 from randnet._data.inputs import CELLS, FloatArray, Table, check_weights
+from randnet._data.readings import Reading
 from randnet._data.sample import Sample
-from randnet._data.source import Passes, Source, Summary
+from randnet._data.source import Passes, Source, Sum, Summary
 from randnet._data.targets import Targets, add_totals, encode_classes
 from randnet._estimators.model import Model
 from randnet._layers.layer import IdentityLayer, Layer
@@ -49,7 +50,6 @@ except ImportError as error:
 __all__ = ["fit", "predict", "predict_proba"]
 
 _Model = TypeVar("_Model", bound=Model)
-_Sum = TypeVar("_Sum")
 _Survey = tuple[Summary, Sample | None]
 _Tallies = tuple[list[Any], list[Tally]]  # with the names of the columns
 
@@ -200,16 +200,24 @@ class _Cluster(Source):
     def moments(
         self, context: core.Context, features: core.Features, onto: core.Moments | None = None
     ) -> core.Moments:
-        return self._sum(_moments, _add_moments, features)
+        return self.summed(context, _moments, _add_moments, features)
 
     def passes(self) -> Passes:
-        return partial(self._sum, _loss_sums, operator.add)
+        return partial(self.summed, core.Context(1), _loss_sums, operator.add)
 
-    def _sum(self, of: Callable[..., _Sum], add: Callable[[_Sum, _Sum], _Sum], *more: Any) -> _Sum:
-        """Sums `of(context, batch, *more)` over the partitions, which must hold the same rows."""
+    def with_words(self, context: core.Context, readings: Sequence[Reading]) -> Source:
+        reader = replace(self.reader, readings=readings)
+        summary, sample = sum_over(
+            partial(_survey, reader, True, True), _add_surveys, self.partitions
+        )
+        return _Cluster(summary, True, reader, self.partitions, sample)
+
+    def summed(
+        self, context: core.Context, of: Callable[..., Sum], add: Callable[..., Sum], *more: Any
+    ) -> Sum:
         shared = delayed((self.summary.targets, more), traverse=False)
         each, join = partial(_read_again, self.reader, of), partial(_add_with_summaries, add)
-        summed: tuple[Summary, _Sum] = sum_over(each, join, self.partitions, shared)
+        summed: tuple[Summary, Sum] = sum_over(each, join, self.partitions, shared)
         if not summed[0].matches(self.summary):
             raise ValueError(_CHANGED)
         return summed[1]
@@ -243,8 +251,8 @@ def _add_surveys(a: _Survey, b: _Survey) -> _Survey:
 
 
 def _read_again(
-    reader: Reader, of: Callable[..., _Sum], X: Table, y: Any, weights: Any, shared: Any
-) -> tuple[Summary, _Sum]:
+    reader: Reader, of: Callable[..., Sum], X: Table, y: Any, weights: Any, shared: Any
+) -> tuple[Summary, Sum]:
     targets, more = shared
     batch = reader.read(BaseEstimator(), X, y, weights)
     if targets.union(batch.summary.targets).outputs > targets.outputs:
@@ -254,8 +262,8 @@ def _read_again(
 
 
 def _add_with_summaries(
-    add: Callable[[_Sum, _Sum], _Sum], a: tuple[Summary, _Sum], b: tuple[Summary, _Sum]
-) -> tuple[Summary, _Sum]:
+    add: Callable[[Sum, Sum], Sum], a: tuple[Summary, Sum], b: tuple[Summary, Sum]
+) -> tuple[Summary, Sum]:
     return a[0].add(b[0]), add(a[1], b[1])
 
 

@@ -38,6 +38,14 @@ class DenseMap final : public ProjectedMap {
  private:
   [[nodiscard]] RowMatrix dense_weights() const override { return weights_; }
   template <class T>
+  [[nodiscard]] const RowMatrixOf<T>& weights_in() const {
+    if constexpr (std::is_same_v<T, float>) {
+      return single_weights_.get([this] { return RowMatrixOf<float>(weights_.cast<float>()); });
+    } else {
+      return weights_;
+    }
+  }
+  template <class T>
   void fill_in(const Rows& x, Arithmetic arithmetic, RowBlock<T> out) const;
   template <class T>
   void scale_and_project(const Rows& x, Arithmetic arithmetic, RowBlock<T> out,
@@ -88,8 +96,7 @@ void DenseMap::project(const RowMatrixOf<T>& scaled, Arithmetic arithmetic, RowB
   if constexpr (std::is_same_v<T, double>) {
     thin_product<double>(out, scaled, weights_, false);
   } else if (arithmetic == Arithmetic::float32) {
-    const auto narrow = [this] { return RowMatrixOf<float>(weights_.cast<float>()); };
-    thin_product<float>(out, scaled, single_weights_.get(narrow), false);
+    thin_product<float>(out, scaled, weights_in<float>(), false);
   } else {
     const Bits bits = arithmetic == Arithmetic::eight_bits ? Bits::eight : Bits::sixteen;
     const auto pack = [&] { return IntegerProjection(weights_, bits); };
@@ -116,7 +123,7 @@ RowMatrix DenseMap::project_sparse(const Rows& x) const {
 template <class T>
 void DenseMap::scale_and_project(const Rows& x, Arithmetic arithmetic, RowBlock<T> out,
                                  RowBlock<T> direct) const {
-  const bool skips = std::is_same_v<T, float> && skipping_.suits();
+  const bool skips = std::is_same_v<T, float> && skipping_.suits() && !x.is_walk();
   RowMatrixOf<T> scaled(x.rows(), inputs());
   x.read<T>(scaled, skips ? skipping_.origin() : offset_, scale_);
   std::vector<Index> remaining;
@@ -127,6 +134,7 @@ void DenseMap::scale_and_project(const Rows& x, Arithmetic arithmetic, RowBlock<
     }
   }
   if (direct_link_) direct = scaled;
+  if (x.is_walk()) return running_product<T>(out, scaled, weights_in<T>());
   if (!skips || std::ssize(remaining) == x.rows()) return project<T>(scaled, arithmetic, out);
   if (remaining.empty()) return;
   RowMatrixOf<T> dense(remaining.size(), inputs());

@@ -1,8 +1,10 @@
 // The table layer: cells become coordinates, and those give kernel units and then rule units.
+// Trend units come last, straight from the cells.
 #include "features/feature_map.hpp"
 #include "features/table/encoding.hpp"
 #include "features/table/kernel_units.hpp"
 #include "features/table/rules.hpp"
+#include "features/table/trends.hpp"
 #include "support/lazy.hpp"
 
 namespace randnet {
@@ -13,16 +15,19 @@ class TableMap final : public FeatureMap {
   explicit TableMap(Parts given, bool as_trained = false)
       : FeatureMap(std::move(given)),
         inputs_(parts().count("inputs")),
-        has_seen_targets_(parts().flag("saw_targets")),
+        partition_(stored_partition(kTableParts)),
         as_trained_(as_trained),
         encoding_(parts(), inputs_),
         rules_(parts(), encoding_.width()),
+        trends_(parts(), inputs_),
         centres_(parts().matrix("centres", Parts::kAny, encoding_.width())),
         full_(checked_metric(), centres_),
         single_(full_.metric.cast<float>(), centres_.cast<float>()) {}
 
   [[nodiscard]] Index inputs() const override { return inputs_; }
-  [[nodiscard]] Index width() const override { return centres_.rows() + rules_.size(); }
+  [[nodiscard]] Index width() const override {
+    return centres_.rows() + rules_.size() + trends_.size();
+  }
   void fill(const Rows& x, RowBlock<double> out) const override { fill_with(full_, x, out); }
   void fill_single(const Rows& x, Arithmetic, RowBlock<float> out) const override {
     fill_with(single_, x, out);
@@ -32,7 +37,7 @@ class TableMap final : public FeatureMap {
     if (!encoding_.is_out_of_fold()) return *this;
     return *twin_.get([this] { return std::make_unique<TableMap>(parts(), true); });
   }
-  [[nodiscard]] Index honest_one_in() const override { return has_seen_targets_ ? kTableParts : 0; }
+  [[nodiscard]] Partition partition() const override { return partition_; }
 
   [[nodiscard]] bool has_local_units() const override { return true; }
   [[nodiscard]] RowVector sensitivities(const Context& context, const Matrix& weights,
@@ -42,18 +47,24 @@ class TableMap final : public FeatureMap {
     return static_cast<double>(full_.metric.size() + centres_.size() + 16 * width());
   }
   [[nodiscard]] bool suits_floats(const ColumnStatistics&) const override { return true; }
+  // Other units would take over a part of a rounded trend, and would not carry it on.
+  [[nodiscard]] double dynamic_range(const ColumnStatistics&) const override {
+    return trends_.size() > 0 ? kInfinity : 1;
+  }
   // Kernel units differ from each other in their last digits.
   [[nodiscard]] bool is_diverse(const ColumnStatistics&, Index) const override { return false; }
 
  private:
   [[nodiscard]] std::vector<Block> make_blocks() const override {
-    const Block kernels{"kernel units", 0, centres_.rows(), Bounds::minus_one_to_one};
-    if (rules_.size() == 0) return {kernels};
-    Block rules{"rules", kernels.width, rules_.size(), Bounds::minus_one_to_one, true};
-    for (int k = 0; k <= kMostRuleDoublings; ++k) {
-      rules.penalty_scales.push_back(std::ldexp(kLeastRuleHeight, k) / rules_.height());
+    std::vector<Block> found{{"kernel units", 0, centres_.rows(), Bounds::minus_one_to_one}};
+    if (rules_.size() > 0) {
+      found.push_back({"rules", centres_.rows(), rules_.size(), Bounds::minus_one_to_one, true});
+      for (int k = 0; k <= kMostRuleDoublings; ++k) {
+        found.back().penalty_scales.push_back(std::ldexp(kLeastRuleHeight, k) / rules_.height());
+      }
     }
-    return {kernels, rules};
+    if (trends_.size() > 0) found.push_back({"trends", width() - trends_.size(), trends_.size()});
+    return found;
   }
 
   template <class T>
@@ -74,25 +85,29 @@ class TableMap final : public FeatureMap {
   }
 
   template <class T>
-  void fill_from(const Kernel<T>& kernel, const RowMatrix& coordinates, RowBlock<T> out) const {
+  void fill_from(const Kernel<T>& kernel, const RowMatrix& coordinates, RowBlock<T> out,
+                 bool is_walk = false) const {
     kernel.units.fill(under_metric<T>(coordinates.cast<T>(), kernel.metric),
-                      out.leftCols(centres_.rows()));
-    rules_.fill<T>(coordinates, out.rightCols(rules_.size()));
+                      out.leftCols(centres_.rows()), is_walk);
+    rules_.fill<T>(coordinates, out.middleCols(centres_.rows(), rules_.size()));
   }
 
   template <class T>
   void fill_with(const Kernel<T>& kernel, const Rows& x, RowBlock<T> out) const {
     for (Index first = 0; first < x.rows(); first += kRowsInCache) {
-      const Rows part = x.slice(first, kRowsInCache);
-      fill_from<T>(kernel, encoding_.encode(part.read(), as_trained_),
-                   out.middleRows(first, part.rows()));
+      const RowMatrix cells = x.slice(first, kRowsInCache).read();
+      RowBlock<T> own = out.middleRows(first, cells.rows());
+      fill_from<T>(kernel, encoding_.encode(cells, as_trained_), own, x.is_walk());
+      own.rightCols(trends_.size()) = trends_.units(cells).cast<T>();
     }
   }
 
   Index inputs_;
-  bool has_seen_targets_, as_trained_;
+  Partition partition_;
+  bool as_trained_;
   Encoding encoding_;
   Rules rules_;
+  Trends trends_;
   const RowMatrix& centres_;
   Kernel<double> full_;
   Kernel<float> single_;
@@ -106,23 +121,31 @@ RowVector TableMap::sensitivities(const Context& context, const Matrix& weights,
   const double affordable = 2e10 / (static_cast<double>(inputs_) * multiply_adds());
   const Index count = std::min(centres_.rows(), nearest_index(std::clamp(affordable, 32.0, 512.0)));
   const auto scores_of = [&](const RowMatrix& rows) {
-    RowMatrix features(count, width()), scores(count, weights.cols());
+    RowMatrix features = RowMatrix::Zero(count, width()), scores(count, weights.cols());
     fill_from<double>(full_, rows, features);
     gemm<double>(scores, features, weights);
     return scores;
   };
   const RowMatrix scores = scores_of(centres_.topRows(count));
-  const RowVector per_unit = inverse_variances(scores);
+  // The centres have no cells, so a trend counts as independent of the other units.
+  const RowMatrix of_trends = kTrendDeviation * weights.bottomRows(trends_.size());
+  RowMatrix varied = scores;
+  for (Index i = 0; i < count; i += 2) varied.row(i) += 2 * of_trends.colwise().norm();
+  const RowVector per_unit = inverse_variances(varied);
   RowVector changes = RowVector::Zero(inputs_);
   context.parallel_for(inputs_, [&](Index column, int) {
-    if (std::ranges::count(encoding_.sources(), column) == 0) return;
+    const std::vector<Index> own = encoding_.coordinates_of(column);
+    if (own.empty()) return;
     RowMatrix rows = centres_.topRows(count);
-    for (Index j = 0; j < rows.cols(); ++j) {
-      if (encoding_.sources()[j] != column) continue;
+    for (const Index j : own) {
       std::rotate(rows.col(j).begin(), rows.col(j).begin() + 1, rows.col(j).end());
     }
     changes[column] = (scores_of(rows) - scores).colwise().squaredNorm().dot(per_unit);
   });
+  for (Index k = 0; k < trends_.size(); ++k) {
+    changes[trends_.column(k)] +=
+        2 * static_cast<double>(count) * of_trends.row(k).cwiseAbs2().dot(per_unit);
+  }
   return changes.cwiseSqrt();
 }
 

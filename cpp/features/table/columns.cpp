@@ -18,6 +18,7 @@ constexpr double kRareLevel = 100;
 constexpr double kStrongEffects = 0.2;    // of the targets' variance
 constexpr double kWhollyUnordered = 0.9;  // of the variance of the levels' effects
 constexpr Index kCodeLength = 8;
+constexpr double kMostUnsampledLevels = 0x1p21;
 
 struct Level {
   double cell;
@@ -33,12 +34,16 @@ class ColumnFitter {
  private:
   [[nodiscard]] bool is_unsupervised() const { return training_.targets.cols() == 0; }
   [[nodiscard]] bool are_codes() const;
+  [[nodiscard]] std::vector<Level> recurring_levels() const;
   void add_line();
   void add_cycles();
   void add_levels();
   void add_indicators(std::vector<Level> levels);
   void add_random_codes(const std::vector<Level>& levels);
   bool add_means(const std::vector<Level>& levels, bool only_if_unordered);
+  bool add_means_of_all_rows(bool only_if_unordered);
+  bool add_shrunk_means(const std::vector<Level>& levels, std::vector<RowMatrix> sums,
+                        bool only_if_unordered);
   void add_lookup(const std::vector<Level>& levels, const RowMatrix& values);
 
   const ColumnTrainingData& training_;
@@ -82,6 +87,14 @@ bool ColumnFitter::are_codes() const {
 
 CurveWriter ColumnFitter::fit() && {
   if (levels_.size() < 2) return {};
+  if (const Index derived = column_ - std::ssize(training_.kinds); derived >= 0) {
+    if (training_.derived[derived].kind == Derivation::pair) {
+      add_means(recurring_levels(), false);
+    } else if (!numbers_.empty()) {
+      add_line();
+    }
+    return std::move(curves_);
+  }
   const unsigned kinds = training_.kinds[column_];
   const Index missing = levels_[0].cell == kMissingCell ? levels_[0].count : 0;
   const bool is_numeric = 2 * rows_in(numbers_) > std::ssize(order_) - missing;
@@ -91,8 +104,9 @@ CurveWriter ColumnFitter::fit() && {
   } else if (!numbers_.empty()) {
     add_line();
     if ((kinds & kDates) != 0) add_cycles();
-    if (!is_unsupervised() && are_codes() && add_means(levels_, true) &&
-        std::ssize(levels_) > kMostKnots) {
+    if (is_unsupervised()) return std::move(curves_);
+    const bool is_unordered = are_codes() && add_means(levels_, true);
+    if ((add_means_of_all_rows(true) || is_unordered) && std::ssize(levels_) > kMostKnots) {
       curves_ = {};  // the line would only be noise
       add_levels();
     }
@@ -176,16 +190,22 @@ void ColumnFitter::add_cycles() {
   }
 }
 
-void ColumnFitter::add_levels() {
-  // Among many, the levels of one row each are pooled. They then stand for levels that training
-  // never saw.
+// Among many, the levels of one row each are pooled. They then stand for levels that training never
+// saw.
+std::vector<Level> ColumnFitter::recurring_levels() const {
   std::vector<Level> levels = levels_;
   if (std::ssize(levels) > kMostIndicators && !training_.rows_recur) {
     std::erase_if(levels, [](const Level& level) { return level.count == 1; });
   }
+  return levels;
+}
+
+void ColumnFitter::add_levels() {
+  const std::vector<Level> levels = recurring_levels();
   add_indicators(levels);
   if (is_unsupervised()) return add_random_codes(levels);
   add_means(levels, false);
+  add_means_of_all_rows(false);
 }
 
 void ColumnFitter::add_indicators(std::vector<Level> levels) {
@@ -216,26 +236,53 @@ void ColumnFitter::add_random_codes(const std::vector<Level>& levels) {
   add_lookup(levels, codes);
 }
 
-// Each level's mean target, shrunk as under a random-effects model, and the logarithm of its count.
-// Returns whether the levels have strong effects that owe nothing to their order.
 bool ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unordered) {
   const Index count = std::ssize(levels), outputs = training_.targets.cols();
-  if (count <= kFewLevels) return false;
   const bool are_many =
       static_cast<double>(rows_in(levels)) < kRareLevel * static_cast<double>(count);
   const RowMatrix& targets = are_many ? training_.residuals : training_.targets;
-  // Part 0 has no targets, so its place holds the totals. The last column is the weight.
   std::vector<RowMatrix> sums(kTableParts, RowMatrix::Zero(count, outputs + 1));
   for (Index k = 0; k < count; ++k) {
     for (const Index row : std::span(order_).subspan(levels[k].first, levels[k].count)) {
-      if (training_.parts[row] == 0) continue;
-      const double weight = training_.weights[row];
-      for (const Index part : {Index{0}, training_.parts[row]}) {
-        sums[part].row(k).head(outputs) += weight * targets.row(row);
-        sums[part](k, outputs) += weight;
-      }
+      auto sum = sums[training_.parts[row]].row(k);
+      sum.head(outputs) += training_.weights[row] * targets.row(row);
+      sum[outputs] += training_.weights[row];
     }
   }
+  return add_shrunk_means(levels, std::move(sums), only_if_unordered);
+}
+
+// These are of the targets themselves, since only the sample has residuals.
+bool ColumnFitter::add_means_of_all_rows(bool only_if_unordered) {
+  const auto found = training_.of_all_rows.find(column_);
+  if (found == training_.of_all_rows.end()) return false;
+  const LevelSums& all = found->second;
+  std::vector<Level> levels;
+  std::vector<Index> kept;
+  for (Index k = 0; k < all.rows(); ++k) {
+    if (all(k, 1) == 1) continue;
+    levels.push_back({all(k, 0), 0, 0, nearest_index(all(k, 1))});
+    kept.push_back(k);
+  }
+  const Index width = (all.cols() - kFirstLevelSum) / kTableParts;
+  std::vector<RowMatrix> sums(kTableParts);
+  for (Index part = 0; part < kTableParts; ++part) {
+    sums[part] = all(kept, Eigen::seqN(kFirstLevelSum + part * width, width));
+  }
+  return add_shrunk_means(levels, std::move(sums), only_if_unordered);
+}
+
+// Each level's mean target, shrunk as under a random-effects model, and the logarithm of its count.
+// `sums` has each part's, with the weight last. Returns whether the levels have strong effects that
+// owe nothing to their order.
+bool ColumnFitter::add_shrunk_means(const std::vector<Level>& levels, std::vector<RowMatrix> sums,
+                                    bool only_if_unordered) {
+  const Index count = std::ssize(levels), outputs = sums[0].cols() - 1;
+  // The targets of part 0 are not to be seen, so its place takes the totals. They enter
+  // only the table for predictions, which no held-out row is scored by.
+  const RowMatrix unseen = sums[0];
+  sums[0].setZero();
+  for (Index part = 1; part < kTableParts; ++part) sums[0] += sums[part];
 
   // The variance of the levels' effects, from all levels and from neighbours alone. Noise by itself
   // would make each of `between` and `steps` about as large as its number of terms.
@@ -263,13 +310,14 @@ bool ColumnFitter::add_means(const std::vector<Level>& levels, bool only_if_unor
 
   const auto is_rare = [&](Index k) { return sums[0](k, outputs) < kRareLevel; };
   const bool crosses = sums[0].col(outputs).minCoeff() < kRareLevel;
-  const Index tables = crosses ? kTableParts : 1;
+  const Index tables = crosses ? tables_of(CurveKind::cross_fitted_lookup) : 1;
   RowMatrix values = RowMatrix::Zero(tables * (count + 1), outputs + (only_if_unordered ? 0 : 1));
-  for (Index part = 0; part < tables; ++part) {
+  for (Index table = 0; table < tables; ++table) {
     for (Index k = 0; k < count; ++k) {
       RowVector sum = sums[0].row(k);
-      if (part > 0 && is_rare(k)) sum -= sums[part].row(k);
-      auto row = values.row(part * (count + 1) + k);
+      if (is_rare(k) && table == 0) sum += unseen.row(k);
+      if (is_rare(k) && table > 1) sum -= sums[table - 1].row(k);
+      auto row = values.row(table * (count + 1) + k);
       row.head(outputs) = 2 * sum.head(outputs) / (sum[outputs] + prior);
       if (!only_if_unordered) row[outputs] = std::log(static_cast<double>(levels[k].count)) / 3;
     }
@@ -298,11 +346,48 @@ void ColumnFitter::add_lookup(const std::vector<Level>& levels, const RowMatrix&
   for (Index k = 0; k < arranged.rows(); ++k) {
     arranged.row(k) = values.row(k / std::ssize(rows) * (count + 1) + rows[k % std::ssize(rows)]);
   }
-  curves_.add(column_, tables > 1 ? CurveKind::out_of_fold_lookup : CurveKind::lookup, knots,
+  curves_.add(column_, tables > 1 ? CurveKind::cross_fitted_lookup : CurveKind::lookup, knots,
               arranged);
 }
 
 }  // namespace
+
+LevelQuery levels_beyond_sample(const Context& context, const RowMatrix& cells,
+                                const std::vector<unsigned>& kinds, Index rows) {
+  std::vector<Vector> sampled(cells.cols());
+  std::vector<double> rates(cells.cols());
+  const auto size = static_cast<double>(cells.rows()), all = static_cast<double>(rows);
+  context.parallel_for(cells.cols(), [&](Index j, int) {
+    const auto is_code = [](double cell) { return cell == std::floor(cell); };
+    const bool is_measure = (kinds[j] & kLevels) == 0 && (kinds[j] & (kDates | kDurations)) != 0;
+    if (is_measure || ((kinds[j] & kLevels) == 0 && !std::ranges::all_of(cells.col(j), is_code)))
+      return;
+    std::vector<double> sorted(cells.col(j).begin(), cells.col(j).end()), levels;
+    std::ranges::sort(sorted);
+    double lone = 0, rare = 0;  // sampled rows, whose level has one of them, or few
+    for (auto first = sorted.begin(); first != sorted.end();) {
+      const auto end = std::upper_bound(first, sorted.end(), *first);
+      const auto count = static_cast<double>(end - first);
+      lone += count == 1 ? 1 : 0;
+      rare += count < kRareLevel ? count : 0;
+      levels.push_back(*std::exchange(first, end));
+    }
+    // If one row in ten had a twin in the whole table, so many would have one in the sample.
+    const bool repeats = size - lone > 0.1 * size * size / all;
+    if (!repeats || rare < 0.05 * size) return;
+    sampled[j] = Vector::Map(levels.data(), std::ssize(levels));
+    // By Good and Turing, the lone rows' share is that of the rows whose level the sample lacks.
+    rates[j] = std::min(kMostUnsampledLevels / std::max(all * lone / size, 1.0), 1.0);
+  });
+  LevelQuery query{};
+  for (Index j = 0; j < cells.cols(); ++j) {
+    if (rates[j] == 0) continue;
+    query.columns.push_back(j);
+    query.sampled.push_back(std::move(sampled[j]));
+    query.rates.push_back(rates[j]);
+  }
+  return query;
+}
 
 Parts::Values fit_curves(const Context& context, const ColumnTrainingData& training) {
   std::vector<CurveWriter> columns(training.cells.cols());

@@ -19,16 +19,18 @@ Index knot_below(std::span<const double> knots, double x) {
 
 }  // namespace
 
-Encoding::Encoding(const Parts& parts, Index inputs) {
+Encoding::Encoding(const Parts& parts, Index inputs)
+    : inputs_(inputs), derived_(parts, inputs), turn_(parts.has("turn") ? parts.count("turn") : 0) {
   const RowMatrix& curves = parts.matrix("curves", Parts::kAny, kCurveFields);
   const RowVector& knots = parts.vector("knots");
   const RowVector& values = parts.vector("values");
   Index next_knot = 0, next_value = 0;
   for (const auto row : curves.rowwise()) {
-    const Index column = Parts::index_in("curves", row[0], 0, inputs);
-    const auto kind = static_cast<CurveKind>(Parts::index_in("curves", row[1], 0, 3));
+    const Index column =
+        Parts::index_in("curves", row[0], 0, inputs + std::ssize(derived_.columns()));
+    const auto kind = static_cast<CurveKind>(Parts::index_in("curves", row[1], 0, 4));
     const Index count = Parts::index_in("curves", row[3], 1, knots.size() - next_knot + 1);
-    const Index tables = kind == CurveKind::out_of_fold_lookup ? kTableParts : 1;
+    const Index tables = tables_of(kind);
     const Index room = (values.size() - next_value) / (tables * (count + 2));
     const Index width = Parts::index_in("curves", row[4], 1, room + 1);
     const std::span own(knots.data() + next_knot, count);
@@ -37,6 +39,7 @@ Encoding::Encoding(const Parts& parts, Index inputs) {
     if (tables > 1 && !curves_.empty() && curves_.back().kind == CurveKind::line) {
       std::erase_if(in_sample_, [&](Index k) { return sources_[k] == column; });
     }
+    if (kind == CurveKind::line && row[2] == 0) lines_.push_back({column, this->width(), count});
     curves_.push_back({column, kind, row[2], own, width, values.data() + next_value});
     for (Index k = 0; k < width; ++k) {
       if (tables == 1) in_sample_.push_back(std::ssize(sources_));
@@ -50,13 +53,31 @@ Encoding::Encoding(const Parts& parts, Index inputs) {
   require(values.cwiseAbs().maxCoeff() < 1e6, "'values' are too large.");
 }
 
-void Encoding::Curve::evaluate(double cell, Index part, double* out) const {
+std::vector<Index> Encoding::coordinates_of(Index column) const {
+  std::vector<Index> found;
+  for (Index k = 0; k < width(); ++k) {
+    const DerivedColumn* derived =
+        sources_[k] < inputs_ ? nullptr : &derived_.columns()[sources_[k] - inputs_];
+    if (derived ? derived->first == column || derived->second == column : sources_[k] == column) {
+      found.push_back(k);
+    }
+  }
+  return found;
+}
+
+std::vector<Index> Encoding::columns_of_levels() const {
+  std::set<Index> found(sources_.begin(), sources_.end());
+  for (const Line& line : lines_) found.erase(line.column);
+  return {found.begin(), found.end()};
+}
+
+void Encoding::Curve::evaluate(double cell, Index table, double* out) const {
   const Index count = std::ssize(knots);
   const auto give = [&](Index row) { std::copy_n(values + row * width, width, out); };
   if (kind != CurveKind::line) {
     const Index knot = knot_below(knots, cell);
     const Index row = knots[knot] == cell ? knot : count + (cell == kMissingCell ? 1 : 0);
-    give(row + (kind == CurveKind::out_of_fold_lookup ? part * (count + 2) : 0));
+    give(row + table * (count + 2));
   } else if (!is_number_cell(cell)) {
     give(count + 1);
   } else {
@@ -69,15 +90,18 @@ void Encoding::Curve::evaluate(double cell, Index part, double* out) const {
   }
 }
 
-RowMatrix Encoding::encode(const RowMatrix& cells, bool as_trained) const {
-  const std::vector<Index> parts = as_trained && is_out_of_fold()
-                                       ? parts_of_rows(Rows::dense("X", cells), kTableParts)
-                                       : std::vector<Index>(cells.rows());
+RowMatrix Encoding::encode(const RowMatrix& given, bool as_trained) const {
+  const RowMatrix cells = derived_.appended_to(given);
+  const std::vector<Index> parts =
+      as_trained && is_out_of_fold() ? parts_of_rows(Rows::dense("X", given), {kTableParts, turn_})
+                                     : std::vector<Index>(cells.rows());
   RowMatrix out(cells.rows(), width());
   Index first = 0;
   for (const Curve& curve : curves_) {
+    const Index first_trained = tables_of(curve.kind) - kTableParts;
     for (Index i = 0; i < cells.rows(); ++i) {
-      curve.evaluate(cells(i, curve.column), parts[i], &out(i, first));
+      const Index table = as_trained && first_trained >= 0 ? first_trained + parts[i] : 0;
+      curve.evaluate(cells(i, curve.column), table, &out(i, first));
     }
     first += curve.width;
   }

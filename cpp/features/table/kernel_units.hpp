@@ -29,18 +29,19 @@ class KernelUnits {
     terms_.bottomRows(1) = centred.rowwise().squaredNorm().transpose().array() + T{kCuspWidth};
   }
 
-  // What stands under the root, for all rows and centres in one product.
-  void squared_distances(const RowMatrixOf<T>& rows, RowBlock<T> out) const {
+  // What stands under the root, for all rows and centres in one product. See Rows::as_walk.
+  void squared_distances(const RowMatrixOf<T>& rows, RowBlock<T> out, bool is_walk = false) const {
     const Index size = origin_.size();
     RowMatrixOf<T> extended(rows.rows(), size + 2);
     extended.leftCols(size) = rows.rowwise() - origin_;
     extended.col(size) = extended.leftCols(size).rowwise().squaredNorm();
     extended.col(size + 1).setOnes();
+    if (is_walk) return running_product<T>(out, extended, terms_);
     unpacked_product<T>(out, extended, terms_, false);
   }
 
-  void fill(const RowMatrixOf<T>& rows, RowBlock<T> out) const {
-    squared_distances(rows, out);
+  void fill(const RowMatrixOf<T>& rows, RowBlock<T> out, bool is_walk = false) const {
+    squared_distances(rows, out, is_walk);
     float_kernels<T>().decay(View<T>(out).strided());
   }
 

@@ -15,6 +15,7 @@ struct Subsample {
   Eigen::VectorXf weights;  // of mean 1
   // If the targets are 0/1 columns of classes, or one column for two, their means; else empty.
   RowVectorOf<float> shares;
+  bool are_indicators = false;  // of classes or labels, however many
 
   [[nodiscard]] Index rows() const { return targets.rows(); }
 };

@@ -6,9 +6,10 @@
 #include "data/cells.hpp"
 #include "features/table/columns.hpp"
 #include "features/table/float_algebra.hpp"
+#include "features/table/interactions.hpp"
 #include "features/table/metric.hpp"
 #include "features/table/trees.hpp"
-#include "support/decompositions.hpp"
+#include "features/table/trends.hpp"
 #include "support/random.hpp"
 
 namespace randnet {
@@ -19,10 +20,11 @@ namespace {
 constexpr Index kFewestRowsToLearn = 100;
 // Rows that recur this often are taken for the whole population, and not for a sample of it.
 constexpr double kRecurrences = 4;
-constexpr Index kMostSubsampleOutputs = 32;
 constexpr Index kMostMeanTargets = 4;
 constexpr double kUnitsForOneOutput = 1792;
 constexpr double kUsualRules = 640;
+// Trees whose last gains are this real are still learning, so what they leave is not just noise.
+constexpr double kLeastRealShare = 0.1;
 constexpr float kTreesShareOfResiduals = 0.7F;
 
 // The first row of each distinct set of inputs.
@@ -46,57 +48,6 @@ bool has_key_column(const RowMatrix& cells, const std::vector<unsigned>& kinds, 
   return false;
 }
 
-// The targets are centred, and reduced to a few columns by a random projection if there are many.
-void read_targets(const Dataset& data, std::uint64_t seed, Subsample& subsample) {
-  const Vector weights = subsample.weights.cast<double>();
-  const bool are_classes = data.targets.layout() == Rows::Layout::labels;
-  const Index outputs = data.targets.cols();
-  RowVector scales = RowVector::Ones(outputs);
-  const ColumnStatistics statistics = column_statistics(Context(1), data.targets, data.weights);
-  for (Index k = 0; !are_classes && k < outputs; ++k) {
-    const double deviation = std::sqrt(statistics.squares[k] / statistics.weight);
-    const bool varies = deviation > kConstantDeviation * std::abs(statistics.mean[k]);
-    scales[k] = varies ? 1 / deviation : 0;
-  }
-  RowMatrix targets;
-  if (outputs > kMostSubsampleOutputs) {
-    Random random(seed, 3);
-    RowMatrix mixing(outputs, kMostSubsampleOutputs);
-    for (double& entry : mixing.reshaped()) entry = random.normal();
-    targets.setZero(data.rows(), kMostSubsampleOutputs);
-    data.targets.for_each_entry([&](Index row, Index col, double value) {
-      targets.row(row) += value * scales[col] * mixing.row(col);
-    });
-  } else {
-    targets = data.targets.read() * scales.asDiagonal();
-    if (are_classes && outputs == 2) targets = targets.rightCols(1).eval();
-  }
-  const RowVector means = centre<double>(targets, weights);
-  if (are_classes && outputs <= kMostSubsampleOutputs) {
-    subsample.shares = means.cast<float>();
-  } else {
-    targets /= std::max(std::sqrt(column_squares(targets, weights).sum() / weights.sum()), 1e-100);
-  }
-  subsample.targets = targets.cast<float>();
-}
-
-// The leading principal components of the subsample's targets, at a total variance of 1. There is a
-// row for each sampled row, which is zero outside the subsample.
-RowMatrix targets_for_means(const Context& context, const Subsample& subsample,
-                            const std::vector<Index>& seen, Index rows) {
-  const Matrix targets = subsample.targets.cast<double>();
-  const Matrix weighted = subsample.weights.cast<double>().cwiseSqrt().asDiagonal() * targets;
-  const Eigenpairs pairs = eigenpairs(context, gram(context, weighted));
-  const Index rank = (pairs.values.array() > 1e-6 * pairs.values[0]).count();
-  const Index kept = std::clamp(rank, Index{1}, kMostMeanTargets);
-  const double variance = pairs.values.head(kept).sum() / static_cast<double>(subsample.rows());
-  RowMatrix components = RowMatrix::Zero(rows, kept);
-  components(seen, Eigen::placeholders::all) =
-      multiply(context, targets, pairs.vectors.leftCols(kept)) /
-      std::sqrt(std::max(variance, 1e-30));
-  return components;
-}
-
 FloatRows encode_all(const Context& context, const Encoding& encoding, const RowMatrix& cells,
                      const std::vector<Index>& rows) {
   FloatRows out(rows.size(), encoding.width());
@@ -112,21 +63,23 @@ FloatRows encode_all(const Context& context, const Encoding& encoding, const Row
 // variance of 1. Out-of-fold coordinates are left out: through one, a row's own target would reach
 // the other rows of its level.
 RowMatrix unexplained(const Context& context, const Encoding& encoding, const RowMatrix& cells,
-                      const std::vector<Index>& seen, const Vector& weights, RowMatrix targets,
-                      std::uint64_t seed) {
+                      const std::vector<Index>& seen, const Vector& weights,
+                      const RowMatrix& targets, std::uint64_t seed) {
   if (encoding.in_sample().empty()) return targets;
-  const Eigen::VectorXf roots = weights(seen).cwiseSqrt().cast<float>();
+  Eigen::VectorXf roots = Eigen::VectorXf::Zero(cells.rows());
+  roots(seen) = weights(seen).cwiseSqrt().cast<float>();
+  std::vector<Index> all(cells.rows());
+  std::iota(all.begin(), all.end(), 0);
   FloatRows x =
-      encode_all(context, encoding, cells, seen)(Eigen::placeholders::all, encoding.in_sample());
-  centre<float>(x, weights(seen));
-  FloatRows left = targets(seen, Eigen::placeholders::all).cast<float>();
+      encode_all(context, encoding, cells, all)(Eigen::placeholders::all, encoding.in_sample());
+  centre<float>(x, roots.cwiseAbs2().cast<double>());
+  FloatRows left = targets.cast<float>();
   const auto ridge = static_cast<double>(x.cols());
   left -= float_product(
       x, float_ridge(context, roots.asDiagonal() * x, roots.asDiagonal() * left, ridge));
   left = tree_residuals(context, {std::move(x), left, roots.cwiseAbs2(), {}}, seed);
   left *= roots.norm() / std::max((roots.asDiagonal() * left).norm(), 1e-15F);
-  targets(seen, Eigen::placeholders::all) = left.cast<double>();
-  return targets;
+  return left.cast<double>();
 }
 
 // Up to `count` of the candidates, without replacement and in a random order.
@@ -151,8 +104,8 @@ Index rules_among(Index units, Index rows) {
 }
 
 // Where the trees leave most of the variance unexplained, half of the units do as well as all.
-double useful_share(const Subsample& subsample, const GrownRules& rules) {
-  const double unexplained = subsample.weights.dot(rules.residuals.cwiseAbs2()) /
+double useful_share(const Subsample& subsample, const GrownRules& rules, double left_by_trends) {
+  const double unexplained = left_by_trends * subsample.weights.dot(rules.residuals.cwiseAbs2()) /
                              subsample.weights.dot(subsample.targets.rowwise().squaredNorm());
   return std::round(8 * std::clamp(1.5 - 2 * unexplained, 0.5, 1.0)) / 8;
 }
@@ -163,6 +116,171 @@ double rule_height(Index rows) {
   const double doublings = std::log2(200 / std::sqrt(static_cast<double>(rows)));
   return kLeastRuleHeight *
          std::exp2(std::round(std::clamp<double>(doublings, 0, kMostRuleDoublings)));
+}
+
+class TableDraw {
+ public:
+  TableDraw(const Context& context, const TableLayerOptions& options, const SampleIndex& sample,
+            const Dataset& data);
+
+  void sum_rare_levels(const SumLevels& sum_all);
+  void fit_all_curves();
+  std::shared_ptr<FeatureMap> map();
+
+ private:
+  void fit_curves_to(const RowMatrix& residuals);
+  void detrend(const FoundTrends& found);
+
+  const Context& context_;
+  const TableLayerOptions& options_;
+  RowMatrix cells_;
+  std::vector<Index> distinct_, parts_;
+  Vector weights_;
+  double unit_weight_;
+  bool rows_recur_;
+  std::vector<Index> seen_;  // the rows of the subsample
+  Subsample subsample_;
+  // The principal components of its targets, whose means describe levels: from its targets, from
+  // the given ones, and of every sampled row.
+  RowMatrix axes_;
+  TargetMap to_components_;
+  RowMatrix components_;
+  double left_by_trends_ = 1;  // of the targets' variance
+  std::map<Index, LevelSums> of_all_rows_;
+  Parts::Values values_;  // all that is drawn so far
+};
+
+TableDraw::TableDraw(const Context& context, const TableLayerOptions& options,
+                     const SampleIndex& sample, const Dataset& data)
+    : context_(context),
+      options_(options),
+      cells_(data.inputs.read()),
+      distinct_(distinct_inputs(data.inputs)),
+      parts_(parts_of_rows(data.inputs, {kTableParts, options.turn})),
+      weights_(data.read_weights()),
+      unit_weight_(weights_.mean()),
+      rows_recur_(static_cast<double>(options.rows * sample.size()) /
+                      sample.distinct_among(options.rows) >=
+                  kRecurrences * static_cast<double>(distinct_.size())) {
+  weights_ /= unit_weight_;
+  // Rows are held out by their inputs. That tells nothing where new rows will repeat old ones, and
+  // the layer then does without targets: a unit for each distinct row can fit them all.
+  const Index distinct = std::ssize(distinct_);
+  const bool is_unsupervised = distinct < kFewestRowsToLearn ||
+                               (rows_recur_ && (distinct <= options.units ||
+                                                has_key_column(cells_, options.kinds, distinct)));
+  for (Index row = 0; !is_unsupervised && row < data.rows(); ++row) {
+    if (parts_[row] != 0) seen_.push_back(row);
+  }
+  if (seen_.empty()) return;
+  const TargetMap read = read_targets(data.select(seen_), options.seed, subsample_);
+  if (subsample_.targets.isZero(0)) {  // as when a stream begins with one class
+    seen_.clear();
+    return;
+  }
+  axes_ = principal_axes(context, subsample_, kMostMeanTargets);
+  to_components_ = {read.mixing.lazyProduct(axes_), read.offset.lazyProduct(axes_)};
+  components_ = to_components_.of(data.targets);
+  values_ = parts_for_turn(options.turn);
+}
+
+void TableDraw::sum_rare_levels(const SumLevels& sum_all) {
+  if (seen_.empty()) return;
+  LevelQuery query = levels_beyond_sample(context_, cells_, options_.kinds, options_.rows);
+  if (query.columns.empty()) return;
+  query.targets = to_components_;
+  query.unit_weight = unit_weight_;
+  query.turn = options_.turn;
+  for (Index k = 0; LevelSums& sums : sum_all(query))
+    of_all_rows_[query.columns.at(k++)] = std::move(sums);
+}
+
+void TableDraw::fit_curves_to(const RowMatrix& residuals) {
+  const Parts parts("table", values_);
+  const DerivedColumns derived(parts, cells_.cols());
+  Parts::Values curves = fit_curves(
+      context_, {derived.appended_to(cells_), options_.kinds, derived.columns(), weights_, parts_,
+                 components_, residuals, rows_recur_, options_.seed, of_all_rows_});
+  curves.merge(values_);
+  values_ = std::move(curves);
+  const Parts fitted("table", values_);
+  subsample_.coordinates = encode_all(context_, Encoding(fitted, cells_.cols()), cells_, seen_);
+}
+
+// The other units are for what the trends leave.
+void TableDraw::detrend(const FoundTrends& found) {
+  const Parts parts("table", found.parts);
+  const RowMatrix units = Trends(parts, cells_.cols()).units(cells_);
+  RowMatrix fitted = units.lazyProduct(found.slopes);
+  RowMatrix of_seen = fitted(seen_, Eigen::placeholders::all);
+  fitted.rowwise() -= centre<double>(of_seen, weights_(seen_));
+  subsample_.targets -= of_seen.cast<float>();
+  left_by_trends_ = std::max<double>(
+      subsample_.weights.dot(subsample_.targets.rowwise().squaredNorm()) / subsample_.weights.sum(),
+      1e-12);
+  subsample_.targets /= static_cast<float>(std::sqrt(left_by_trends_));
+  components_ = (components_ - fitted.lazyProduct(axes_)) / std::sqrt(left_by_trends_);
+  values_.insert(found.parts.begin(), found.parts.end());
+}
+
+// The first curves serve to find trends, interactions and the residuals for rare levels.
+void TableDraw::fit_all_curves() {
+  fit_curves_to(components_);
+  if (seen_.empty()) return;
+  const Parts parts("table", values_);
+  const Encoding first(parts, cells_.cols());
+  const RowMatrix cells = cells_(seen_, Eigen::placeholders::all);
+  const FoundTrends trends = find_trends(context_, subsample_, cells, options_.kinds, first);
+  if (!trends.parts.empty()) detrend(trends);
+  values_.merge(find_interactions(context_, subsample_, cells,
+                                  components_(seen_, Eigen::placeholders::all), options_.kinds,
+                                  first));
+  if (first.is_out_of_fold()) {
+    fit_curves_to(
+        unexplained(context_, first, cells_, seen_, weights_, components_, options_.seed));
+  } else if (values_.contains("derived") ||
+             (!trends.parts.empty() && !first.columns_of_levels().empty())) {
+    fit_curves_to(components_);
+  }
+}
+
+std::shared_ptr<FeatureMap> TableDraw::map() {
+  const Parts curves("table", values_);
+  Vector chances = weights_;
+  Index kernel_units = options_.units;
+  FloatRows metric;
+  if (!seen_.empty()) {
+    LearnedMetric learned;
+    GrownRules rules;
+    context_.parallel_for(2, [&](Index task, int) {
+      if (task == 0) learned = learn_metric(context_, subsample_, options_.seed);
+      if (task == 1)
+        rules = grow_rules(context_, subsample_, rules_among(options_.units, subsample_.rows()),
+                           options_.seed);
+    });
+    // Centres go where the pilot and the trees still err, as support vectors would.
+    chances.setZero();
+    const Eigen::VectorXf residuals =
+        (1 - kTreesShareOfResiduals) * learned.residuals + kTreesShareOfResiduals * rules.residuals;
+    chances(seen_) = residuals.cwiseProduct(subsample_.weights).cast<double>();
+    metric = std::move(learned.metric);
+    if (options_.may_narrow && rules.real_share < kLeastRealShare) {
+      const double share = useful_share(subsample_, rules, left_by_trends_);
+      kernel_units = nearest_index(share * static_cast<double>(kernel_units));
+      rules.keep(nearest_index(share * static_cast<double>(rules.units.size())));
+    }
+    kernel_units -= std::ssize(rules.units);
+    values_.merge(Rules::parts(rules.tests, rules.units, rule_height(subsample_.rows())));
+  }
+  const FloatRows centres =
+      encode_all(context_, Encoding(curves, cells_.cols()), cells_,
+                 draw_centres(distinct_, chances, kernel_units, options_.seed));
+  if (seen_.empty()) metric = at_bandwidth(FloatRows::Ones(1, centres.cols()), centres);
+  values_.insert({{"inputs", cells_.cols()},
+                  {"saw_targets", false},  // unless it is there already
+                  {"metric", RowMatrix(metric.cast<double>())},
+                  {"centres", RowMatrix(centres.cast<double>())}});
+  return make_map("table", std::move(values_));
 }
 
 }  // namespace
@@ -184,85 +302,14 @@ double bytes_to_draw_table(const std::vector<unsigned>& kinds, Index units, Inde
 
 std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
                                              const TableLayerOptions& options,
-                                             const SampleIndex& sample, const Dataset& data) {
+                                             const SampleIndex& sample, const Dataset& data,
+                                             const SumLevels& sum_all) {
   require(std::ssize(options.kinds) == data.inputs.cols() && sample.size() == data.rows(),
           "The sample does not match the table.");
-  const RowMatrix cells = data.inputs.read();
-  const std::vector<Index> distinct = distinct_inputs(data.inputs);
-  const std::vector<Index> parts = parts_of_rows(data.inputs, kTableParts);
-  Vector weights = data.read_weights();
-  weights /= weights.mean();
-
-  // Rows are held out by their inputs. That tells nothing where new rows will repeat old ones, and
-  // the layer then does without targets: a unit for each distinct row can fit them all.
-  const double sampled_rows =
-      static_cast<double>(options.rows * sample.size()) / sample.distinct_among(options.rows);
-  const bool rows_recur = sampled_rows >= kRecurrences * static_cast<double>(distinct.size());
-  const bool is_unsupervised =
-      std::ssize(distinct) < kFewestRowsToLearn ||
-      (rows_recur && (std::ssize(distinct) <= options.units ||
-                      has_key_column(cells, options.kinds, std::ssize(distinct))));
-  std::vector<Index> seen;
-  for (Index row = 0; !is_unsupervised && row < data.rows(); ++row) {
-    if (parts[row] != 0) seen.push_back(row);
-  }
-
-  Subsample subsample;
-  RowMatrix mean_targets;
-  if (!seen.empty()) {
-    subsample.weights = (weights(seen) / weights(seen).mean()).cast<float>();
-    read_targets(data.select(seen), options.seed, subsample);
-    if (subsample.targets.isZero(0)) seen.clear();  // as when a stream begins with one class
-  }
-  if (!seen.empty()) mean_targets = targets_for_means(context, subsample, seen, data.rows());
-  const auto curves_for = [&](const RowMatrix& residuals) {
-    return fit_curves(context, {cells, options.kinds, weights, parts, mean_targets, residuals,
-                                rows_recur, options.seed});
-  };
-  Parts::Values values = curves_for(mean_targets);
-  const Parts first_curves("table", values);
-  if (const Encoding first(first_curves, cells.cols()); first.is_out_of_fold()) {
-    values =
-        curves_for(unexplained(context, first, cells, seen, weights, mean_targets, options.seed));
-  }
-  const Parts curves("table", values);
-  const Encoding encoding(curves, cells.cols());
-
-  Vector chances = weights;
-  Index kernel_units = options.units;
-  FloatRows metric;
-  if (!seen.empty()) {
-    subsample.coordinates = encode_all(context, encoding, cells, seen);
-    LearnedMetric learned;
-    GrownRules rules;
-    context.parallel_for(2, [&](Index task, int) {
-      if (task == 0) learned = learn_metric(context, subsample, options.seed);
-      if (task == 1)
-        rules = grow_rules(context, subsample, rules_among(options.units, subsample.rows()),
-                           options.seed);
-    });
-    // Centres go where the pilot and the trees still err, as support vectors would.
-    chances.setZero();
-    const Eigen::VectorXf residuals =
-        (1 - kTreesShareOfResiduals) * learned.residuals + kTreesShareOfResiduals * rules.residuals;
-    chances(seen) = residuals.cwiseProduct(subsample.weights).cast<double>();
-    metric = std::move(learned.metric);
-    if (options.may_narrow) {
-      const double share = useful_share(subsample, rules);
-      kernel_units = nearest_index(share * static_cast<double>(kernel_units));
-      rules.keep(nearest_index(share * static_cast<double>(rules.units.size())));
-    }
-    kernel_units -= std::ssize(rules.units);
-    values.merge(Rules::parts(rules.tests, rules.units, rule_height(subsample.rows())));
-  }
-  const FloatRows centres = encode_all(context, encoding, cells,
-                                       draw_centres(distinct, chances, kernel_units, options.seed));
-  if (seen.empty()) metric = at_bandwidth(FloatRows::Ones(1, centres.cols()), centres);
-  values.insert({{"inputs", cells.cols()},
-                 {"saw_targets", !seen.empty()},
-                 {"metric", RowMatrix(metric.cast<double>())},
-                 {"centres", RowMatrix(centres.cast<double>())}});
-  return make_map("table", std::move(values));
+  TableDraw draw(context, options, sample, data);
+  if (!sample.is_complete()) draw.sum_rare_levels(sum_all);
+  draw.fit_all_curves();
+  return draw.map();
 }
 
 }  // namespace randnet

@@ -4,11 +4,13 @@
 
 #include "data/sample_index.hpp"
 #include "features/feature_map.hpp"
+#include "features/table/level_sums.hpp"
 
 namespace randnet {
 
 struct TableLayerOptions {
   std::uint64_t seed;
+  Index turn;                   // as in Partition
   Index units;                  // at most
   bool may_narrow;              // to fewer units, if the targets are mostly noise
   std::vector<unsigned> kinds;  // of each column; see data/cells.hpp
@@ -24,6 +26,7 @@ double bytes_to_draw_table(const std::vector<unsigned>& kinds, Index units, Inde
 // `data` has the sample's rows, as cells.
 std::shared_ptr<FeatureMap> draw_table_layer(const Context& context,
                                              const TableLayerOptions& options,
-                                             const SampleIndex& sample, const Dataset& data);
+                                             const SampleIndex& sample, const Dataset& data,
+                                             const SumLevels& sum_all);
 
 }  // namespace randnet

@@ -19,6 +19,7 @@ constexpr Index kPullDirections = 3;
 
 constexpr float kLearningRate = 0.15F;
 constexpr int kFewTrees = 24;  // at that rate, they leave a fiftieth of what they can learn
+constexpr double kGainMemory = 0.95;
 constexpr Index kMostLeaves = 31;
 constexpr float kDampingRows = 10;
 constexpr float kFewestRowsInLeaf = 2;
@@ -75,6 +76,7 @@ class Booster {
   void fill(const Histograms& histograms, std::span<const Index> rows, Sums& sums) const;
   void find_split(TreeNode& node);
   std::array<TreeNode, 2> split(const TreeNode& node);
+  void judge(const std::vector<TreeNode>& leaves);
   Index test_for(const TreeNode& node, bool is_above);
 
   const Subsample& subsample_;
@@ -89,6 +91,9 @@ class Booster {
   std::vector<std::uint64_t> identities_;
   std::map<std::uint64_t, Index> known_;
   std::map<Index, float> gains_;  // of the tests that were offered as rules
+  // Sums over the trees, in which the latest count most: the gain on the rows that chose their
+  // splits, and that of the same steps on the other rows.
+  double seeming_gain_ = 0, real_gain_ = 0;
 };
 
 Booster::Booster(const Context& context, const Subsample& subsample, std::uint64_t seed)
@@ -244,6 +249,19 @@ std::array<TreeNode, 2> Booster::split(const TreeNode& node) {
   return sides;
 }
 
+void Booster::judge(const std::vector<TreeNode>& leaves) {
+  seeming_gain_ *= kGainMemory;
+  real_gain_ *= kGainMemory;
+  for (const TreeNode& leaf : leaves) {
+    Pull choosing = Pull::Zero(), other = Pull::Zero();
+    for (Index k = leaf.first; k < leaf.middle; ++k) choosing += pulls_[order_[k]];
+    for (Index k = leaf.middle; k < leaf.end; ++k) other += pulls_[order_[k]];
+    const Eigen::Array3f step = choosing.tail<3>() / (choosing[0] + kDampingRows);
+    seeming_gain_ += (step * choosing.tail<3>()).sum() / kPercentOfRows;
+    real_gain_ += (step * other.tail<3>()).sum() / (100 - kPercentOfRows);
+  }
+}
+
 void Booster::add_tree() {
   draw_pulls();
   Index choosing = 0;
@@ -261,6 +279,7 @@ void Booster::add_tree() {
     next = below;
     leaves.push_back(above);
   }
+  judge(leaves);
   const Index outputs = scores_.cols();
   for (const TreeNode& leaf : leaves) {
     const auto rows = std::span(order_).subspan(leaf.first, leaf.end - leaf.first);
@@ -280,7 +299,7 @@ void Booster::add_tree() {
 GrownRules Booster::best(Index wanted) const {
   std::vector<std::pair<Index, float>> ranked(gains_.begin(), gains_.end());
   std::ranges::stable_sort(ranked, std::greater(), &std::pair<Index, float>::second);
-  GrownRules grown{tests_, {}, residuals_.rowwise().norm()};
+  GrownRules grown{tests_, {}, residuals_.rowwise().norm(), real_gain_ / (seeming_gain_ + 1e-30)};
   for (const auto& [unit, gain] : ranked) grown.units.push_back(unit);
   grown.keep(wanted);
   return grown;

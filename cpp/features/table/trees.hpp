@@ -12,6 +12,7 @@ struct GrownRules {
   std::vector<RuleTest> tests;  // with thresholds on the subsample's coordinates
   std::vector<Index> units;     // at most as many as were wanted, the best first
   Eigen::VectorXf residuals;    // the length of the trees' residual in each row
+  double real_share = 0;  // of what the last trees seemed to gain, by the rows that they left out
 
   // Drops the units after the first `count`, and the tests that no unit needs.
   void keep(Index count);

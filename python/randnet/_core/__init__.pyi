@@ -10,6 +10,7 @@ from randnet._core import rivals as rivals
 from randnet._core import study as study
 
 _Floats: TypeAlias = NDArray[np.float64]
+_Singles: TypeAlias = NDArray[np.float32]
 _Indices: TypeAlias = NDArray[np.intp]
 
 ACTIVATIONS: tuple[str, ...]
@@ -20,6 +21,7 @@ LARGEST_VALUE: float
 MISSING_CELL: float
 FIRST_TEXT_CELL: float
 CUSP_WIDTH: float
+TREND_DEVIATION: float
 SHORTEST_SERIES: int
 LONGEST_SERIES: int
 LARGEST_LEVEL: float
@@ -29,6 +31,7 @@ IMAGE_UNITS: int
 CURVE_RATE: float
 FADED_OUT: float
 TABLE_PARTS: int
+TEXT_FOLDS: int
 eigen_version: str
 
 class InstructionSet:
@@ -143,6 +146,7 @@ def draw_random_layer(
     weights: str | _Floats,
     units: int,
     seed: int,
+    turn: int,
     inputs: ColumnStatistics,
     sample: Dataset | None,
     /,
@@ -157,14 +161,33 @@ def bytes_to_draw_table(kinds: Sequence[int], units: int, sampled_rows: int, /) 
 def draw_table_layer(
     context: Context,
     seed: int,
+    turn: int,
     units: int,
     may_narrow: bool,
     kinds: Sequence[int],
     rows: int,
     sample: SampleIndex,
     data: Dataset,
+    sum_all: Callable[[LevelQuery], list[_Floats]],
     /,
 ) -> FeatureMap: ...
+
+class LevelQuery: ...
+
+def sum_levels(context: Context, data: Dataset, query: LevelQuery, /) -> list[_Floats]: ...
+def add_level_sums(a: _Floats, b: _Floats, /) -> _Floats: ...
+def fit_text_model(
+    context: Context, texts: list[str], places: list[int], data: Dataset, /
+) -> tuple[NDArray[np.uint32], _Singles, _Singles, int] | None: ...
+def text_coordinates(
+    context: Context,
+    texts: list[str],
+    terms: NDArray[np.uint32],
+    rarities: _Singles,
+    weights: _Singles,
+    scores: int,
+    /,
+) -> _Singles: ...
 def series_units(cases: int, /) -> int: ...
 def draw_series_layer(
     context: Context, seed: int, units: int, channels: int, length: int, sample: Rows, /
@@ -199,6 +222,10 @@ class Features:
     def for_moments(self) -> Features: ...
     def transform(self, context: Context, x: Rows, /) -> _Floats: ...
     def transform_single(self, context: Context, x: Rows, /) -> NDArray[np.float32]: ...
+
+def herded_rows(
+    context: Context, features: Features, x: Rows, weights: _Floats, count: int, /
+) -> list[int]: ...
 
 class Moments:
     def __init__(self, arrays: dict[str, Any], /) -> None: ...
@@ -329,6 +356,7 @@ class Fit:
     solution: Solution
     block_scales: _Floats
     discriminant: _Floats
+    judged_discriminant: _Floats
     offsets: _Floats
     widths: _Floats
     precision: str
@@ -356,6 +384,21 @@ def predict(
     x: Rows,
     left: _Floats,
     right: _Floats,
+    intercept: _Floats,
+    /,
+) -> _Floats: ...
+def calibrate_mean(context: Context, fits: list[Fit], /) -> tuple[Any, bool, Any] | None: ...
+def factorize_if_smaller(
+    context: Context, weights: _Floats, rank: int, /
+) -> tuple[_Floats, _Floats, _Floats]: ...
+def scores_of_walks(
+    context: Context,
+    features: Features,
+    x: Rows,
+    background: _Floats,
+    orders: _Indices,
+    sources: Sequence[int],
+    weights: _Floats,
     intercept: _Floats,
     /,
 ) -> _Floats: ...

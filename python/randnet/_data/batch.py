@@ -17,7 +17,7 @@ from randnet._data.devices import on_host
 from randnet._data.inputs import FloatArray, IndexArray, Table
 from randnet._data.readings import Reading
 from randnet._data.sample import Sample, capacity_for
-from randnet._data.source import Source, Summary, few_largest
+from randnet._data.source import Source, Sum, Summary, few_largest
 from randnet._data.splits import Split, given_splits, splits_in_order
 from randnet._data.targets import (
     Classes,
@@ -79,12 +79,25 @@ class Batch(Source):
     def moments(
         self, context: core.Context, features: core.Features, onto: core.Moments | None = None
     ) -> core.Moments:
-        data = self.dataset()
-        if self.is_incomplete is not None:
-            data = data.select(np.flatnonzero(~self.is_incomplete))
         if onto is None:
-            return core.accumulate(context, features, data)
-        return core.accumulate_to_add(context, features, data, onto)
+            return core.accumulate(context, features, self.complete_rows())
+        return core.accumulate_to_add(context, features, self.complete_rows(), onto)
+
+    def complete_rows(self) -> core.Dataset:
+        if self.is_incomplete is None:
+            return self.dataset()
+        return self.dataset().select(np.flatnonzero(~self.is_incomplete))
+
+    def summed(
+        self, context: core.Context, of: Callable[..., Sum], add: Callable[..., Sum], *more: Any
+    ) -> Sum:
+        return of(context, self, *more)
+
+    def with_words(self, context: core.Context, readings: Sequence[Reading]) -> Source:
+        wider = replace(self, X=self.X.with_words(context, readings))
+        columns = self.summary.columns | {"_column_readings": readings}
+        statistics = core.checked_statistics(context, wider.dataset())
+        return replace(wider, summary=replace(self.summary, columns=columns, statistics=statistics))
 
     @cached_property
     def is_incomplete(self) -> NDArray[np.bool_] | None:

@@ -1,7 +1,7 @@
 """A table as the table layer sees it. cpp/data/cells.hpp says how cells are numbers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,17 @@ Texts = frozenset[tuple[str, float]]  # each with its cell
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """The core reads the columns where they lie. Indexing gives rows of finite numbers."""
+    """The core reads the columns where they lie. Indexing gives rows of finite numbers.
+
+    The table's own columns come first, and then the coordinates of its free texts.
+    """
 
     cell_columns: Sequence[NDArray[Any]]
     kinds: Sequence[int] = ()
     names: Sequence[Any] = ()  # or else the positions
     readings: Sequence[Reading] = ()
-    coded: Sequence[tuple[Column, NDArray[Any]]] = ()  # with the cells of their distinct values
+    # By position, with the cells of their distinct values.
+    coded: Mapping[int, tuple[Column, NDArray[Any]]] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -46,12 +50,28 @@ class Cells:
     def texts(self, rows: NDArray[np.intp]) -> Texts:
         """How these rows spell their levels and codes."""
         found = set()
-        for column, cells in self.coded:
+        for column, cells in self.coded.values():
             assert column.distinct is not None
             for place in np.flatnonzero(np.bincount(column.values[rows])).tolist():
                 if (value := column.distinct[place]) is not None:
                     found.add((str(value), float(cells[place])))
         return frozenset(found)
+
+    def with_words(self, context: core.Context, readings: Sequence[Reading]) -> "Cells":
+        """The readings may differ from its own in their models of text alone."""
+        columns = list(self.cell_columns[: len(readings)])
+        for position, reading in enumerate(readings):
+            if reading.words is not None:
+                column, cells = self.coded[position]
+                found = reading.words.coordinates(context, column.distinct or [], cells)
+                columns += list(found[column.values].T)
+        return replace(self, cell_columns=columns, readings=readings)
+
+
+def sources_of(readings: Sequence[Reading]) -> list[int]:
+    """For each column of Cells, the column of the table that it comes from."""
+    widths = [reading.words.width if reading.words else 0 for reading in readings]
+    return [*range(len(readings)), *np.repeat(np.arange(len(widths)), widths).tolist()]
 
 
 def table_of(X: Any, keys: Sequence[Any] | None = None) -> Table:
@@ -78,19 +98,24 @@ def read_cells(
     names = table.names or (range(len(table.columns)) if names is None else list(names))
     if readings is None:
         readings = readings_for(names, list(map(Tally.of, table.columns)))
-    values, kinds, coded = [], [], []
+    values, kinds, coded = list[Any](), [], {}
     for name, given, reading in zip(names, table.columns, readings, strict=True):
         with naming(name):
             column, (cells, kind) = reading.read(name, given)
         values.append(cells if column.distinct is None else cells[column.values])
         kinds.append(int(kind | Kinds.CATEGORIES if column.is_categorical else kind))
         if column.distinct is not None and (reading.is_coded or reading.meaning == LEVELS):
-            coded.append((column, cells))
-    return Cells(values, kinds, names, readings, coded)
+            coded[len(values) - 1] = column, cells
+    found = Cells(values, kinds, names, readings, coded)
+    has_words = any(reading.words for reading in readings)
+    return found.with_words(core.Context(1), readings) if has_words else found
 
 
 def kinds_for_layer(kinds: Sequence[int], readings: Sequence[Reading]) -> list[int]:
-    """What the core is told. Numbers that came as texts are to be like any others."""
+    """What the core is told. Numbers that came as texts are to be like any others.
+
+    The coordinates of free text have no kind.
+    """
     found = list[int]()
     for kind, reading in zip(kinds, readings, strict=True):
         if reading.meaning == LEVELS:
@@ -100,7 +125,7 @@ def kinds_for_layer(kinds: Sequence[int], readings: Sequence[Reading]) -> list[i
         else:
             has_unit = reading.meaning == "numbers" and reading.tag
             found.append(kind & ~Kinds.STRINGS & ~(Kinds.CATEGORIES if has_unit else Kinds(0)))
-    return list(map(int, found))
+    return [*map(int, found), *[0] * (len(sources_of(readings)) - len(found))]
 
 
 def check_kinds(names: Sequence[Any], fitted: Sequence[int], given: Sequence[int]) -> None:

@@ -76,6 +76,9 @@ class DeviceBatch(Source):
     rest: Batch  # the targets and weights, beside a column of zeros
     operations: Callable[[Operation], Operation]  # the layer's
 
+    def through(self, operations: Callable[[Operation], Operation]) -> Source:
+        return replace(self, operations=operations)
+
     @cached_property
     def _rows(self) -> IndexArray:
         return self.rest.positions(np.arange(self.summary.rows))

@@ -21,6 +21,7 @@ from randnet._data.readings import (
     is_ambiguous,
     plain_cells,
 )
+from randnet._data.text import is_free_text
 from randnet._runtime import warn
 
 _MOST_TALLIED = 4096
@@ -226,7 +227,8 @@ def _as_levels(name: Any, tally: Tally) -> Reading:
             f"Column {name!r} of X has levels such as {first!r:.40} and {second!r:.40}, which are "
             "kept apart. If they are one, spell them alike; if not, make the column categorical."
         )
+    is_text = is_free_text(texts, tally.spellings.total())
+    reading = Reading(LEVELS, are_keys=are_keys, is_text=is_text)
     if tally.is_partial:
-        return Reading(LEVELS, is_exact=100 * lesser > rows.total(), are_keys=are_keys)
-    apart = tuple(text for group in groups for text in group)
-    return Reading(LEVELS, apart=apart, are_keys=are_keys)
+        return replace(reading, is_exact=100 * lesser > rows.total())
+    return replace(reading, apart=tuple(text for group in groups for text in group))

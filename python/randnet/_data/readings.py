@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from randnet._data import frames, spellings
 from randnet._data.columns import Column, Kinds, Time, Value
+from randnet._data.text import TextModel
 from randnet._runtime import core, warn
 from randnet._state.fields import Field, stored
-from randnet._state.kinds import FLAG, TEXT, TEXTS, choice
+from randnet._state.kinds import FLAG, TEXT, TEXTS, choice, nested
 
 MEASURES = {"numbers": Kinds.NUMBERS, "dates": Kinds.DATES, "durations": Kinds.DURATIONS}
 LEVELS, EMPTY, AS_WRITTEN = "levels", "empty", "as written"
@@ -69,9 +70,14 @@ class Reading:
     apart: tuple[str, ...] = stored(_SPELLINGS.optional(()), default=())
     is_exact: bool = stored(_SWITCH, default=False)
     are_keys: bool = stored(_SWITCH, default=False)  # whether its levels look like IDs
+    is_text: bool = stored(_SWITCH, default=False)  # whether they are free text
+    # If those are of use.
+    words: TextModel | None = stored(nested(TextModel), default=None)  # noqa: RUF009
 
     def read(self, name: Any, column: Column) -> tuple[Column, Cells]:
         """The column, coded if need be, and the cells of its distinct values or of its rows."""
+        if column.distinct is None and self.words is not None:
+            column = column.coded()
         if column.distinct is None and self.meaning == LEVELS and column.kind == Kinds.NUMBERS:
             is_exact = self.apart or self.is_exact or column.has_large_integers
             column = column.coded() if is_exact else column

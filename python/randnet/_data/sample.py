@@ -4,6 +4,7 @@ The core decides which rows it holds; see cpp/data/sample_index.hpp. They keep t
 """
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
@@ -113,6 +114,10 @@ class Sample:
     y: Table  # encoded
     is_large: bool = False  # a large sample is for drawing a layer; a model keeps it `thinned`
     texts: Texts = frozenset()  # the texts behind a large sample's cells
+    # The rest are only for a draw, which may need all rows, with their targets changed as y was.
+    source: Any = None
+    as_drawn: Callable[[Table], Table] | None = None
+    turn: int = 0  # which of a model's draws it is
 
     def thinned(self) -> "Sample":
         if not self.is_large:

@@ -1,19 +1,22 @@
 """What training asks of rows, wherever they are: a summary, a bounded sample, and moments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from randnet._data.inputs import Columns, FloatArray
+from randnet._data.readings import Reading
 from randnet._data.sample import Sample
 from randnet._data.splits import Split
 from randnet._data.targets import Targets, add_totals
+from randnet._graph.operations import Operation
 from randnet._runtime import core
 
 # The sums of a loss over all rows, with these features measured from this origin.
 Passes = Callable[[core.Features, FloatArray, core.LossQuery], core.LossSums]
+Sum = TypeVar("Sum")
 
 
 def few_largest(weights: FloatArray) -> FloatArray:
@@ -95,6 +98,20 @@ class Source:
     ) -> core.Moments:
         """The moments of the complete rows: those that have all of their targets."""
         raise NotImplementedError
+
+    def summed(
+        self, context: core.Context, of: Callable[..., Sum], add: Callable[..., Sum], *more: Any
+    ) -> Sum:
+        """The sum of `of(context, batch, *more)` over batches that together have all the rows."""
+        raise NotImplementedError
+
+    def with_words(self, context: core.Context, readings: Sequence[Reading]) -> "Source":
+        """The same table, with the coordinates of its texts under these readings' models."""
+        raise NotImplementedError
+
+    def through(self, operations: Callable[[Operation], Operation]) -> "Source":
+        """The same rows for another layer, which matters if the core does not compute it."""
+        return self
 
     def incomplete_rows(self, context: core.Context) -> Sample | None:
         """All the rows with a missing target, if there are any."""

@@ -1,27 +1,49 @@
 """Extreme learning machines: a random layer and a readout, fused."""
 
-from dataclasses import replace
+from dataclasses import field, replace
+from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from randnet._data.inputs import FloatArray
+from randnet._data.cells import sources_of
+from randnet._data.inputs import CELLS, NUMBERS, FloatArray, Table, check_inputs
 from randnet._estimators.layered import Layered
 from randnet._estimators.model import Model
 from randnet._estimators.readout import Readout, ReadoutClassifier, ReadoutRegressor
 from randnet._estimators.tasks import Classifier, Regressor
-from randnet._layers.layer import identity_map, tag_inputs
+from randnet._layers.layer import Layer, identity_map, tag_inputs
+from randnet._layers.union import LayerUnion
 from randnet._runtime import core
 from randnet._runtime.parameters import parameters_of, takes_parameters
+from randnet._runtime.threads import computing
+from randnet._training.shapley import shapley_values
 from randnet._training.training import Training
+
+_MOST_BACKGROUND_ROWS = 1000
+
+
+@takes_parameters
+class DrawParameters:
+    """Of the ELM estimators.
+
+    n_estimators : int, default=1
+        The model is the mean of this many draws of the layer, each with a readout of its own. Five
+        are usually a few per cent more accurate than one, and take five times as long.
+    """
+
+    n_estimators: int = field(default=1, kw_only=True)
 
 
 # With Model first, the signatures have the layer's parameters before the readout's.
-class ELM(Model, Layered):
+class ELM(Model, DrawParameters, Layered):
     """A model on a hidden layer, with these further attributes.
 
     layer_ : layer
-        The hidden layer.
+        The hidden layer. That of several draws is their LayerUnion. `alpha_` and `path_` are then
+        the first draw's, and `dual_gap_` is the largest of theirs.
     readout_ : ReadoutClassifier or ReadoutRegressor
         The readout, as an estimator on `layer_.transform(X)`.
     n_hidden_, weight_scale_, input_scaling_
@@ -31,7 +53,75 @@ class ELM(Model, Layered):
         computed when it is read.
     """
 
-    _new_layer = Layered._new_layer
+    def _new_layer(self) -> Layer:
+        layer, draws = Layered._new_layer(self), self.n_estimators
+        if draws == 1 or (
+            layer.__sklearn_is_fitted__() and len(getattr(layer, "layers_", ())) == draws
+        ):
+            return layer
+        if layer.__sklearn_is_fitted__():
+            raise ValueError(
+                f"n_estimators={draws} needs as many draws, but layer is fitted. Pass it unfitted, "
+                f"or pass the layer_ of a model with n_estimators={draws}."
+            )
+        union = LayerUnion([layer, *map(layer._redrawn, range(1, draws))])
+        union._prepare()
+        return union
+
+    @property
+    def _draws(self) -> list[Any]:
+        check_is_fitted(self)
+        return self.layer_.layers_ if self._training.settings.n_estimators > 1 else [self.layer_]
+
+    weight_scale_ = property(lambda model: model._draws[0].weight_scale_)
+    input_scaling_ = property(lambda model: model._draws[0].input_scaling_)
+
+    def contributions(self, X: Table, background: Table | None = None) -> FloatArray:
+        """Each column's share of each prediction, as Shapley values.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+        background : table of up to 1,000 rows, default=None
+            The rows whose cells stand in for those that are left out. The time grows with their
+            number. By default a table layer takes 48 typical training rows. The plain layer holds
+            none, so it takes independent normal columns with the means and deviations of training.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features + 1) or (n_samples, n_features + 1, n_outputs)
+            The last column is the base value, the mean over the background. A row adds up to its
+            `predict`, or for a classifier to its `decision_function`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from randnet import ELMRegressor
+        >>> X = np.random.default_rng(0).normal(size=(500, 2))
+        >>> model = ELMRegressor(random_state=0).fit(X, 3 * X[:, 0] + X[:, 1])
+        >>> model.contributions([[2, 1]], background=[[1, -1]]).round(2)
+        array([[3., 2., 2.]])
+        """
+        solution, layer = self._solution, self._own_layer
+        if layer._form not in (CELLS, NUMBERS):
+            raise ValueError(
+                "contributions is for the columns of a table, not for series or images."
+            )
+        X, readings = self._new_rows(X), layer._readings
+        sources = sources_of(readings) if readings else list(range(self.n_features_in_))
+        with computing(self.n_jobs) as context:
+            rows = layer._background_rows() if background is None else self._read(background)
+            found = shapley_values(context, solution, X, rows, sources)
+        return found[:, :, 0] if solution.targets.is_flat or solution.targets.is_binary else found
+
+    def _read(self, background: Table) -> FloatArray:
+        rows = check_inputs(self, background, reset=False)
+        if rows.shape[0] > _MOST_BACKGROUND_ROWS:
+            raise ValueError(
+                f"background has {rows.shape[0]:,} rows, but may have {_MOST_BACKGROUND_ROWS:,}. "
+                "Pass a random sample of about 100."
+            )
+        return core.Rows(rows).read()
 
     @property
     def readout_(self) -> Readout:
@@ -40,13 +130,19 @@ class ELM(Model, Layered):
         readout = kind(**parameters_of(settings, kind))
         readout.n_features_in_ = width = solution.features.width
         features = core.Features(identity_map(width), solution.features.precision)
-        readout._keep(Training(settings, None, replace(solution, features=features)))
+        readout._keep(
+            Training(replace(settings, n_estimators=1), None, replace(solution, features=features))
+        )
         return readout
 
     @property
     def feature_importances_(self) -> FloatArray:
-        weights = self._solution.weights
-        return self._own_layer._importances(weights, self.n_jobs)
+        draws = self._draws
+        own = np.split(
+            self._solution.weights, np.cumsum([one._map.width for one in draws[:-1]], dtype=int)
+        )
+        shares = [one._importances(part, self.n_jobs) for one, part in zip(draws, own, strict=True)]
+        return np.asarray(np.mean(shares, axis=0))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -65,6 +161,7 @@ class ELMClassifier(Classifier, ELM):
     ----------
     {RandomParameters}
     {Layered}
+    {DrawParameters}
     {ReadoutParameters}
     {ClassParameters}
 
@@ -97,6 +194,7 @@ class ELMRegressor(Regressor, ELM):
     ----------
     {RandomParameters}
     {Layered}
+    {DrawParameters}
     {ReadoutParameters}
     {ValueParameters}
 

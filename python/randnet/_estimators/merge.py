@@ -14,6 +14,7 @@ from randnet._runtime.estimator import Estimator
 from randnet._runtime.threads import computing
 from randnet._training.settings import Settings
 from randnet._training.train import require_room_to_add
+from randnet._training.training import Training
 
 _Model = TypeVar("_Model", bound=Estimator)
 
@@ -56,6 +57,14 @@ def _check_alike(first: Any, other: Any, position: int) -> None:
     if parts := _layer_differences(*(m._training.latest.features.map for m in (first, other))):
         remedy = " Fit one layer, such as a RandomLayer, and give it to every model as layer=."
         refuse(f"their hidden layers' {', '.join(parts)}", remedy)
+
+
+def _sum_of(ours: Training, theirs: Training) -> Training:
+    settings = ours.settings
+    learned, more = (one.resumed(settings, "merge") for one in (ours, theirs))
+    require_room_to_add(settings, learned, more.rows, more.incomplete_rows)
+    with computing(settings.n_jobs) as context:
+        return ours.succeeded_by(settings, learned.add(context, more))
 
 
 def _merge_forecasters(models: list[Any]) -> Any:
@@ -105,12 +114,12 @@ def merge(models: Iterable[_Model]) -> _Model:
         raise ValueError(f"merge needs one or more ELM or readout estimators; got {first!r}.")
     check_is_fitted(first)
     settings = Settings.of(first)
-    learned = first._training.resumed(settings, "merge")
+    training = first._training.each(lambda one: one.restarted(settings, "merge"))
     merged = copy.copy(first)
     named = 0  # the first model that has feature names
     for position, other in enumerate(remaining, start=1):
         _check_alike(first, other, position)
-        more = other._training.resumed(settings, "merge")
+        more = other._training.members[0].resumed(settings, "merge")
         if hasattr(other, "feature_names_in_"):
             if not hasattr(merged, "feature_names_in_"):
                 merged.feature_names_in_, named = other.feature_names_in_, position
@@ -121,11 +130,9 @@ def merge(models: Iterable[_Model]) -> _Model:
                     f"{names[1]}."
                 )
         try:
-            learned.targets.union(more.targets)
+            training.latest.targets.union(more.targets)
         except ValueError as error:
             raise ValueError(f"Models 0 and {position} differ in their targets: {error}") from None
-        require_room_to_add(settings, learned, more.rows, more.incomplete_rows)
-        with computing(settings.n_jobs) as context:
-            learned = learned.add(context, more)
-    merged._keep(first._training.succeeded_by(settings, learned))
+        training = training.each(_sum_of, other._training)
+    merged._keep(training)
     return merged

@@ -25,11 +25,13 @@ from randnet._runtime.threads import computing
 from randnet._state.kinds import DERIVED
 from randnet._state.sections import Section
 from randnet._training.device_model import predict_on
+from randnet._training.ensemble import Ensemble
 from randnet._training.losses import SQUARED_ERROR, check_targets
 from randnet._training.settings import ReadoutParameters, Settings
 from randnet._training.solution import Solution
-from randnet._training.train import train
-from randnet._training.training import TRAINING, Training
+from randnet._training.stored import TRAINING
+from randnet._training.train import train, train_further
+from randnet._training.training import Training
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -85,7 +87,7 @@ class Model(ReadoutParameters, Estimator):
     """
 
     _stored: ClassVar = {"_training": TRAINING, "classes_": DERIVED}
-    _training: Training
+    _training: Training | Ensemble
     alpha_: Any = solved(lambda solution: solution.alpha)
     rank_: int = solved(lambda solution: len(solution.singular_values))
     factors_: tuple[FloatArray, FloatArray] = solved(lambda solution: solution.factors)
@@ -131,13 +133,17 @@ class Model(ReadoutParameters, Estimator):
         with suppress(NoWeightError), unchanged_on_failure(self):
             check_is_fitted(self)
             settings = Settings.of(self)
-            learned = self._training.resumed(settings, "forget")
-            if learned.has_faded:
+
+            def without_batch(training: Training) -> Training:
+                learned = training.resumed(settings, "forget").subtract(context, batch)
+                return training.succeeded_by(settings, learned)
+
+            if self._training.members[0].resumed(settings, "forget").has_faded:
                 refuse_conflicts("forget", "half_life")
             reader = self._reader(settings, self._own_layer, is_whole=False)
             batch = reader.read(self, to_host(X), to_host(y), to_host(sample_weight), reset=False)
             with computing(settings.n_jobs, settings.verbose) as context:
-                self._keep(self._training.succeeded_by(settings, learned.subtract(context, batch)))
+                self._keep(self._training.each(without_batch))
         return self
 
     def set_params(self, **params: Any) -> Self:
@@ -150,8 +156,9 @@ class Model(ReadoutParameters, Estimator):
                 # They may be meant for fit, and else the next partial_fit names the fault.
                 with suppress(ValueError):
                     settings = Settings.of(self)
-                    learned = self._training.resumed(settings, "partial_fit")
-                    self._keep(self._training.succeeded_by(settings, learned))
+                    self._keep(
+                        self._training.each(lambda one: one.restarted(settings, "partial_fit"))
+                    )
         return self
 
     def predict(self, X: Table) -> Any:
@@ -171,9 +178,9 @@ class Model(ReadoutParameters, Estimator):
             if is_first:
                 self._train(batch, layer, settings)
             else:
-                self._training = train(batch, layer, settings, self._training)
+                self._training = train_further(batch, layer, settings, self._training)
                 layer._check_more_rows(batch)
-            self._keep(self._training.declare(declared))
+            self._keep(self._training.each(lambda one: one.declare(declared)))
         return self
 
     def _reader(
@@ -196,18 +203,18 @@ class Model(ReadoutParameters, Estimator):
 
     def _train(self, source: Source, layer: Layer, settings: Settings) -> None:
         is_given = layer.__sklearn_is_fitted__()
-        training = train(source, layer, settings)
+        training, summary = train(source, layer, settings)
         if is_given:
             layer._check_more_rows(source)
         self._keep(training)
-        set_columns(self, source.summary.columns)
+        set_columns(self, summary.columns)
         if not isinstance(layer, IdentityLayer):
             self.layer_ = layer
         if layer._form is not NUMBERS:  # a given layer has seen other rows, and its view counts
             for name in ("n_features_in_", layer._form.attribute):
                 setattr(self, name, getattr(layer, name))
 
-    def _keep(self, training: Training) -> None:
+    def _keep(self, training: Training | Ensemble) -> None:
         self._training = training
         if isinstance(self, ClassifierMixin):
             self.classes_ = training.latest.targets.names

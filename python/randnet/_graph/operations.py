@@ -48,6 +48,10 @@ class Operation:
     def selected(self, entries: Sequence[int]) -> "Operation":
         return Operation(len(entries), "select", (self,), {"entries": np.array(entries, np.intp)})
 
+    def contrasted(self) -> "Operation":
+        """Of two entries: (a - b) / (|a| + |b|), or 0 if both are. Huge ones give NaN."""
+        return Operation(1, "contrast", (self,))
+
     def wrapped(self, period: float) -> "Operation":
         """The remainders, from 0 up to the period."""
         return Operation(self.width, "wrap", (self,), {"period": np.array([period])})

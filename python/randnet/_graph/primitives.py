@@ -36,6 +36,13 @@ def _look_up(xp: Any, x: Any, keys: Any, values: Any) -> Any:
     return xp.take(values, xp.where(xp.isnan(x), np.array(len(keys) + 1), place), axis=0)
 
 
+def _contrast(xp: Any, pairs: Any) -> Any:
+    a, b = (xp.take(pairs, np.array([k]), axis=1) for k in (0, 1))
+    size = xp.abs(a) + xp.abs(b)
+    size = xp.where(size > LARGEST_KEY / 2, np.nan, size)
+    return (a - b) / (size + xp.astype(xp.equal(size, 0), pairs.dtype))
+
+
 def _kernel(xp: Any, rows: Any, centres: Any, cusp: Any) -> Any:
     lengths = xp.sum(rows * rows, axis=1, keepdims=True)
     squares = rows @ (-2 * centres) + (centres * centres).sum(0) + lengths
@@ -119,6 +126,7 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "project": lambda xp, rows, weights, bias: rows @ weights + bias,
     "join": lambda xp, *parts: xp.concat(parts, axis=1),
     "select": lambda xp, rows, entries: xp.take(rows, entries, axis=1),
+    "contrast": _contrast,
     "wrap": lambda xp, rows, period: rows - xp.floor(rows / period) * period,
     "interpolate": _interpolate,
     "lookup": _look_up,

@@ -1,6 +1,6 @@
 """What every hidden layer shares: a transformer around a feature map of the core."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self, cast
@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.batch import Reader
+from randnet._data.cells import sources_of
 from randnet._data.device_batch import read_anywhere
 from randnet._data.device_math import evaluate_on, require_device_rows
 from randnet._data.devices import Device, to_host
@@ -21,17 +22,19 @@ from randnet._data.readings import Reading
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
 from randnet._data.targets import encode_classes, encode_values
+from randnet._data.text import TextModel
 from randnet._graph.operations import Operation
 from randnet._layers.table_operations import TextInputs
 from randnet._runtime import core
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.memory import require_memory
-from randnet._runtime.parameters import check_parameters
+from randnet._runtime.parameters import check_parameters, seed_from
 from randnet._runtime.threads import computing
 from randnet._state.fields import Field
 from randnet._state.sections import Section, Writer
 
 UNITS = "units/{name}"
+BACKGROUND_ROWS = 48
 
 
 def _write_map(out: Writer, feature_map: core.FeatureMap) -> dict[str, Any]:
@@ -51,7 +54,8 @@ def _read_map(section: Section, key: str) -> core.FeatureMap:
     }
     with section.checking(key):
         feature_map = core.FeatureMap(kind, parts)
-    section.require(feature_map.inputs == section.length("inputs"), key, "take other columns")
+    inputs = section.length("inputs") + section.scope["model"]._text_coordinates
+    section.require(feature_map.inputs == inputs, key, "take other columns")
     return feature_map
 
 
@@ -121,6 +125,21 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _unfitted_copy(self) -> "Layer":
         return cast(Layer, clone(self))
 
+    def _redrawn(self, turn: int) -> "Layer":
+        """For a further draw of a prepared layer: the same settings, under another seed."""
+        twin = self._unfitted_copy()
+        if (seed := getattr(self, "random_state", None)) is None:
+            return twin
+        derived = np.random.SeedSequence([seed_from(seed), turn]).generate_state(1)
+        return cast(Layer, twin.set_params(random_state=int(derived[0])))
+
+    def _background_rows(self) -> FloatArray:
+        """A few inputs of the map that stand for the training rows."""
+        raise ValueError(
+            "contributions needs a background for this layer. Pass some typical rows of X as "
+            "background=."
+        )
+
     def _prepare(self) -> None:
         """The first step of a draw, which checks the parameters."""
         check_parameters(self, *type(self).__mro__)
@@ -136,11 +155,34 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """How a fitted layer reads a table's columns."""
         return vars(self).get("_column_readings") if self.__sklearn_is_fitted__() else None
 
+    @property
+    def _text_coordinates(self) -> int:
+        """How many inputs its map has besides the columns of X."""
+        readings = vars(self).get("_column_readings", ())
+        return len(sources_of(readings)) - len(readings)
+
+    def _with_words(
+        self, context: core.Context, source: Source, drawn: Callable[[Sample], Sample] | None = None
+    ) -> Source:
+        """Before a first draw, fits a model to each column of free text."""
+        readings = list(source.summary.columns.get("_column_readings", ()))
+        if self._readings is not None or not any(reading.is_text for reading in readings):
+            return source
+        sample = source.sample(context, is_large=True).filled()
+        rows = (drawn(sample) if drawn else sample).dataset()
+        texts = {cell: text for text, cell in sorted(sample.texts)}
+        for k, reading in enumerate(readings):
+            if reading.is_text:
+                words = TextModel.fitted(context, sample.X[:, k], texts, rows)
+                readings[k] = replace(reading, words=words)
+        has_words = any(reading.words for reading in readings)
+        return source.with_words(context, readings) if has_words else source
+
     def _check_new_rows(self, X: Table) -> None:
         """As `_check_rows`, for checked rows that are predicted or transformed."""
 
     def _check_columns(self, summary: Summary) -> None:
-        if summary.inputs != (own := self._map.inputs):
+        if summary.inputs != (own := self._map.inputs - self._text_coordinates):
             raise ValueError(f"X has {summary.inputs} features, but layer takes {own}.")
 
     def fit(self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
@@ -154,7 +196,8 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             self.__dict__.pop("_map", None)
             reader = self._adapted(Reader(encode))
             batch = read_anywhere(reader, self._operations, self, X, y, sample_weight)
-            self._map_for(context, batch.summary, self._sample_from(context, batch))
+            source = self._with_words(context, batch)
+            self._map_for(context, source.summary, self._sample_from(context, source))
         return self
 
     def fit_transform(self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None) -> Any:
@@ -199,7 +242,8 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self, context: core.Context, source: Source, always: bool = False
     ) -> Sample | None:
         if always or (not self.__sklearn_is_fitted__() and self._needs_sample(source.summary)):
-            return source.sample(context, is_large=self._wants_large_sample)
+            sample = source.sample(context, is_large=self._wants_large_sample)
+            return replace(sample, source=source) if sample.is_large else sample
         return None
 
     def _importances(self, readout: FloatArray, n_jobs: int | None) -> FloatArray:
@@ -210,6 +254,8 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             sizes = fitted.sensitivities(context, readout, self._input_statistics())
         if not sizes.size:
             raise AttributeError(f"A {type(self).__name__} gives no feature_importances_.")
+        if readings := self._readings:
+            sizes = np.sqrt(np.bincount(sources_of(readings), sizes**2))
         return sizes / (sizes.sum() or 1)
 
     def _width_for(self, summary: Summary, sample: Sample | None) -> int:
@@ -252,6 +298,14 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         tag_inputs(tags, self._form)
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def herded(
+    context: core.Context, feature_map: core.FeatureMap, rows: FloatArray, weights: FloatArray
+) -> FloatArray:
+    """Those that best stand for all of `rows`, which are in random order."""
+    features = core.Features(feature_map, "float32")
+    return rows[core.herded_rows(context, features, core.Rows(rows), weights, BACKGROUND_ROWS)]
 
 
 def tag_inputs(tags: Tags, form: Form) -> None:

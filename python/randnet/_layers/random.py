@@ -5,13 +5,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 from sklearn.utils.validation import check_array
 
 from randnet._data.inputs import FloatArray
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._graph.operations import Operation
-from randnet._layers.layer import UNITS, Layer
+from randnet._layers.layer import BACKGROUND_ROWS, UNITS, Layer
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import (
@@ -163,6 +164,13 @@ class RandomLayer(RandomParameters, Layer):
         scale = self.input_scale_
         return np.array([self.input_offset_, np.divide(1, scale, 0 * scale, where=scale != 0)])
 
+    def _background_rows(self) -> FloatArray:
+        """It holds no rows, so these are of independent normal columns: a Latin hypercube."""
+        means, deviations = self._input_statistics()
+        steps = special.ndtri((np.arange(BACKGROUND_ROWS) + 0.5) / BACKGROUND_ROWS)
+        steps = np.repeat(steps[:, None] / steps.std(), len(means), axis=1)
+        return np.asarray(means + deviations * np.random.default_rng(0).permuted(steps, axis=0))
+
     def _restored(self, section: Section) -> None:
         section.require(self._row_length > 0, "units/row_length", "should be positive")
 
@@ -229,7 +237,14 @@ class RandomLayer(RandomParameters, Layer):
             weights = check_array(self.weights, dtype=np.float64, input_name="weights")
         seed, pool = seed_from(self.random_state), sample.dataset() if sample else None
         drawn = core.draw_random_layer(
-            context, self, weights, units, seed, summary.statistics, pool
+            context,
+            self,
+            weights,
+            units,
+            seed,
+            sample.turn if sample else 0,
+            summary.statistics,
+            pool,
         )
         feature_map, self.weight_scale_, self.input_scaling_, self._row_length, self._spread = drawn
         return feature_map

@@ -1,18 +1,26 @@
 """The table layer: kernel units and rules, drawn where the targets say that they matter."""
 
+import operator
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from randnet._data.batch import Batch
-from randnet._data.cells import Cells, check_kinds, kinds_for_layer
-from randnet._data.inputs import CELLS
+from randnet._data.cells import Cells, Texts, check_kinds, kinds_for_layer
+from randnet._data.inputs import CELLS, FloatArray, Table
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
 from randnet._graph.operations import Operation
 from randnet._layers import table_operations
-from randnet._layers.layer import UNITS, Layer
-from randnet._layers.table_columns import FEWEST_TO_JUDGE, UsedColumns, unknown_shares
+from randnet._layers.layer import UNITS, Layer, herded
+from randnet._layers.table_columns import (
+    FEWEST_TO_JUDGE,
+    UsedColumns,
+    unknown_shares,
+    warn_beyond_trends,
+)
 from randnet._layers.table_operations import TextInputs
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
@@ -25,6 +33,7 @@ from randnet._runtime.parameters import (
     takes_parameters,
 )
 from randnet._state.kinds import TEXTS, array, integer
+from randnet._state.sections import Section
 
 # Whole numbers with more values than this are counts, prices or ages far more often than classes.
 _MOST_NUMBERED_CLASSES = 32
@@ -78,7 +87,16 @@ class TableLayer(Layer):
         "_rows": integer(1, 2**31 - 1).at(UNITS),
         # For each column, the share of the sampled rows whose level the layer does not know.
         "_unknown_shares": array("inputs").optional().at(UNITS),
+        "_background": array(None, None).optional().at(UNITS),
     }
+
+    def _restored(self, section: Section) -> None:
+        rows = self._background
+        fits = rows is None or (len(rows) > 0 and rows.shape[1] == self._map.inputs)
+        section.require(fits, "units/background", "does not match the columns")
+
+    def _background_rows(self) -> FloatArray:
+        return super()._background_rows() if self._background is None else self._background
 
     @property
     def columns_(self) -> dict[Any, str]:
@@ -86,8 +104,9 @@ class TableLayer(Layer):
 
     @property
     def _used(self) -> UsedColumns:
-        names = getattr(self, "feature_names_in_", range(self._fitted_map.inputs))
-        return UsedColumns(self._map, list(names), self._column_readings, self._unknown_shares)
+        fitted = self._fitted_map
+        names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        return UsedColumns(fitted, list(names), self._column_readings, self._unknown_shares)
 
     def _takes_for_classes(self, y: Any) -> bool:
         if not super()._takes_for_classes(y):
@@ -111,16 +130,24 @@ class TableLayer(Layer):
             f"A table layer of {units:,} units on {summary.inputs:,} columns",
             "Lower n_hidden, or use fewer columns.",
         )
-        seed = seed_from(self.random_state)
-        may_narrow = self.n_hidden == "auto"
+
+        def sum_levels(query: core.LevelQuery) -> Any:
+            return sample.source.summed(context, _level_sums, _add_levels, sample.as_drawn, query)
+
+        options = seed_from(self.random_state), sample.turn, units, self.n_hidden == "auto", kinds
         drawn = core.draw_table_layer(
-            context, seed, units, may_narrow, kinds, summary.rows, sample.index, sample.dataset()
+            context, *options, summary.rows, sample.index, sample.dataset(), sum_levels
         )
-        self._rows, self._unknown_shares = summary.rows, unknown_shares(drawn, sample.X)
+        self._rows = summary.rows
+        self._unknown_shares = unknown_shares(drawn, sample.X[:, : summary.inputs])
         names = list(summary.columns.get("feature_names_in_", range(summary.inputs)))
         used = UsedColumns(drawn, names, readings, self._unknown_shares)
         used.warn_of_unused()
-        self._texts = used.spellings_among(sample.texts, sample.X)
+        cells, texts = used.spelled_cells(sample.X), sample.texts
+        if not sample.index.is_complete and (cells >= core.FIRST_TEXT_CELL).any():
+            texts = sample.source.summed(context, _texts_of, operator.or_, cells)
+        self._texts = sorted({text for text, _ in _among(texts, cells)})
+        self._background = used.blanked(herded(context, drawn, sample.X, sample.index.weights))
         return drawn
 
     def _check_rows(self, summary: Summary, earlier_rows: int = 0) -> None:
@@ -146,10 +173,36 @@ class TableLayer(Layer):
     def _check_new_rows(self, X: Cells) -> None:
         if len(X) >= FEWEST_TO_JUDGE:
             self._used.warn_of_unknown_levels(X)
+        if self._map.blocks[-1][0] == "trends":
+            warn_beyond_trends(self._map, X)
 
     def _text_inputs(self) -> TextInputs:
+        self._used.require_exportable()
         columns = self._column_kinds, self._column_readings
         return table_operations.text_inputs(self._map.parts, *columns, self._texts)
 
     def _operations(self, inputs: Operation) -> Operation:
         return table_operations.describe(self._map.parts, inputs, self._text_inputs())
+
+
+def _level_sums(
+    context: core.Context,
+    batch: Batch,
+    as_drawn: Callable[[Table], Table] | None,
+    query: core.LevelQuery,
+) -> list[FloatArray]:
+    batch = replace(batch, y=as_drawn(batch.y)) if as_drawn else batch
+    return core.sum_levels(context, batch.complete_rows(), query)
+
+
+def _add_levels(a: list[FloatArray], b: list[FloatArray]) -> list[FloatArray]:
+    return list(map(core.add_level_sums, a, b))
+
+
+def _among(texts: Texts, cells: FloatArray) -> Texts:
+    wanted = set(cells.tolist())
+    return frozenset(pair for pair in texts if pair[1] in wanted)
+
+
+def _texts_of(context: core.Context, batch: Batch, cells: FloatArray) -> Texts:
+    return _among(batch.X.texts(batch.positions(np.arange(batch.summary.rows))), cells)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from randnet._data.cells import Cells, Texts
+from randnet._data.cells import Cells
+from randnet._data.columns import Kinds
 from randnet._data.inputs import FloatArray
 from randnet._data.readings import AS_WRITTEN, EMPTY, LEVELS, Reading
 from randnet._layers.table_operations import knots_by_column
@@ -42,6 +43,17 @@ def unknown_shares(feature_map: core.FeatureMap, rows: FloatArray) -> FloatArray
     return shares
 
 
+def warn_beyond_trends(feature_map: core.FeatureMap, X: Cells) -> None:
+    for column, low, high, *_ in feature_map.parts["trends"].tolist():
+        cells = X.cell_columns[int(column)]
+        # A date's trend may stop at its earliest, as any curve does.
+        if np.any((cells > high) | (cells < low) & (not X.kinds[int(column)] & Kinds.DATES)):
+            warn(
+                f"Column {X.names[int(column)]!r} of X lies so far beyond its training range that "
+                "its trend is cut off. Correct those cells, or fit on rows that are nearer to them."
+            )
+
+
 class UsedColumns:
     """`shares` are the `unknown_shares` of training, which layers from before format 4 lack."""
 
@@ -53,6 +65,7 @@ class UsedColumns:
         shares: FloatArray | None,
     ) -> None:
         self._knots = knots_by_column(feature_map.parts)
+        self._trends = [int(row[0]) for row in feature_map.parts.get("trends", ())]
         self._names, self._readings = names, readings
         self._shares = np.full(len(names), np.nan) if shares is None else shares
 
@@ -61,6 +74,8 @@ class UsedColumns:
 
     def _described(self, column: int) -> str:
         reading, share = self._readings[column], self._shares[column]
+        if reading.words is not None:
+            return f"text ({len(reading.words.terms):,} terms)"
         if share > _NEARLY_ALL:
             use = "hardly used" if column in self._knots and share < 1 else "not used"
             return f"{use}: {'IDs' if reading.are_keys else 'texts that seldom repeat'}"
@@ -69,27 +84,48 @@ class UsedColumns:
             return f"not used{causes.get(reading.meaning, ': constant')}"
         if (levels := self._knots[column]) is not None:
             return f"levels ({len(levels):,})"
-        return "numbers or times" if reading.meaning == AS_WRITTEN else str(reading)
+        trend = ", with a trend" * (column in self._trends)
+        return "numbers or times" if reading.meaning == AS_WRITTEN else f"{reading}{trend}"
 
-    def spellings_among(self, texts: Texts, rows: FloatArray) -> list[str]:
-        """Those that an export must know."""
+    def _unexportable(self) -> list[Any]:
+        columns = zip(self._names, self._readings, self._shares, strict=True)
+        return [name for name, reading, share in columns if reading.words and share > _FEW]
+
+    def require_exportable(self) -> None:
+        if names := self._unexportable():
+            raise ValueError(
+                f"Column {names[0]!r} of X is free text, which an export cannot read. Fit the "
+                "model without that column, or serve it from Python."
+            )
+
+    def spelled_cells(self, rows: FloatArray) -> FloatArray:
+        """Those whose texts an export must know."""
         known = [levels for levels in self._knots.values() if levels is not None]
         known += [rows[:, k] for k, reading in enumerate(self._readings) if reading.is_coded]
-        cells = set(np.unique(np.concatenate([[], *known])).tolist())
-        return sorted({text for text, cell in texts if cell in cells})
+        return np.unique(np.concatenate([[], *([] if self._unexportable() else known)]))
+
+    def blanked(self, rows: FloatArray) -> FloatArray:
+        """Without the cells that the layer has no use for, such as IDs."""
+        return np.where([k in self._knots for k in range(rows.shape[1])], rows, core.MISSING_CELL)
 
     def warn_of_unused(self) -> None:
         for name, reading, share in zip(self._names, self._readings, self._shares, strict=True):
-            if reading.meaning == LEVELS and share > _NEARLY_ALL and not reading.are_keys:
+            is_lost = reading.meaning == LEVELS and share > _NEARLY_ALL and not reading.words
+            if is_lost and not reading.are_keys:
+                cause = (
+                    "their words tell nothing of the targets. Drop it"
+                    if reading.is_text
+                    else "are no numbers or dates in a known spelling. Parse it, or drop it"
+                )
                 warn(
                     f"Column {name!r} of X is of little or no use: its texts seldom repeat, and "
-                    "are no numbers or dates in a known spelling. Parse it, or turn its words into "
-                    "columns as with TfidfVectorizer and TruncatedSVD; or drop it."
+                    f"{cause}."
                 )
 
     def _judged(self, X: Cells) -> list[tuple[int, NDArray[Any]]]:
         step = len(X) // _MOST_JUDGED + 1
-        return [(k, cells[::step]) for k, cells in enumerate(X.cell_columns)]
+        wordless = (k for k, reading in enumerate(self._readings) if not reading.words)
+        return [(k, X.cell_columns[k][::step]) for k in wordless]
 
     def warn_of_unknown_levels(self, X: Cells) -> None:
         for column, cells in self._judged(X):
@@ -103,7 +139,7 @@ class UsedColumns:
                 )
 
     def warn_of_unlearned(self, X: Cells) -> None:
-        for column, cells in self._judged(X) if len(X.cell_columns) == len(self._names) else ():
+        for column, cells in self._judged(X):
             cells = cells[cells > core.MISSING_CELL]
             if len(cells) < FEWEST_TO_JUDGE:
                 continue

@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from randnet._data.cells import Cells
+from randnet._data.cells import Cells, sources_of
 from randnet._data.columns import Kinds
 from randnet._data.inputs import FloatArray
 from randnet._data.readings import AS_WRITTEN, LEVELS, Reading
-from randnet._graph.operations import Operation
+from randnet._graph.operations import LARGEST_KEY, Operation
 from randnet._runtime import core
 
 Parts = dict[str, Any]
 
-_LINE, _OUT_OF_FOLD = 0, 2
+_LINE = _CONTRAST = 0
+_TABLES = 1, 1, core.TABLE_PARTS, core.TABLE_PARTS + 1  # by the kind of curve
 _MISSING_TEXTS = ("", "NaN", "nan")
 
 
@@ -31,8 +32,15 @@ class TextInputs(NamedTuple):
         """What each of `texts` is in that column."""
         return self.readings[column].quiet_cells(self.texts)
 
+    def all_cells(self, column: int) -> FloatArray:
+        """Those, and below them the coordinates of the texts if the column has any."""
+        cells, words = self.cells(column), self.readings[column].words
+        more = words.coordinates(core.Context(1), self.texts, cells).T if words else ()
+        return np.vstack([cells, *more])
+
     def coded(self, table: Cells, rows: slice) -> FloatArray:
-        X = np.column_stack([column[rows] for column in table.cell_columns]).astype(np.float64)
+        own = table.cell_columns[: len(self.readings)]
+        X = np.column_stack([column[rows] for column in own]).astype(np.float64)
         for k in self.columns:
             codes = {cell: code for code, cell in enumerate(self.cells(k).tolist())}
             X[:, k] = [cell if np.isnan(cell) else codes.get(cell, -1) for cell in X[:, k].tolist()]
@@ -56,8 +64,7 @@ def _curves(parts: Parts) -> Iterator[_Curve]:
             int(column), kind == _LINE, period, knots[:count], values[:size].reshape(-1, width)
         )
         # An out-of-fold lookup's further tables serve only training.
-        tables = core.TABLE_PARTS if kind == _OUT_OF_FOLD else 1
-        knots, values = knots[count:], values[size * tables :]
+        knots, values = knots[count:], values[size * _TABLES[int(kind)] :]
 
 
 def knots_by_column(parts: Parts) -> dict[int, FloatArray | None]:
@@ -95,17 +102,46 @@ def _by_code(curve: _Curve, cells: FloatArray) -> tuple[FloatArray, FloatArray]:
     return codes.astype(np.float64), values[[*rows, -2, -1]]
 
 
+def _on_numbers(curve: _Curve, cell: Operation) -> Operation:
+    if not curve.is_line:
+        return cell.looked_up(curve.knots, curve.values)
+    cell = cell.wrapped(curve.period) if curve.period else cell
+    return cell.interpolated(curve.knots, curve.values[:-2], curve.values[-1])
+
+
 def describe(parts: Parts, inputs: Operation, text: TextInputs) -> Operation:
-    encoded, cells_in = [], cache(text.cells)
-    for curve in _curves(parts):
-        cell, knots, values = inputs.selected([curve.column]), curve.knots, curve.values
-        if curve.column in text.columns:
-            encoded.append(cell.looked_up(*_by_code(curve, cells_in(curve.column))))
-        elif curve.is_line:
-            cell = cell.wrapped(curve.period) if curve.period else cell
-            encoded.append(cell.interpolated(knots, values[:-2], values[-1]))
-        else:
-            encoded.append(cell.looked_up(knots, values))
+    cells_in, sources = cache(text.all_cells), sources_of(text.readings)
+
+    def applied(curve: _Curve) -> Operation:
+        if curve.column >= len(sources):
+            return _on_numbers(
+                curve, derived(*parts["derived"][curve.column - len(sources)].astype(int))
+            )
+        cell = inputs.selected([column := sources[curve.column]])
+        if column not in text.columns:
+            return _on_numbers(curve, cell)
+        cells = cells_in(column)[sources[: curve.column].count(column)]
+        return cell.looked_up(*_by_code(curve, cells))
+
+    def number_in(column: int) -> Operation:
+        if column not in text.columns:
+            return inputs.selected([column])
+        numbers = np.nan_to_num([*cells_in(column)[0], np.nan, np.nan], nan=LARGEST_KEY)
+        codes = np.arange(float(len(text.texts)))
+        return inputs.selected([column]).looked_up(
+            codes, numbers.clip(-LARGEST_KEY, LARGEST_KEY)[:, None]
+        )
+
+    def derived(kind: int, *columns: int) -> Operation:
+        if kind == _CONTRAST:
+            first, second = map(number_in, columns)
+            return first.joined(second).contrasted()
+        levels = parts["paired_levels"]
+        places = np.arange(len(levels) + 2.0)[:, None]
+        first, second = (applied(_Curve(column, False, 0, levels, places)) for column in columns)
+        return first.joined(second).projected(np.array([[len(places)], [1.0]]), np.zeros(1))
+
+    encoded = list(map(applied, _curves(parts)))
     coordinates = encoded[0].joined(*encoded[1:])
 
     metric, centres = parts["metric"], parts["centres"]
@@ -114,7 +150,16 @@ def describe(parts: Parts, inputs: Operation, text: TextInputs) -> Operation:
         units = coordinates.rescaled(zeros, metric[0]).near(centres * metric)
     else:
         units = coordinates.projected(metric, zeros).near(centres @ metric)
-    return units.joined(_rules(parts, coordinates)) if "rules" in parts else units
+    others = [_rules(parts, coordinates)] if "rules" in parts else []
+    others += [applied(_trend(*row)) for row in parts.get("trends", ())]
+    return units.joined(*others) if others else units
+
+
+def _trend(column: float, low: float, high: float, mean: float, deviation: float) -> _Curve:
+    ends = np.array([[low], [high], [mean], [mean]])
+    return _Curve(
+        int(column), True, 0, ends[:2, 0], (ends - mean) * core.TREND_DEVIATION / deviation
+    )
 
 
 def _rules(parts: Parts, coordinates: Operation) -> Operation:

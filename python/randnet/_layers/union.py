@@ -88,10 +88,9 @@ class LayerUnion(Layer):
     @property
     def columns_(self) -> dict[Any, str]:
         """That of its first table layer."""
-        tables = [layer.columns_ for layer in self.layers_ if layer._form is CELLS]
-        if not tables:
+        if self._form is not CELLS:
             raise AttributeError("Only a table layer has columns_.")
-        return cast(dict[Any, str], tables[0])
+        return cast(dict[Any, str], self._of_own_form.columns_)  # type: ignore[attr-defined]
 
     @property
     def _form(self) -> Form:  # type: ignore[override]
@@ -104,6 +103,19 @@ class LayerUnion(Layer):
     def _unfitted_copy(self) -> Layer:
         """Unlike a clone, it keeps those of its layers that are fitted."""
         return cast(Layer, super()._unfitted_copy().set_params(layers=self.layers))
+
+    def _redrawn(self, turn: int) -> Layer:
+        own = self.layers_
+        return LayerUnion(
+            [one if one.__sklearn_is_fitted__() else one._redrawn(turn) for one in own]
+        )
+
+    def _background_rows(self) -> FloatArray:
+        return self._of_own_form._background_rows()
+
+    @property
+    def _of_own_form(self) -> Layer:
+        return next(layer for layer in self.layers_ if layer._form is self._form)
 
     def _prepare(self) -> None:
         self.__dict__.pop("layers_", None)
@@ -208,7 +220,7 @@ class LayerUnion(Layer):
         return next(filter(None, texts), None)
 
     def _exported_rows(self, X: Table) -> Iterator[FloatArray]:
-        return next(layer for layer in self.layers_ if layer._form is self._form)._exported_rows(X)
+        return self._of_own_form._exported_rows(X)
 
     @property
     def _n_weights(self) -> float:

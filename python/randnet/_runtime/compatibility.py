@@ -6,6 +6,7 @@ A condition is the phrase that a user reads: a setting, a method's name, or one 
 from itertools import product
 
 DEVICE = "X on a device"
+DRAWS = "n_estimators above 1"
 GIVEN_LAYER = "a given layer or matrix of weights"
 MISSING_TARGETS = "missing targets (NaN in y)"
 NONZERO_ALPHA = "an alpha other than 0"
@@ -76,6 +77,7 @@ CONFLICTS: dict[tuple[tuple[str, ...], tuple[str, ...]], str] = {
     (("study.leave_one_out", *_SEARCHES), (OTHER_LOSS,)): (
         "It reuses the sums of least squares. Use sklearn.model_selection, or the default loss."
     ),
+    (("study.leave_one_out", *_SEARCHES), (DRAWS,)): "It studies one layer. Set n_estimators=1.",
     ((*_STREAMS, "randnet.dask.fit", DEVICE), (SPLITTER,)): (
         "A splitter needs all rows at once, in the host's memory. Set cv=None, or an integer."
     ),

@@ -52,6 +52,11 @@ class Head:
         program = Program(self.outputs)
         self._functions = {method: program.function(method) for method in self.outputs}
 
+    def values(self, scores: FloatArray) -> FloatArray:
+        """A regressor's predictions or a classifier's decisions, in the shape of the scores."""
+        function = self._functions.get("decision_function", self._functions["predict"])
+        return np.reshape(function(scores), scores.shape)
+
     def apply(self, method: str, scores: FloatArray) -> Any:
         """Two classes may have a column of scores each, or one that is their difference."""
         if scores.shape[1] == 2 and self.targets.is_binary:

@@ -1,6 +1,8 @@
 """The losses by their names, and what each asks of the targets."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -39,11 +41,20 @@ def check_targets(loss: str, is_list: bool, y: Table, weights: FloatArray | None
 
 def for_drawing(sample: Sample, loss: str) -> Sample:
     """A layer is drawn by squared errors, which a few large targets would otherwise rule."""
-    if loss == "gamma":
-        return replace(sample, y=np.log(dense(sample.y)))
-    if loss not in _ROBUST:
+    if loss not in (*_ROBUST, "gamma"):
         return sample
-    values = dense(sample.y).astype(np.float64)
-    low, high = np.quantile(values, [0.02, 0.98], axis=0)
-    margin = np.where(low < high, 0.1 * (high - low), np.inf)
-    return replace(sample, y=values.clip(low - margin, high + margin))
+    change: Callable[[Table], Table] = _logarithms
+    if loss in _ROBUST:
+        low, high = np.quantile(dense(sample.y).astype(np.float64), [0.02, 0.98], axis=0)
+        margin = np.where(low < high, 0.1 * (high - low), np.inf)
+        change = partial(_clipped, low - margin, high + margin)
+    return replace(sample, y=change(sample.y), as_drawn=change)
+
+
+def _logarithms(y: Table) -> Table:
+    """A row without weight may have any target."""
+    return np.log(dense(y).astype(np.float64).clip(np.finfo(float).tiny))
+
+
+def _clipped(low: FloatArray, high: FloatArray, y: Table) -> Table:
+    return dense(y).clip(low, high)

@@ -14,6 +14,7 @@ from sklearn.metrics import get_scorer_names
 from randnet._data.inputs import FloatArray
 from randnet._runtime import core
 from randnet._runtime.compatibility import (
+    DRAWS,
     NONZERO_ALPHA,
     NOT_QUANTILE,
     OTHER_LOSS,
@@ -179,6 +180,7 @@ class ValueParameters:
 class Settings(ClassParameters, ValueParameters, ReadoutParameters):
     # Off in the studies, which go on to use an automatic alpha as a plain number.
     rescales: bool = True
+    n_estimators: int = parameter(COUNT, default=1)  # only the ELM estimators have it
 
     @classmethod
     def of(cls, source: object, **changes: Any) -> "Settings":
@@ -188,7 +190,7 @@ class Settings(ClassParameters, ValueParameters, ReadoutParameters):
         return cls(**{"probability": False, **parameters_of(source, cls), **changes})
 
     def __post_init__(self) -> None:
-        check_parameters(self, ReadoutParameters, ClassParameters, ValueParameters)
+        check_parameters(self, ReadoutParameters, ClassParameters, ValueParameters, Settings)
         is_named = isinstance(self.scoring, str) and self.scoring in (UNSAVED, *get_scorer_names())
         if not (is_named or self.scoring is None or callable(self.scoring)):
             raise ValueError(
@@ -252,6 +254,7 @@ class Settings(ClassParameters, ValueParameters, ReadoutParameters):
             OTHER_LOSS: self.needs_passes,
             NOT_QUANTILE: self.loss != "quantile",
             QUANTILES: self.lists_quantiles,
+            DRAWS: self.n_estimators > 1,
             "quantile": self.quantile is not None,
             "alpha_per_target": self.alpha_per_target,
             SPLITTER: self.cv is not None and not is_integer(self.cv),

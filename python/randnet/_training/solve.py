@@ -35,6 +35,7 @@ class Outcome:
     warnings: list[Warning]  # held back, since a fit at a finer precision may replace this one
     needs_more_digits: bool
     next_precision: str | None
+    fit: core.Fit  # with the held-out rows, which may yet calibrate the mean of several draws
 
 
 def training_data(
@@ -114,7 +115,7 @@ class PlannedFit:
         )
         found = [*warnings_of(settings, learned, fit), *(scorer.warnings() if scorer else ())]
         solution = Solution(features, targets, **parts, response=_response_of(settings, fit))
-        return Outcome(solution, choice, found, fit.needs_more_digits, fit.next_precision)
+        return Outcome(solution, choice, found, fit.needs_more_digits, fit.next_precision, fit)
 
 
 def _response_of(settings: Settings, fit: core.Fit) -> Response | None:

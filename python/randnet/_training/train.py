@@ -1,84 +1,132 @@
 """The one pipeline: a source of rows, through a layer, into moments, to a readout."""
 
 from dataclasses import replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 
 from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary, few_largest
+from randnet._data.splits import Split
 from randnet._layers.layer import Layer
+from randnet._layers.union import LayerUnion
 from randnet._runtime import core, warn
 from randnet._runtime.compatibility import MISSING_TARGETS
 from randnet._runtime.memory import require_memory
 from randnet._runtime.threads import computing
+from randnet._training.ensemble import Ensemble, calibrated_together, mean_solution
 from randnet._training.learned import Learned
 from randnet._training.losses import for_drawing
 from randnet._training.settings import Settings
-from randnet._training.solve import PlannedFit, training_data
+from randnet._training.solve import Outcome, PlannedFit, training_data
 from randnet._training.training import Training
 
 
-def train(
-    source: Source, layer: Layer, settings: Settings, earlier: Training | None = None
-) -> Training:
-    """Draws `layer` unless it is fitted. A stream adds to `earlier`, and puts off the solve."""
-    summary, request = source.summary, settings.request
+def train(source: Source, layer: Layer, settings: Settings) -> tuple[Training | Ensemble, Summary]:
+    """Draws `layer` unless it is fitted. With several draws, it is their union."""
     with computing(settings.n_jobs, settings.verbose) as context:
-        if (incomplete := source.incomplete_rows(context)) is not None:
-            settings.refuse_conflicts(MISSING_TARGETS)
-        if earlier is not None:
-            learned = earlier.resumed(settings, "partial_fit")
-            layer._check_rows(summary, learned.rows)
-            learned = _extended(context, settings, learned, source, incomplete)
-            return earlier.grown(settings, learned, source)
-
+        source = layer._with_words(context, source, partial(for_drawing, loss=settings.loss))
         if source.is_whole:
-            _check_targets(summary)
-        splits = source.splits(settings.cv) if request.validates else []
-        sample = layer._sample_from(context, source, always=settings.needs_sample)
-        shape = _shape(summary.rows, layer._width_for(summary, sample), summary, incomplete)
-        _require_room(request, shape, len(splits))
-        core.require_feasible(request, shape)
-        feature_map = layer._map_for(
-            context, summary, sample and for_drawing(sample, settings.loss)
-        )
-        distinct = sample.index.distinct_among(summary.rows) if sample else summary.rows
-        sample = sample.thinned() if sample and settings.needs_sample else None
+            _check_targets(source.summary)
+        splits = source.splits(settings.cv) if settings.request.validates else []
+        is_mean = settings.n_estimators > 1
+        draws = [
+            _learn(context, source.through(one._operations), one, settings, splits, turn)
+            for turn, one in enumerate(cast(LayerUnion, layer).layers_ if is_mean else [layer])
+        ]
+        outcomes = [outcome for _, outcome in draws if outcome]
+        if is_mean:
+            outcomes = calibrated_together(context, outcomes)
+        members = [Training(settings, learned, is_stream=not outcomes) for learned, _ in draws]
+        for member, outcome in zip(members, outcomes, strict=False):
+            if member.learned and splits and source.has_dependent_rows:
+                member.learned = replace(member.learned, choice=replace(outcome.choice, path=None))
+            member.accept(outcome)
+        if not is_mean:
+            return members[0], source.summary
+        feature_map = layer._map_for(context, source.summary, None)
+        if settings.needs_passes:
+            mean = mean_solution(context, feature_map, [member.solved() for member in members])
+            return Training(settings, None, mean), source.summary
+    return Ensemble(members, feature_map), source.summary
 
-        shape = _shape(summary.rows, feature_map.width, summary, incomplete)  # it may be narrower
-        facts = core.RowFacts(
-            summary.statistics,
-            len(summary.largest_weights),
-            distinct,
-            source.fading is not None,
-            not source.is_whole,
-        )
-        precisions, steps = core.precisions_to_try(request, shape, feature_map, facts)
-        precisions = source.precisions(precisions, settings.precision != "auto")
 
-        def learn(precision: str) -> Learned:
-            features = core.Features(feature_map, precision, steps)
-            moments = source.moments(context, features)
-            learned = Learned.of(source, features, moments, sample, incomplete)
-            return replace(learned, rescales=settings.rescales)
+def train_further(
+    source: Source, layer: Layer, settings: Settings, earlier: Training | Ensemble
+) -> Training | Ensemble:
+    """Adds a batch to a stream, and puts off the solve."""
+    layers = iter(cast(LayerUnion, layer).layers_ if isinstance(earlier, Ensemble) else [layer])
 
-        if not source.is_whole:
-            return Training(settings, learn(precisions[0]), is_stream=True)
-        held_rows = summary.rows if summary.rows < feature_map.width else None
-        data = training_data(
-            feature_map, summary, held_rows, sample, incomplete, source.dataset(), splits
-        )
-        planned = PlannedFit(context, settings, data, precisions, summary.targets)
-        outcome = planned.solve(learned := learn(precisions[0]), passes=source.passes())
-        while finer := outcome.next_precision:
-            del learned, outcome  # frees one Gram matrix before the next is made
-            outcome = planned.solve(learned := learn(finer))
+    def grown(one: Training) -> Training:
+        learned, own = one.resumed(settings, "partial_fit"), next(layers)
+        own._check_rows(source.summary, learned.rows)
+        learned = _extended(context, settings, learned, source.through(own._operations), incomplete)
+        return one.grown(settings, learned, source)
 
-    if splits and source.has_dependent_rows:
-        learned = replace(learned, choice=replace(outcome.choice, path=None))
-    training = Training(settings, None if settings.needs_passes else learned)
-    training.accept(outcome)
-    return training
+    with computing(settings.n_jobs, settings.verbose) as context:
+        incomplete = _incomplete_rows(context, source, settings)
+        return earlier.each(grown)
+
+
+def _incomplete_rows(context: core.Context, source: Source, settings: Settings) -> Sample | None:
+    if (incomplete := source.incomplete_rows(context)) is not None:
+        settings.refuse_conflicts(MISSING_TARGETS)
+    return incomplete
+
+
+def _learn(
+    context: core.Context,
+    source: Source,
+    layer: Layer,
+    settings: Settings,
+    splits: list[Split],
+    turn: int,
+) -> tuple[Learned | None, Outcome | None]:
+    """Of one draw. A stream has no outcome yet, and a loss that needs passes keeps no moments."""
+    summary, request = source.summary, settings.request
+    incomplete = _incomplete_rows(context, source, settings)
+    sample = layer._sample_from(context, source, always=settings.needs_sample)
+    shape = _shape(summary.rows, layer._width_for(summary, sample), summary, incomplete)
+    _require_room(request, shape, len(splits))
+    core.require_feasible(request, shape)
+    drawn_from = sample
+    if sample and layer._will_see_targets:
+        drawn_from = replace(for_drawing(sample, settings.loss), turn=turn)
+    feature_map = layer._map_for(context, summary, drawn_from)
+    del drawn_from
+    distinct = sample.index.distinct_among(summary.rows) if sample else summary.rows
+    sample = sample.thinned() if sample and settings.needs_sample else None
+
+    shape = _shape(summary.rows, feature_map.width, summary, incomplete)  # it may be narrower
+    facts = core.RowFacts(
+        summary.statistics,
+        len(summary.largest_weights),
+        distinct,
+        source.fading is not None,
+        not source.is_whole,
+    )
+    precisions, steps = core.precisions_to_try(request, shape, feature_map, facts)
+    precisions = source.precisions(precisions, settings.precision != "auto")
+
+    def learn(precision: str) -> Learned:
+        features = core.Features(feature_map, precision, steps)
+        moments = source.moments(context, features)
+        learned = Learned.of(source, features, moments, sample, incomplete)
+        return replace(learned, rescales=settings.rescales)
+
+    if not source.is_whole:
+        return learn(precisions[0]), None
+    held_rows = summary.rows if summary.rows < feature_map.width else None
+    data = training_data(
+        feature_map, summary, held_rows, sample, incomplete, source.dataset(), splits
+    )
+    planned = PlannedFit(context, settings, data, precisions, summary.targets)
+    outcome = planned.solve(learned := learn(precisions[0]), passes=source.passes())
+    while finer := outcome.next_precision:
+        del learned, outcome  # frees one Gram matrix before the next is made
+        outcome = planned.solve(learned := learn(finer))
+    return None if settings.needs_passes else learned, outcome
 
 
 def require_room_to_add(

@@ -1,24 +1,22 @@
 """A model's fitted state: its settings, what it has learned, and the solution of that."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 
 from randnet._data.inputs import FloatArray
 from randnet._data.source import Source
-from randnet._data.stored import read_targets, write_targets
 from randnet._data.targets import Targets
-from randnet._layers.layer import identity_map
 from randnet._runtime import core, warn
 from randnet._runtime.compatibility import MISSING_TARGETS
 from randnet._runtime.locks import lock_of
 from randnet._runtime.threads import computing
-from randnet._state.fields import INLINE, OMITTED, Field, read_state, write_fields
+from randnet._state.fields import OMITTED, Field
 from randnet._state.kinds import FLAG, nested
-from randnet._state.sections import Section, Writer
+from randnet._state.sections import Section
 from randnet._training.choice import Choice
 from randnet._training.learned import Learned
 from randnet._training.settings import Settings
@@ -72,12 +70,29 @@ class Training:
         with lock_of(self):
             if self.solution is None:
                 with computing(self.settings.n_jobs, self.settings.verbose) as context:
-                    outcome = self._solve(context)
-                    if self.recent is not None and outcome.needs_more_digits:
-                        self.recent = None
-                        outcome = self._solve(context)
+                    outcome = self.outcome(context)
                 return self.accept(outcome)
             return self.solution
+
+    def outcome(self, context: core.Context) -> Outcome:
+        """It drops a recent choice that no longer serves."""
+        outcome = self._solve(context)
+        if self.recent is not None and outcome.needs_more_digits:
+            self.recent = None
+            outcome = self._solve(context)
+        return outcome
+
+    @property
+    def members(self) -> list["Training"]:
+        return [self]
+
+    def restarted(self, settings: Settings, action: str) -> "Training":
+        """The same rows, to be solved under these settings."""
+        return self.succeeded_by(settings, self.resumed(settings, action))
+
+    def each(self, change: Callable[..., "Training"], *others: Any) -> "Training":
+        """As for several draws, whose states are changed one by one."""
+        return change(self, *others)
 
     def _solve(self, context: core.Context) -> Outcome:
         learned = self.learned
@@ -131,6 +146,11 @@ class Training:
         settings.refuse_conflicts(action)
         if self.settings.needs_passes:
             self.settings.refuse_conflicts(action)
+        if settings.n_estimators != (drawn := self.settings.n_estimators):
+            raise ValueError(
+                f"{action} cannot change n_estimators from {drawn} to {settings.n_estimators}. "
+                "Call fit to start again."
+            )
         learned = self.learned
         if learned is None:
             raise ValueError(
@@ -166,44 +186,3 @@ class Training:
             # They are held unrounded, so they can go on as a stream would have begun.
             return replace(learned, features=core.Features(features.map, "float64"))
         return learned
-
-
-def _write_training(out: Writer, training: Training) -> dict[str, Any]:
-    if out.resumable and training.learned is None and not out.is_pickle:
-        if training.settings.needs_passes:
-            raise ValueError(
-                f"A model with loss={training.settings.loss!r} cannot take more rows, so it has "
-                "nothing to resume. Leave resumable as False."
-            )
-        raise ValueError(
-            "resumable=True needs the model's moments, which it lacks: it was loaded from a file "
-            "without them, or is the readout_ of another model."
-        )
-    # A checkpoint does not pay for a solve, and may have too few classes for one.
-    kept = training if out.resumable else Training(training.settings, None, training.solved())
-    features = training.latest.features
-    return {
-        "precision": features.precision,
-        "steps": features.steps,
-        "targets": write_targets(out / "targets", training.latest.targets),
-        **write_fields(out, kept),
-    }
-
-
-def _read_training(section: Section, key: str) -> Any:
-    model = section.scope["model"]
-    with section.checking("parameters"):
-        settings = Settings.of(model, **section.scope["fitted_with"])
-    feature_map = (
-        model.layer_._map if hasattr(model, "layer_") else identity_map(model.n_features_in_)
-    )
-    steps = section.choice("steps", None, *core.STEPS) or core.STEPS[0]
-    features = core.Features(feature_map, section.choice("precision", *core.PRECISIONS), steps)
-    section = section.with_scope(settings=settings, features=features, width=features.width)
-    kinds = ("classes", "labels") if is_classifier(model) else ("value", "values")
-    read_targets(section.section("targets"), *kinds)
-    return read_state(section, Training)
-
-
-# The features and the targets are stored once, for all the parts that share them.
-TRAINING = Field(_read_training, _write_training, INLINE)

@@ -64,6 +64,7 @@ class CLayer:
             largest_level=core.LARGEST_LEVEL,
             free=self._held,
             entry_0=self._entry(source, "0"),
+            entry_1=self._entry(source, "1"),
             entry_i=self._entry(source, "i"),
             entry=self._entry(source, "j"),
         )

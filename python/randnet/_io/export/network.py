@@ -73,11 +73,17 @@ def network_of(model: Any, action: str, precision: str, check_on: Table | None) 
     check_model(model, action)
     check_parameter("precision", precision, "float64", "float32")
     network = Network(model, precision)
-    if network.text and (parsed := network.text.parsed):
-        names = [network.feature_names[k] for k in parsed] if network.feature_names else parsed
+    names = network.feature_names or range(network.inputs)
+    if network.text and (parsed := [names[k] for k in network.text.parsed]):
         warn(
-            f"The columns {names} were read from texts, which an export cannot do. Give it their "
+            f"The columns {parsed} were read from texts, which an export cannot do. Give it their "
             "numbers, without units, and their times as seconds since 1970 in UTC."
+        )
+    readings = enumerate(network.text.readings if network.text else ())
+    if worded := [names[k] for k, reading in readings if reading.words]:
+        warn(
+            f"The model reads the words of the columns {worded}, which an export cannot do. It "
+            "agrees with the model on the texts that recurred in training, and on no others."
         )
     if precision == "float32":
         X = check_inputs(model, require_rows(check_on), reset=False)

@@ -103,7 +103,8 @@ Estimators.write, Estimators.read = write_estimator, read_estimator
 
 def write_fitted(out: Writer, model: Any) -> dict[str, Any]:
     """All but the parameters and the inner estimators."""
-    stored = {"inputs": _write_inputs(model)} | write_fields(out, model, own_fields(model))
+    stored = {"inputs": _write_inputs(out / "inputs", model)}
+    stored |= write_fields(out, model, own_fields(model))
     changed = {
         name: then
         for name, then in model._fitted_with().items()
@@ -125,12 +126,12 @@ def read_fitted(section: Section, model: Any) -> None:
     model._restored(section)
 
 
-def _write_inputs(model: Any) -> dict[str, Any]:
+def _write_inputs(out: Writer, model: Any) -> dict[str, Any]:
     inputs: dict[str, Any] = {"count": int(model.n_features_in_)}
     if hasattr(model, "feature_names_in_"):
         inputs["names"] = list(model.feature_names_in_)
     inputs |= {f.field: getattr(model, f.attribute) for f in FORMS if hasattr(model, f.attribute)}
-    return inputs | write_fields(Writer(), model, _DETAILS)
+    return inputs | write_fields(out, model, _DETAILS)
 
 
 def _read_inputs(section: Section, model: Any) -> None:

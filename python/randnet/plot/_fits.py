@@ -1,7 +1,4 @@
-"""Pictures of how a model was fitted. They need the `plot` extra.
-
-Each function draws on `ax`, or on a new figure, and returns the axes.
-"""
+"""Pictures of how a model was fitted."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -11,26 +8,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray
-from randnet._estimators.elm import ELM
 from randnet._estimators.forecaster import Forecaster
 from randnet._estimators.model import Model
 from randnet._estimators.tasks import Regressor
-from randnet._runtime.parameters import COUNT, check_parameter
+from randnet.plot._axes import axes, require
 from randnet.study import Calibration
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-__all__ = [
-    "alpha_calibration",
-    "alpha_path",
-    "convergence",
-    "forecast",
-    "importances",
-    "intervals",
-    "lcurve",
-    "width_calibration",
-]
 
 # A logarithmic axis has no place for a duality gap of zero, and rounding hides any below this.
 _LEAST_DUALITY_GAP = 1e-16
@@ -64,7 +49,7 @@ def alpha_path(model: BaseEstimator, *, ax: "Axes | None" = None) -> "Axes":
     >>> plot.alpha_path(model, ax=Figure().subplots()).get_xlabel()
     'alpha'
     """
-    path, ax = _path_of(model, "alpha_path"), _axes(ax)
+    path, ax = _path_of(model, "alpha_path"), axes(ax)
     values = path.singular_values[:, : max(path.ranks.max(), 1)]
     marker = "." if len(path.alphas) < 10 else None
     if np.any(values > 0):
@@ -97,40 +82,6 @@ def alpha_path(model: BaseEstimator, *, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def importances(model: BaseEstimator, *, top: int = 20, ax: "Axes | None" = None) -> "Axes":
-    """Plot `feature_importances_` as bars, with the largest first.
-
-    Parameters
-    ----------
-    model : fitted ELM estimator
-    top : int, default=20
-        The most columns to show. The share of the others is given below the axis.
-    ax : matplotlib Axes, default=None
-        Where to draw.
-
-    Examples
-    --------
-    >>> from matplotlib.figure import Figure
-    >>> from sklearn.datasets import load_iris
-    >>> from randnet import ELMClassifier, plot
-    >>> model = ELMClassifier(layer="table", random_state=0).fit(*load_iris(return_X_y=True))
-    >>> len(plot.importances(model, top=3, ax=Figure().subplots()).patches)
-    3
-    """
-    _require(model, ELM, "importances needs an ELM estimator")
-    check_parameter("top", top, COUNT)
-    shares = model.feature_importances_
-    names = getattr(model, "feature_names_in_", [f"x{k}" for k in range(len(shares))])
-    shown, rest = np.split(np.argsort(-shares, kind="stable"), [top])
-    ax = _axes(ax)
-    ax.barh(range(len(shown)), shares[shown], color="C0")
-    ax.set_yticks(range(len(shown)), [names[k] for k in shown], parse_math=False)
-    ax.set_ylim(len(shown) - 0.4, -0.6)
-    others = f" ({len(rest):,} more columns: {shares[rest].sum():.2f})" if len(rest) else ""
-    ax.set_xlabel(f"share of importance{others}")
-    return ax
-
-
 def intervals(
     model: Regressor, X: Any, y: Any, *, coverage: float = 0.9, ax: "Axes | None" = None
 ) -> "Axes":
@@ -138,10 +89,10 @@ def intervals(
 
     Of several outputs it shows the first. X and y should be rows that the model has not learned.
     """
-    _require(model, Regressor, "intervals takes a regressor")
+    require(model, Regressor, "intervals takes a regressor")
     found = *model.predict_interval(X, coverage), model.predict(X), y
     low, high, values, truth = (np.reshape(np.asarray(v), (len(found[0]), -1))[:, 0] for v in found)
-    ax = _axes(ax)
+    ax = axes(ax)
     ax.vlines(values, low, high, alpha=0.3, label=f"{coverage:.0%} intervals")
     inside = np.mean((low <= truth) & (truth <= high))
     ax.plot(values, truth, ".", color="C1", markersize=3, label=f"targets, {inside:.0%} inside")
@@ -166,7 +117,7 @@ def forecast(
         raise TypeError("forecast takes a Forecaster and one history.")
     series = *model.predict_interval(history, coverage), np.asarray(history, float)
     low, high, past = (values.reshape(len(values), -1)[:, channel] for values in series)
-    past, steps, ax = past[-model.model_.n_features_in_ :], np.arange(1, len(low) + 1), _axes(ax)
+    past, steps, ax = past[-model.model_.n_features_in_ :], np.arange(1, len(low) + 1), axes(ax)
     ax.plot(np.arange(1 - len(past), 1), past, color="0.3", label="history")
     ax.plot(steps, (low + high) / 2, color="C0", label="forecast")
     ax.fill_between(steps, low, high, color="C0", alpha=0.2, label=f"{coverage:.0%} interval")
@@ -201,7 +152,7 @@ def lcurve(model: BaseEstimator, *, ax: "Axes | None" = None) -> "Axes":
     shown = (residuals > 0) & (norms > _ROUNDED_ZERO * norms.max())
     if not shown.any():
         raise ValueError("There is no L-curve: the readout or the residual is zero at every alpha.")
-    ax = _axes(ax)
+    ax = axes(ax)
     ax.loglog(residuals[shown], norms[shown], marker=".", color="C0")
     chosen = shown & (path.alphas == model.alpha_)
     name = "corner" if path.method == "lcurve" else "least held-out error"
@@ -236,9 +187,9 @@ def convergence(
     >>> plot.convergence(model, ax=Figure().subplots(), label="Newton").get_yscale()
     'log'
     """
-    _require(model, Model, "convergence takes an ELM or readout estimator")
+    require(model, Model, "convergence takes an ELM or readout estimator")
     duality_gaps = np.maximum(np.abs(model._solution.duality_gaps), _LEAST_DUALITY_GAP)
-    ax = _axes(ax)
+    ax = axes(ax)
     steps, marker = np.arange(1, len(duality_gaps) + 1), "." if len(duality_gaps) <= 50 else None
     ax.semilogy(steps, duality_gaps, marker=marker, label=label)
     ax.set(xlabel="iteration", ylabel="relative duality gap")
@@ -314,23 +265,8 @@ def alpha_calibration(calibration: Calibration, *, ax: "Axes | None" = None) -> 
     return ax
 
 
-def _axes(ax: "Axes | None") -> "Axes":
-    if ax is not None:
-        return ax
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError("randnet.plot needs Matplotlib: pip install 'randnet[plot]'.") from error
-    return pyplot.figure(layout="constrained").add_subplot()
-
-
-def _require(given: Any, kind: type, need: str) -> None:
-    if not isinstance(given, kind):
-        raise TypeError(f"{need}, but got a {type(given).__name__}.")
-
-
 def _path_of(model: Any, action: str) -> Bunch:
-    _require(model, Model, f"{action} takes an ELM or readout estimator")
+    require(model, Model, f"{action} takes an ELM or readout estimator")
     if (path := model.path_) is None:
         raise ValueError(
             f"{action} needs a model that chose its alpha: fit with alpha='auto', 'lcurve' or a "
@@ -340,8 +276,8 @@ def _path_of(model: Any, action: str) -> Bunch:
 
 
 def _calibration_axes(calibration: Any, action: str, ax: "Axes | None") -> "Axes":
-    _require(calibration, Calibration, f"{action} takes the result of randnet.study.calibrate")
-    ax = _axes(ax)
+    require(calibration, Calibration, f"{action} takes the result of randnet.study.calibrate")
+    ax = axes(ax)
     ax.set_ylabel(f"validation {calibration.metric}")
     return ax
 
