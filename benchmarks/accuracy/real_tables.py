@@ -24,7 +24,7 @@ from randnet import ELMClassifier, ELMRegressor
 
 SEEDS = (0, 1, 2)
 HARD = ("amazon_access", "coupon", "polish_bankruptcy")
-BEST, STOPPED = "Five draws", "LightGBM, stopped early"
+DRAWS, LOG_LOSS, STOPPED = "Five draws", "With log loss", "LightGBM, stopped early"
 # CatBoost takes half an hour, and no change to randnet moves its figures.
 _CATBOOST = Path(__file__).with_name("catboost.csv")
 _FIGURES = ["error", "loss", "auc", "seconds"]
@@ -109,11 +109,12 @@ def models(is_regression: bool, seed: int, table: pd.DataFrame) -> dict[str, Any
         )
     )
     levels = list(table.select_dtypes("category").columns)
-    best = {"n_estimators": 5, "loss": "squared_error" if is_regression else "log_loss"}
+    draws = partial(elm, layer="table", n_estimators=5, random_state=seed)
     return {
         "LightGBM": light(random_state=seed, n_jobs=-1, verbose=-1),
         "Table layer": elm(layer="table", random_state=seed),
-        BEST: elm(layer="table", random_state=seed).set_params(**best),
+        DRAWS: draws(),
+        LOG_LOSS: draws() if is_regression else draws(loss="log_loss", penalty="ridge"),
         STOPPED: StoppedEarly(light(random_state=seed, n_jobs=-1, verbose=-1)),
         "CatBoost": make_pipeline(
             FunctionTransformer(_without_missing_levels),
@@ -207,12 +208,12 @@ def run_catboost(folder: Path) -> None:
 
 
 def run(folder: Path) -> None:
-    labels = "Table layer", BEST, STOPPED
+    labels = "Table layer", DRAWS, STOPPED
     _print_summary(_compare(folder, *labels), [*labels[:2], "LightGBM", STOPPED])
 
 
 def run_others(folder: Path) -> None:
-    labels = ["ExtraTrees", "Plain layer"]
+    labels = [LOG_LOSS, "ExtraTrees", "Plain layer"]
     _print_summary(_compare(folder, *labels), labels)
 
 

@@ -69,7 +69,7 @@ class FitByPasses {
   RowVector feature_scales_;
   Preconditioner preconditioner_;
   Features features_;
-  std::optional<KeptRows> kept_;
+  std::shared_ptr<const KeptRows> kept_;
   PassRows rows_;
   LossProblem problem_;
   HeldOut held_;  // the predictions at the chosen alpha
@@ -101,10 +101,22 @@ FitByPasses::FitByPasses(const Context& context, const Job& job, const RemotePas
 void FitByPasses::use(Features features) {
   features_ = std::move(features);
   rows_.most_bytes = plan_.most_kept_bytes;
-  if (!job_.data.all_rows) return;
+  const auto keep = [&](const Dataset& data) {
+    auto made =
+        std::make_shared<KeptRows>(context_, features_, data, rows_.origin, 0.9 * rows_.most_bytes);
+    rows_.most_bytes -= made->bytes();
+    return made;
+  };
+  const auto& all = job_.data.all_rows;
   kept_.reset();
-  kept_.emplace(context_, features_, *job_.data.all_rows, rows_.origin, 0.9 * rows_.most_bytes);
-  rows_.most_bytes -= kept_->bytes();
+  problem_.curvature.reset();
+  if (all) kept_ = keep(*all);
+  if (!plan_.loss.is_of_classes()) return;
+  problem_.curvature =
+      all && all->rows() <= kMostCurvatureRows
+          ? std::make_shared<CurvatureRows>(kept_, all->read_weights(), rows_.scales)
+          : std::make_shared<CurvatureRows>(keep(*job_.data.sampled_rows), sample_weights(),
+                                            rows_.scales);
 }
 
 // With these, the sample stands for all rows.
@@ -227,7 +239,9 @@ void FitByPasses::solve(LossSolver& solver, double alpha, double negligible) {
   fit_.solution = solver.solve(context_, plan_.solver.penalty, alpha, goal);
   if (!(goal.may_give_up && fit_.solution.is_stuck(goal.stopping))) return;
   goal.may_give_up = false;
+  solver.set_curvature({});  // frees the coarser features first
   use({job_.data.map, Precision::float64});
+  solver.set_curvature(problem_.curvature);
   solver.start_from(solver.coefficients());
   fit_.solution = solver.solve(context_, plan_.solver.penalty, alpha, goal);
 }

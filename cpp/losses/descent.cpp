@@ -7,6 +7,13 @@
 namespace randnet {
 namespace {
 
+// ClassBlocks cost as much as some steps, or with few outputs as many, and most descents end
+// sooner.
+bool renews_blocks(Index step, Index outputs) {
+  const Index first = 4 + 24 / outputs;
+  return step >= first && (step - first) % 12 == 0;
+}
+
 // How many earlier steps are remembered, for coefficients of this size.
 Index history_length(Index coefficients) {
   return std::clamp((Index{1} << 23) / coefficients, Index{4}, Index{12});
@@ -44,7 +51,7 @@ void Descent::choose_direction(const Context& context) {
     rest -= shares.back() * secant.change;
   }
   const InverseHessian inverse(context, problem_.preconditioner, loss_, point_.sums, penalty_,
-                               point_.penalty);
+                               point_.penalty, blocks_);
   direction_ = inverse.times(context, rest);
   if (history_.empty()) return;
   const Secant& last = history_.front();
@@ -88,6 +95,12 @@ bool Descent::step(const Context& context) {
   if (secant.product > 0) history_.push_front(std::move(secant));
   if (std::ssize(history_) > history_length(direction_.size())) history_.pop_back();
   point_ = std::move(*next);
+  if (problem_.curvature && renews_blocks(++steps_, loss_.outputs)) {
+    blocks_.reset();
+    blocks_ = ClassBlocks::at(context, problem_.preconditioner, *problem_.curvature, loss_,
+                              point_.coefficients, typical_ridge(point_.penalty.ridges),
+                              problem_.has_intercept);
+  }
   choose_direction(context);
   return has_moved;
 }

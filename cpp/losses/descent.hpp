@@ -1,11 +1,10 @@
 // L-BFGS on a smooth loss and a smooth penalty. Each step starts from the InverseHessian of the
-// current point.
+// current point. In a long descent on classes, that has the ClassBlocks of a recent one.
 #pragma once
 
 #include <deque>
 
-#include "losses/kept_rows.hpp"
-#include "losses/preconditioner.hpp"
+#include "losses/class_blocks.hpp"
 #include "losses/smooth_penalty.hpp"
 
 namespace randnet {
@@ -14,6 +13,7 @@ struct LossProblem {
   Pass pass;
   const Preconditioner& preconditioner;
   bool has_intercept;
+  std::shared_ptr<const CurvatureRows> curvature;  // only for classes
 };
 
 struct Iterate {
@@ -58,7 +58,8 @@ class Descent {
   Iterate point_;
   std::deque<Secant> history_;  // the latest first
   Matrix direction_;
-  Index retreats_ = 0;
+  std::optional<ClassBlocks> blocks_;
+  Index steps_ = 0, retreats_ = 0;
 };
 
 }  // namespace randnet

@@ -18,12 +18,23 @@ RowVector along(const RowVector& curvatures, const Matrix& directions) {
   return directions.size() == 0 ? curvatures : curvatures.lazyProduct(directions.cwiseAbs2());
 }
 
+RowVector near_weakest(const RowVector& ridges) {
+  return (ridges.array() < 8 * ridges.minCoeff()).cast<double>();
+}
+
 }  // namespace
+
+double typical_ridge(const RowVector& ridges) {
+  const RowVector is_near = near_weakest(ridges);
+  return std::exp(is_near.dot(ridges.array().log().matrix()) / is_near.sum());
+}
 
 InverseHessian::InverseHessian(const Context& context, const Preconditioner& preconditioner,
                                const Loss& loss, const LossSums& sums, const SmoothPenalty& penalty,
-                               const PenaltyTerms& terms)
+                               const PenaltyTerms& terms, const std::optional<ClassBlocks>& blocks)
     : directions_(terms.directions),
+      blocks_(blocks),
+      is_near_(near_weakest(terms.ridges) * (blocks ? 1.0 : 0.0)),
       curvatures_(curvatures_of(loss, sums)),
       inverse_(preconditioner, along(curvatures_, directions_), terms.ridges) {
   if (directions_.size() == 0) return;
@@ -56,18 +67,31 @@ Matrix InverseHessian::pairs_of(const Context& context, const Matrix& solved) co
 }
 
 Matrix InverseHessian::times(const Context& context, const Matrix& sides) const {
+  if (blocks_ && directions_.size() == 0) return blocks_->times(context, sides);
   Matrix solved = inverse_.times(context, rotated(context, sides));
   if (directions_.size() > 0) {
     const Matrix mixing = pairs_of(context, solved).cwiseProduct(inner_);
-    solved += inverse_.times(context, multiply(context, spans_, mixing));
+    solved = solved * (1 - is_near_.array()).matrix().asDiagonal() +
+             inverse_.times(context, multiply(context, spans_, mixing));
     solved = multiply(context, solved, directions_.transpose());
   }
   Matrix result(sides.rows(), sides.cols());
   result << solved, sides.bottomRows(1).cwiseQuotient(curvatures_);
-  return result;
+  if (!blocks_) return result;
+
+  const Matrix near = directions_ * is_near_.asDiagonal();
+  const Matrix projector = multiply(context, near, near.transpose());
+  const auto projected = [&](Matrix coefficients) {
+    auto weights = coefficients.topRows(coefficients.rows() - 1);
+    weights = multiply(context, weights, projector);
+    return coefficients;
+  };
+  result.bottomRows(1).setZero();
+  return result + projected(blocks_->times(context, projected(sides)));
 }
 
 double InverseHessian::form(const Context& context, const Matrix& sides) const {
+  if (blocks_) return dot(sides, times(context, sides));
   const Matrix turned = rotated(context, sides), solved = inverse_.times(context, turned);
   const double plain =
       dot(turned, solved) + sides.bottomRows(1).cwiseAbs2().cwiseQuotient(curvatures_).sum();

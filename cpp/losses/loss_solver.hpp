@@ -27,6 +27,9 @@ class LossSolver {
   void start_from(Matrix coefficients);
   void set_loss(Loss loss);
   void set_widths(RowVector widths);
+  void set_curvature(std::shared_ptr<const CurvatureRows> rows) {
+    problem_.curvature = std::move(rows);
+  }
 
   // Comes near enough to the minimum to compare this alpha with others.
   void approach(const Context& context, Penalty penalty, double alpha);

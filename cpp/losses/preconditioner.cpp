@@ -1,6 +1,5 @@
 #include "losses/preconditioner.hpp"
 
-#include "support/decompositions.hpp"
 #include "support/random.hpp"
 
 namespace randnet {
@@ -32,15 +31,22 @@ Preconditioner::Preconditioner(const Context& context, std::unique_ptr<System> s
   values_ = values_.cwiseMax(least) / weight;
 }
 
+Eigenpairs Preconditioner::leading(Index most) const {
+  const Index resolved = (values_.array() > 1e-12 * values_[0]).count();
+  const Index count = std::min({most, resolved, vectors_.cols()});
+  return {values_.head(count), vectors_.leftCols(count)};
+}
+
 Preconditioner::Inverse::Inverse(const Preconditioner& of, const RowVector& curvatures,
-                                 const RowVector& ridges)
+                                 const RowVector& ridges, Index skipped)
     : vectors_(&of.vectors_) {
   // Directions that the ridge outweighs need not be told apart.
   const double faint = ridges.cwiseQuotient(curvatures).minCoeff() / 4;
-  const Index count = std::min((of.values_.array() > faint).count(), of.vectors_.cols());
+  const Index count = std::clamp((of.values_.array() > faint).count(), skipped, of.vectors_.cols());
   of_rest_ = (of.values_[count] / 2 * curvatures + ridges).cwiseInverse();
   const Matrix along = of.values_.head(count).lazyProduct(curvatures).rowwise() + ridges;
   excess_ = along.cwiseInverse().rowwise() - of_rest_;
+  excess_.topRows(skipped).rowwise() = -of_rest_;
 }
 
 Matrix Preconditioner::Inverse::times(const Context& context, const Matrix& columns) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "solver/path_solver.hpp"
+#include "support/decompositions.hpp"
 
 namespace randnet {
 
@@ -18,11 +19,15 @@ class Preconditioner {
     const auto known = values_.head(vectors_.cols()).array();
     return (known / (known + ridge)).sum();
   }
+  // Up to `most` eigenpairs, for each unit of weight.
+  [[nodiscard]] Eigenpairs leading(Index most) const;
 
-  // (c G + ridge I)^-1, with its own ridge and its own sum of curvatures c for each column.
+  // (c G + ridge I)^-1, with its own ridge and its own sum of curvatures c for each column. It is
+  // zero along the first `skipped` directions.
   class Inverse {
    public:
-    Inverse(const Preconditioner& of, const RowVector& curvatures, const RowVector& ridges);
+    Inverse(const Preconditioner& of, const RowVector& curvatures, const RowVector& ridges,
+            Index skipped = 0);
 
     [[nodiscard]] Matrix times(const Context& context, const Matrix& columns) const;
     // Entry (i, j) is the quadratic form of column i under the inverse for column j.

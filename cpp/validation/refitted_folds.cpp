@@ -55,14 +55,19 @@ RefittedFolds::RefittedFolds(const Context& context, const LossProblem& whole,
       sums.add(held(own, query), -1);
       return sums;
     };
+    std::shared_ptr<const CurvatureRows> curvature = whole.curvature;
     if (has_all_rows) {
       const Dataset trained = set.data.select(training_rows(split, set.data.rows()));
       weight = trained.read_weights().sum();
-      pass = pass_over(kept(trained));
+      const auto own = kept(trained);
+      pass = pass_over(own);
+      if (curvature && trained.rows() <= kMostCurvatureRows) {
+        curvature = std::make_shared<CurvatureRows>(own, trained.read_weights(), scales_);
+      }
     }
     require(weight > 0 && tested.rows() > 0, kEmptySplit);
     folds_.push_back({test,
-                      {{std::move(pass), whole.preconditioner, whole.has_intercept},
+                      {{std::move(pass), whole.preconditioner, whole.has_intercept, curvature},
                        start.loss(),
                        start.coefficients()},
                       set.plan.shares_alpha ? weight / rows.weight : 1,

@@ -29,6 +29,7 @@ SETTINGS = {
     "radius": {"radius": 1},
     "rank": {"rank": 1},
     "scoring": {"scoring": "r2"},
+    table.DRAWS: {"n_estimators": 2},
     table.GIVEN_LAYER: {"weights": np.ones((3, 8))},
     table.NOT_QUANTILE: {},
     table.OTHER_LOSS: {"loss": "huber"},

@@ -47,15 +47,17 @@ def distance(found, exact):
         (ELMClassifier(100), np.column_stack([Y > 14, X[:, 1] > 0.5])),
     ],
 )
-def test_they_are_the_shapley_values_and_add_up(model, y):
+def test_they_are_the_shapley_values_and_add_up(model, y, monkeypatch):
     model.set_params(random_state=0).fit(X, y)
     predict = getattr(model, "decision_function", model.predict)
     found = model.contributions(X[:4], background=X[100:120])
     exact = np.array([exact_shapley(predict, row, X[100:120]) for row in X[:4]])
     assert found.shape == exact.shape
-    assert distance(found, exact) < 0.02
+    assert distance(found, exact) < 0.05
     assert_allclose(found[:, -1], exact[:, -1], atol=1e-5)
     assert_allclose(model.contributions(X[:30]).sum(axis=1), predict(X[:30]), atol=1e-10)
+    monkeypatch.setattr("randnet._training.shapley._STEPS", 30_000)  # the error is all sampling
+    assert distance(model.contributions(X[:4], background=X[100:120]), exact) < 0.01
 
 
 @pytest.mark.parametrize("layer", [None, "table"])

@@ -45,7 +45,7 @@ def test_the_features_are_those_of_each_layer_in_turn():
     union = LayerUnion([a, FrozenEstimator(b)]).fit(X)
     assert_array_equal(union.transform(X), np.hstack([a.transform(X), b.transform(X)]))
     names, firsts, widths = zip(*union._map.blocks, strict=True)
-    assert names == ("units", "direct link", "kernel units", "rules")
+    assert names == ("units", "direct link", "kernel units", "rules", "trends")
     assert firsts == (0, *np.cumsum(widths)[:-1])
     assert (widths[:2], sum(widths[2:]), union.n_hidden_) == ((5, 4), 32, 37)
 

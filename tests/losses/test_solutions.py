@@ -168,3 +168,16 @@ def test_a_target_out_of_range_may_have_no_weight():
     is_claim = np.arange(len(y)) % 3 > 0
     found = elm("gamma").fit(X, y * is_claim, is_claim).predict(X)
     assert_allclose(found, elm("gamma").fit(X[is_claim], y[is_claim]).predict(X))
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_nearly_separated_classes_need_few_iterations(fit_intercept):
+    """Each class has a small region of its own, where c G is a poor model of its Hessian."""
+    rng = np.random.default_rng(0)
+    points, centres = rng.normal(size=(2000, 3)), rng.normal(size=(220, 3))
+    distances = np.linalg.norm(points[:, None] - centres, axis=2)
+    model = ReadoutClassifier(
+        loss="log_loss", penalty="ridge", alpha=0.01, fit_intercept=fit_intercept
+    ).fit(np.exp(-distances[:, 20:]), distances[:, :20].argmin(axis=1))
+    assert model.dual_gap_ <= 1e-3
+    assert model.n_iter_ <= 2

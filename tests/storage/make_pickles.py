@@ -87,8 +87,26 @@ SPELLED = pd.DataFrame(
     }
 )
 
+# Free text, a trend, a pair of levels and a contrast.
+shops, products = random.integers(12, size=(2, 1206))
+words, margin = random.integers(20, size=(1206, 4)), random.normal(size=1206)
+LEDGER = pd.DataFrame(
+    {
+        "note": [" ".join(chr(97 + word) * 3 for word in row) for row in words],
+        "shop": [f"s{shop}" for shop in shops],
+        "product": [f"p{product}" for product in products],
+        "year": random.uniform(2000, 2020, 1206).round(2),
+        "income": (income := np.exp(3 * random.normal(size=1206))),
+        "costs": income * (1 + 0.02 * margin),
+    }
+)
+profit = random.normal(size=(12, 12))[shops, products] + margin + (words < 5).sum(axis=1) / 2
+TARGETS["profit"] = (profit + LEDGER.year / 5 - 400).to_numpy().round(2)
+
 
 def inputs_of(model):
+    if "note" in getattr(model, "feature_names_in_", ()):
+        return LEDGER
     if "written" in getattr(model, "feature_names_in_", ()):
         return SPELLED
     if hasattr(model, "feature_names_in_"):
@@ -216,6 +234,7 @@ def cases():
         "loss_poisson": fitted(ELMRegressor(**seeded, loss="poisson"), "labels"),
         "loss_huber": fitted(ReadoutRegressor(loss="huber"), "values"),
         "loss_quantiles": fitted(ReadoutRegressor(loss="quantile", quantile=[0.8, 0.2]), "value"),
+        "plain_draws": fitted(ELMRegressor(**seeded, n_estimators=3), "values"),
         "discriminant": fitted(ReadoutClassifier(), "in_a_line", rows=120),
         "row_steps": with_row_steps(ELMRegressor(**seeded, activation="relu", precision="int16")),
         "pipeline_union": fitted(
@@ -249,6 +268,8 @@ def table_layer_cases():
         "text_table_values_int16": on_table(ELMRegressor(**table, precision="int16"), "price"),
         "text_table_classes": on_table(ELMClassifier(**table), "grade"),
         "spelled_table": on_table(ELMRegressor(**table), "price", SPELLED),
+        "ledger": on_table(ELMRegressor(**table), "profit", LEDGER),
+        "table_draws": on_table(ELMClassifier(**table, n_estimators=2), "grade"),
         "table_binary": with_many_rows(ELMClassifier(**table)),
     }
 

@@ -110,7 +110,7 @@ def test_a_saved_stream_resumes(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["curves", "tests", "rules", "knots", "values", "metric", "centres"]
+    "name", ["curves", "tests", "rules", "knots", "values", "metric", "centres", "trends"]
 )
 def test_damaged_parts_are_refused_or_harmless(name, rng):
     parts, rows = fitted().layer_._map.parts, core.Rows(np.ones((3, 9)))
@@ -123,7 +123,9 @@ def test_damaged_parts_are_refused_or_harmless(name, rng):
             found = core.FeatureMap("table", parts | {name: damaged})
         except ValueError:
             continue
-        assert np.abs(core.Features(found, "float64").transform(core.Context(1), rows)).max() <= 1
+        H = core.Features(found, "float64").transform(core.Context(1), rows)
+        assert np.abs(H[:, : -len(parts["trends"])]).max() <= 1
+        assert np.isfinite(H).all()
 
 
 def test_pipelines():

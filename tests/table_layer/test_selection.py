@@ -13,6 +13,7 @@ from sklearn.linear_model import Ridge
 import randnet
 from export.runtimes import compile_c, run_onnx
 from randnet import TableLayer
+from randnet._runtime import core
 from table_layer.problems import classifier, regressor
 
 
@@ -24,9 +25,9 @@ def rows_with_codes(count, seed=0):
 
 
 def features_and_reserved(layer, X, y):
-    """Only a row that the layer did not learn from has the same level's mean in training."""
+    """The rows are reserved by the hash of their inputs, to which targets of 0 add nothing."""
     H = layer.fit_transform(X, y)
-    is_reserved = np.abs(H - layer.transform(X)).max(axis=1) < 1e-12
+    is_reserved = core.row_keys(core.Dataset(core.Rows(X), core.Rows(0 * X))) % 5 == 0
     assert 0.17 < is_reserved.mean() < 0.23
     return H, is_reserved
 
@@ -46,7 +47,8 @@ def test_the_scale_and_alpha_are_as_good_as_the_best_of_a_grid(units, penalty, r
     y = np.floor(2 * X[:, 0]) * np.floor(X[:, 1]) + effects + 0.1 * rng.normal(size=len(X))
     layer = TableLayer(units, random_state=0)
     H, held = features_and_reserved(layer, X, y)
-    is_rule = np.arange(units) >= len(layer._map.parts["centres"])
+    _, first, count = layer._map.blocks[1]
+    is_rule = np.isin(np.arange(units), range(first, first + count))
     heights = 2.0 ** np.arange(4, 11) / 2047 / layer._map.parts["rule_height"]
     errors = [ridge_errors(H * np.where(is_rule, height, 1), y, held).min() for height in heights]
     assert max(errors) > 1.03 * min(errors)  # so the scale matters

@@ -231,7 +231,7 @@ void TableDraw::fit_all_curves() {
   const Encoding first(parts, cells_.cols());
   const RowMatrix cells = cells_(seen_, Eigen::placeholders::all);
   const FoundTrends trends = find_trends(context_, subsample_, cells, options_.kinds, first);
-  if (!trends.parts.empty()) detrend(trends);
+  if (!trends.parts.empty() && 3 * trends.slopes.rows() <= options_.units) detrend(trends);
   values_.merge(find_interactions(context_, subsample_, cells,
                                   components_(seen_, Eigen::placeholders::all), options_.kinds,
                                   first));
@@ -239,7 +239,7 @@ void TableDraw::fit_all_curves() {
     fit_curves_to(
         unexplained(context_, first, cells_, seen_, weights_, components_, options_.seed));
   } else if (values_.contains("derived") ||
-             (!trends.parts.empty() && !first.columns_of_levels().empty())) {
+             (values_.contains("trends") && !first.columns_of_levels().empty())) {
     fit_curves_to(components_);
   }
 }
@@ -269,7 +269,8 @@ std::shared_ptr<FeatureMap> TableDraw::map() {
       kernel_units = nearest_index(share * static_cast<double>(kernel_units));
       rules.keep(nearest_index(share * static_cast<double>(rules.units.size())));
     }
-    kernel_units -= std::ssize(rules.units);
+    kernel_units -= std::ssize(rules.units) + Trends(curves, cells_.cols()).size();
+    kernel_units = std::max<Index>(kernel_units, 1);
     values_.merge(Rules::parts(rules.tests, rules.units, rule_height(subsample_.rows())));
   }
   const FloatRows centres =

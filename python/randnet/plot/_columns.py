@@ -102,7 +102,7 @@ def waterfall(
     ax.axvline(base, color="0.5", linestyle=":", label=f"base value {base:.4g}")
     ax.axvline(ends[0], color="0.2", linestyle="--", label=f"this row {ends[0]:.4g}")
     ax.use_sticky_edges = False
-    ax.margins(x=0.15)
+    ax.margins(x=0.22)
     _label_rows(ax, labels)
     ax.set_xlabel(title, parse_math=False)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
