@@ -72,6 +72,8 @@ class StoppedEarly:
         X, held_X, y, held_y = train_test_split(
             X, y, test_size=0.2, random_state=0, stratify=strata
         )
+        if strata is not None:  # LightGBM encodes only the labels of training
+            held_y = np.searchsorted(np.unique(y), held_y)
         stop = lightgbm.early_stopping(50, verbose=False)
         self.model.fit(X, y, eval_X=held_X, eval_y=held_y, callbacks=[stop])
 

@@ -13,6 +13,7 @@ from sklearn.linear_model import (
 
 from losses.problems import SETTINGS, coefficients, elm, outputs, problem, readout, shape_of
 from optional import optional
+from randnet import ReadoutClassifier
 from randnet._training.settings import THRESHOLDS
 from randnet.reference import _losses as twins
 

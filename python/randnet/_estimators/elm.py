@@ -84,8 +84,8 @@ class ELM(Model, DrawParameters, Layered):
         X : table of shape (n_samples, n_features)
         background : table of up to 1,000 rows, default=None
             The rows whose cells stand in for those that are left out. The time grows with their
-            number. By default a table layer takes 48 typical training rows. The plain layer holds
-            none, so it takes independent normal columns with the means and deviations of training.
+            number. By default a table layer takes 48 to 256 typical training rows. The plain layer
+            holds none, so it takes independent normal columns, located and scaled as in training.
 
         Returns
         -------

@@ -34,7 +34,6 @@ from randnet._state.fields import Field
 from randnet._state.sections import Section, Writer
 
 UNITS = "units/{name}"
-BACKGROUND_ROWS = 48
 
 
 def _write_map(out: Writer, feature_map: core.FeatureMap) -> dict[str, Any]:
@@ -300,12 +299,17 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return tags
 
 
+def background_size(columns: int) -> int:
+    """Explaining a row takes a step for each column of each of these."""
+    return int(np.clip(1200 // columns, 48, 256))
+
+
 def herded(
     context: core.Context, feature_map: core.FeatureMap, rows: FloatArray, weights: FloatArray
 ) -> FloatArray:
     """Those that best stand for all of `rows`, which are in random order."""
-    features = core.Features(feature_map, "float32")
-    return rows[core.herded_rows(context, features, core.Rows(rows), weights, BACKGROUND_ROWS)]
+    features, count = core.Features(feature_map, "float32"), background_size(rows.shape[1])
+    return rows[core.herded_rows(context, features, core.Rows(rows), weights, count)]
 
 
 def tag_inputs(tags: Tags, form: Form) -> None:

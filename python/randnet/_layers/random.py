@@ -12,7 +12,7 @@ from randnet._data.inputs import FloatArray
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._graph.operations import Operation
-from randnet._layers.layer import BACKGROUND_ROWS, UNITS, Layer
+from randnet._layers.layer import UNITS, Layer, background_size
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import (
@@ -167,7 +167,8 @@ class RandomLayer(RandomParameters, Layer):
     def _background_rows(self) -> FloatArray:
         """It holds no rows, so these are of independent normal columns: a Latin hypercube."""
         means, deviations = self._input_statistics()
-        steps = special.ndtri((np.arange(BACKGROUND_ROWS) + 0.5) / BACKGROUND_ROWS)
+        count = background_size(len(means))
+        steps = special.ndtri((np.arange(count) + 0.5) / count)
         steps = np.repeat(steps[:, None] / steps.std(), len(means), axis=1)
         return np.asarray(means + deviations * np.random.default_rng(0).permuted(steps, axis=0))
 
