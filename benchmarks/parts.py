@@ -61,6 +61,8 @@ PARTS = {
     "quantiles": Part("accuracy quantiles --data {data}"),
     "outliers": Part("accuracy outliers --data {data}"),
     "intervals": Part("accuracy intervals --data {data}"),
+    "collections": Part("accuracy collections --data {data}"),
+    "many-series": Part("accuracy many-series"),
     "forecasts": Part("accuracy forecasts --data {data}"),
     "windows": Part("accuracy windows --data {data}"),
 }

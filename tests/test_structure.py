@@ -21,7 +21,7 @@ PACKAGE = [
 ON_TOP = ["dask", "study", "plot"]
 CORE = ["kernels", "support", "data", "features", "moments", "system", "solver", "readout"]
 CORE += ["losses", "splits", "validation", "search", "calibration", "fit"]
-BESIDE = ["rivals", "study", "bindings"]
+BESIDE = ["forecast", "rivals", "study", "bindings"]
 
 
 def imported_by(path):

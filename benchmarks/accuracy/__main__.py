@@ -4,7 +4,16 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.accuracy import forecasts, hard_tables, images, losses, outputs, real_tables, tables
+from benchmarks.accuracy import (
+    forecasts,
+    hard_tables,
+    images,
+    losses,
+    many_series,
+    outputs,
+    real_tables,
+    tables,
+)
 from benchmarks.data import add_data_option
 from benchmarks.report import print_machine
 
@@ -25,6 +34,8 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "quantiles": losses.run_quantiles,
     "outliers": losses.run_outliers,
     "intervals": forecasts.coverage,
+    "collections": many_series.run,
+    "many-series": lambda _: many_series.run_many(),
     "forecasts": forecasts.forecasts,
     "windows": forecasts.plain_windows,
 }

@@ -82,7 +82,7 @@ class StoppedEarly:
 
 
 def _encoded(model: Any) -> Any:
-    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=100)
     columns = make_column_transformer(
         (one_hot, make_column_selector(dtype_include="category")),
         remainder=SimpleImputer(strategy="median", add_indicator=True),

@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 
 from randnet import _layers
 from randnet._estimators.elm import ELMClassifier, ELMRegressor
-from randnet._estimators.forecaster import Forecaster
+from randnet._estimators.forecasting.forecaster import Forecaster
 from randnet._estimators.merge import merge
 from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
 from randnet._estimators.sparse_elm import SparseELMClassifier

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from randnet._estimators.forecaster import Forecaster
+from randnet._estimators.forecasting.forecaster import Forecaster
 from randnet._estimators.model import Model
 from randnet._runtime import core
 from randnet._runtime.estimator import Estimator
@@ -75,7 +75,15 @@ def _merge_forecasters(models: list[Any]) -> Any:
             kinds = f"{type(merged).__name__} and {type(other).__name__}"
             raise ValueError(f"Models 0 and {position} differ in type: {kinds}.")
         check_is_fitted(other)
+        if other.model_ is None:
+            raise ValueError(f"Model {position} has too few windows to merge. Use partial_fit.")
+        if other._layout and other._layout.covariates:
+            raise ValueError(
+                f"Model {position} has covariates, which each model scales in its own way. Use "
+                "partial_fit, which also takes new series."
+            )
     merged.model_ = merge(model.model_ for model in models)
+    merged._fitted_steps = 0  # fitting anew would forget the others' windows
     return merged
 
 
@@ -87,7 +95,7 @@ def merge(models: Iterable[_Model]) -> _Model:
     models : iterable of fitted ELM or readout estimators, or Forecasters
         Of one type, with the same readout parameters and hidden layer (see `layer=`). Their
         classes may differ. They are left unchanged. Merged Forecasters have learned the windows
-        of all their series, and go on with the scales and the series of the first.
+        of all their series, and go on with the intervals and the series of the first.
 
     Returns
     -------

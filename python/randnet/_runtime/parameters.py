@@ -35,6 +35,7 @@ BOOLEAN = Kind("True or False", lambda value: isinstance(value, bool | np.bool_)
 COUNT = Kind("a positive integer", lambda value: is_integer(value) and 0 < value < 2**31)
 POSITIVE = Kind("a positive number", lambda value: is_number(value) and value > 0)
 NON_NEGATIVE = Kind("a non-negative number", lambda value: is_number(value) and value >= 0)
+SHARE = Kind("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1)
 JOBS = Kind("a nonzero integer", lambda value: is_integer(value) and value != 0)
 VERBOSITY = Kind("a boolean or an integer", lambda value: isinstance(value, Integral | np.bool_))
 SEED = Kind(

@@ -7,12 +7,10 @@ import numpy as np
 from randnet._data.inputs import FloatArray
 from randnet._data.targets import Values
 from randnet._runtime import core
-from randnet._runtime.parameters import Kind, check_parameter, is_number
+from randnet._runtime.parameters import SHARE, check_parameter
 from randnet._state.fields import fitted_state, stored
 from randnet._state.kinds import NUMBER, SIZE, array
 from randnet._state.sections import Section
-
-_SHARE = Kind("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1)
 
 
 @fitted_state
@@ -44,7 +42,7 @@ class ResidualScale:
 
     def conformal_quantile(self, coverage: float) -> float:
         """As a multiple of `units`. The new row counts as one more held-out row."""
-        check_parameter("coverage", coverage, _SHARE)
+        check_parameter("coverage", coverage, SHARE)
         if (found := core.conformal_quantile(self.quantiles, self.rows, coverage)) is None:
             raise ValueError(
                 f"A coverage of {coverage:g} needs {math.ceil(coverage / (1 - coverage) - 1e-9):,} "

@@ -8,11 +8,11 @@ from randnet.plot._fits import (
     alpha_calibration,
     alpha_path,
     convergence,
-    forecast,
     intervals,
     lcurve,
     width_calibration,
 )
+from randnet.plot._forecasts import forecast
 
 __all__ = [
     "alpha_calibration",

@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 
 from randnet._data.inputs import FloatArray
-from randnet._estimators.forecaster import Forecaster
 from randnet._estimators.model import Model
 from randnet._estimators.tasks import Regressor
 from randnet.plot._axes import axes, require
@@ -97,31 +96,6 @@ def intervals(
     inside = np.mean((low <= truth) & (truth <= high))
     ax.plot(values, truth, ".", color="C1", markersize=3, label=f"targets, {inside:.0%} inside")
     ax.set(xlabel="prediction", ylabel="target")
-    ax.legend()
-    return ax
-
-
-def forecast(
-    model: Forecaster,
-    history: Any,
-    *,
-    channel: int = 0,
-    coverage: float = 0.9,
-    ax: "Axes | None" = None,
-) -> "Axes":
-    """Plot the last window of one channel of a history, and its forecast with an interval.
-
-    The first step of the forecast is at 1, so the true future can be drawn on the same axes.
-    """
-    if not isinstance(model, Forecaster) or np.ndim(history) > 2:
-        raise TypeError("forecast takes a Forecaster and one history.")
-    series = *model.predict_interval(history, coverage), np.asarray(history, float)
-    low, high, past = (values.reshape(len(values), -1)[:, channel] for values in series)
-    past, steps, ax = past[-model.model_.n_features_in_ :], np.arange(1, len(low) + 1), axes(ax)
-    ax.plot(np.arange(1 - len(past), 1), past, color="0.3", label="history")
-    ax.plot(steps, (low + high) / 2, color="C0", label="forecast")
-    ax.fill_between(steps, low, high, color="C0", alpha=0.2, label=f"{coverage:.0%} interval")
-    ax.set_xlabel("steps ahead")
     ax.legend()
     return ax
 

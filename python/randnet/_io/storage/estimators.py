@@ -12,7 +12,7 @@ from randnet._data.columns import Kinds
 from randnet._data.inputs import FORMS, IMAGES, NUMBERS, SERIES, form_of
 from randnet._data.readings import AS_WRITTEN, Reading
 from randnet._estimators.elm import ELMClassifier, ELMRegressor
-from randnet._estimators.forecaster import Forecaster
+from randnet._estimators.forecasting.forecaster import Forecaster
 from randnet._estimators.readout import ReadoutClassifier, ReadoutRegressor
 from randnet._estimators.sparse_elm import SparseELMClassifier
 from randnet._estimators.src import SRCClassifier
