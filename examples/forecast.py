@@ -4,25 +4,24 @@ The data are NOAA's monthly means for the Niño 1+2 region, 1950 to 2010, as sta
 """
 
 import matplotlib.pyplot as plt
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+import pandas as pd
 from statsmodels.datasets import elnino
 
 from randnet import Forecaster, plot
 
-months = elnino.load().data.drop(columns="YEAR").to_numpy().ravel()
-window, horizon, training = 36, 12, 45 * 12
-model = Forecaster(window, horizon, random_state=0).fit(months[:training])
+degrees = elnino.load().data.drop(columns="YEAR").to_numpy().ravel()
+sea = pd.DataFrame({"ds": pd.date_range("1950", periods=len(degrees), freq="MS"), "y": degrees})
+model = Forecaster(horizon=12, random_state=0)
 
-cases = sliding_window_view(months[training - window :], window + horizon)[:, :, None]
-past, future = cases[:, :window], cases[:, window:]
-low, high = model.predict_interval(past)
-print(f"Mean error over 16 later years: {np.abs(model.predict(past) - future).mean():.2f} °C")
-print(f"Repeating the last twelve months: {np.abs(past[:, -12:] - future).mean():.2f} °C")
-print(f"Inside the 90% intervals: {np.mean((low <= future) & (future <= high)):.0%}")
+tested = model.backtest(sea, n_windows=16)
+print(f"Mean error over the last 16 years: {(tested.forecast - tested.y).abs().mean():.2f} °C")
+print(f"Repeating the last twelve months: {sea.y.diff(12)[-len(tested) :].abs().mean():.2f} °C")
+print(f"Inside the 90% intervals: {tested.y.between(tested.low, tested.high).mean():.0%}")
 
-ax = plot.forecast(model, months[:-horizon], ax=plt.subplots(figsize=(7, 3), layout="tight")[1])
-ax.plot(np.arange(1, horizon + 1), months[-horizon:], ".", color="C1", label="2010")
-ax.set_ylabel("°C")
+past, last_year = sea[:-12], sea[-12:]
+print(model.fit(past).predict_interval(past).round({"y": 1, "low": 1, "high": 1}))
+ax = plot.forecast(model, past, ax=plt.subplots(figsize=(7, 3), layout="tight")[1])
+ax.plot(last_year.ds, last_year.y, ".", color="C1", label="2010")
+ax.set(xlabel="", ylabel="°C")
 ax.legend(loc="upper left", ncols=4, fontsize=8)
 plt.savefig("forecast.png", dpi=90)

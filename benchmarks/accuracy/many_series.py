@@ -29,7 +29,7 @@ def ours(facts: Any, tests: list[Any]) -> list[pd.DataFrame]:
 
 
 def mlforecast(facts: Any, tests: list[Any]) -> list[pd.DataFrame]:
-    """As in its manual's walkthrough, with the season given. It refuses gaps, so they are filled."""
+    """As in its manual's walkthrough, with the season given. It needs gaps to be filled."""
     from lightgbm import LGBMRegressor
     from mlforecast import MLForecast
     from mlforecast.lag_transforms import ExpandingMean, RollingMean

@@ -10,6 +10,8 @@ namespace {
 constexpr double kRangesBelow = 25, kRangesAbove = 300;
 constexpr Index kFewestToJudge = 12;
 constexpr double kShiftOfMean = 0.1;
+// Below this mean change a step, logarithms would tame no noise, and only bend a straight trend.
+constexpr double kSmoothChange = 0.05;
 
 bool is_seen(double value) { return !std::isnan(value); }
 
@@ -57,6 +59,8 @@ Window::Window(const Collection& collection, Index origin, Index most_steps, Ind
   share_of_zeros = static_cast<double>((past == 0).count()) / static_cast<double>(past.size());
   const double mean = mean_of_seen(past);
   if (collection.are_signed[series] || (past < 0).any() || mean == 0) return;
+  const Index pairs = past.size() - 1;
+  if (mean_of_seen((past.tail(pairs) - past.head(pairs)).abs()) < kSmoothChange * mean) return;
   shift = kShiftOfMean * mean;
   past = (past + shift).log();
   future = ((future < 0).select(0, future) + shift).log();

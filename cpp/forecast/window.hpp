@@ -14,8 +14,8 @@ struct Window {
   Eigen::ArrayXd past;  // from its first step that is not missing, so it may be empty
   Eigen::ArrayXd future;
   Matrix covariates;  // of both, with the last value in place of a missing one
-  // Unless its series is signed, a past without negative values is taken as log(y + shift), and so
-  // is its future.
+  // Unless its series is signed, a rough past without negative values is taken as log(y + shift),
+  // and so is its future.
   double shift = std::numeric_limits<double>::quiet_NaN();
   double share_of_zeros = 0;
   bool had_outliers = false;  // which are now missing

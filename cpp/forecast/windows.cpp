@@ -120,6 +120,7 @@ void fill_row(const WindowPlan& plan, const Window& window, const Decomposition&
   const Eigen::ArrayXd base = parts.level + (parts.effects + parts.seasonal).tail(plan.horizon);
   out.bases.row(row) = base;
   out.shifts[row] = window.shift;
+  out.ceilings[row] = window.past.maxCoeff<Eigen::PropagateNumbers>() + 1.5;
   out.had_outliers[row] = window.had_outliers;
   if (parts.scale <= 1e-13 * parts.size) return;
   out.scales[row] = parts.scale;
@@ -153,7 +154,9 @@ RowMatrix Windows::forecasts(const RowMatrix& outputs) const {
           "The outputs do not match the windows.");
   RowMatrix found = bases + scales.asDiagonal() * outputs;
   for (Index i = 0; i < found.rows(); ++i) {
-    if (!std::isnan(shifts[i])) found.row(i) = found.row(i).array().min(700).exp() - shifts[i];
+    if (std::isnan(shifts[i])) continue;
+    auto row = found.row(i).array();
+    row = row.min(ceilings[i]).exp() * (1 + (row - ceilings[i]).max(0)) - shifts[i];
   }
   return found;
 }
@@ -171,6 +174,7 @@ Windows make_windows(const Context& context, const WindowPlan& plan, const Colle
               missing,
               Vector::Zero(count),
               Vector::Constant(count, kNaN),
+              Vector::Zero(count),
               Eigen::ArrayX<bool>::Zero(count)};
   context.parallel_for(ceil_div(count, kWindowsInTask), [&](Index task, int) {
     for (Index row = task * kWindowsInTask; row < std::min(count, (task + 1) * kWindowsInTask);

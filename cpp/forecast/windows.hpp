@@ -31,6 +31,7 @@ struct Windows {
   RowMatrix bases;    // NaN if the window is empty
   Vector scales;      // 0 if the window is flat or empty
   Vector shifts;      // that are added before the logarithm, or NaN if none is taken
+  Vector ceilings;    // of logarithms, beyond which they are undone along a tangent
   Eigen::ArrayX<bool> had_outliers;
 
   [[nodiscard]] RowMatrix forecasts(const RowMatrix& outputs) const;

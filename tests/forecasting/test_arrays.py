@@ -140,6 +140,18 @@ def test_a_sentinel_is_missing_and_a_jump_is_not(place):
     assert model().fit(wave(800)).predict(np.append(wave(800), [5000, 5000])).min() > 1000
 
 
+def test_a_straight_line_stays_straight_and_few_steps_stay_in_bounds(rng):
+    line, few = 100 + np.arange(63.0), rng.random(10)
+    found = Forecaster(horizon=3, random_state=0).fit(line[:60]).predict(line[:60])
+    np.testing.assert_allclose(found, line[60:], atol=0.02)
+    assert Forecaster(horizon=30).fit(few).predict_interval(few)[1].max() < 100
+
+
+def test_a_list_of_equal_series_is_doubted():
+    with pytest.warns(UserWarning, match="3 steps of 90 channels"):
+        model().fit([wave(90)] * 3)
+
+
 def test_a_late_starter(rng):
     history = np.append(np.zeros(260), rng.poisson(5, 40))
     assert np.abs(model().fit(history).predict(history) - 5).max() < 5

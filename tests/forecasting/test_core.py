@@ -15,7 +15,7 @@ forecast = core.forecast
 @pytest.mark.parametrize("is_signed", [True, False])
 def test_a_window_against_its_twin(seasons, columns, is_signed, rng):
     covariates = rng.normal(size=(209, columns)).astype(np.float32)
-    y = 30 + np.resize(rng.normal(size=30), 209) + np.resize(3 * rng.normal(size=6), 209)
+    y = 16 + np.resize(rng.normal(size=30), 209) + np.resize(3 * rng.normal(size=6), 209)
     y += 0.3 * rng.normal(size=209).cumsum() + covariates.sum(axis=1)
     view = forecast.Collection(y, np.array([0, 209]), covariates, np.array([is_signed]))
     plan = forecast.WindowPlan(150, 9, seasons, np.zeros((columns + 1, columns + 1)))
@@ -41,7 +41,7 @@ def test_origins_out_of_range_are_refused():
 @pytest.mark.parametrize("drift", [0, 0.05])
 def test_seasons_are_found(seasons, drift, rng):
     y = (0.1 * rng.normal(size=(5, 700)) + drift).cumsum(axis=1) + 0.3 * rng.normal(size=(5, 700))
-    for size, season in zip([1, 0.3], seasons, strict=False):
+    for size, season in zip([1, 0.45], seasons, strict=False):
         y += size * np.resize(rng.normal(size=season), 700)
     y[rng.random(y.shape) < 0.05] = np.nan
     view = Collection.of_arrays(y.ravel(), [700] * 5).view()

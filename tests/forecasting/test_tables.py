@@ -57,6 +57,7 @@ def test_a_leading_indicator_is_read_from_the_past(rng):
         lambda table: table.sort_values("ds")[table.columns[::-1]],
         lambda table: table.astype({"unique_id": "category", "region": "category"}),
         lambda table: table.convert_dtypes(),
+        lambda table: table.set_index(["unique_id", "ds"]),
         lambda table: table.convert_dtypes(dtype_backend="pyarrow"),
         lambda table: table.astype({"ds": str, "promo": int}),
         lambda table: table.astype(str),

@@ -76,7 +76,9 @@ def test_types_stay():
     assert next_times(table.with_columns(pl.col("ds").cast(pl.Date))).dtype == pl.Date
 
 
-@pytest.mark.parametrize(("step", "days"), [("D", 1), ("2D", 2), (datetime.timedelta(4), 4)])
+@pytest.mark.parametrize(
+    ("step", "days"), [("D", 1), ("2D", 2), (datetime.timedelta(4), 4), (np.timedelta64(2, "D"), 2)]
+)
 def test_a_given_step(step, days):
     times = pd.Timestamp("2024") + pd.to_timedelta(
         np.append(np.arange(0, 90, 8), [92, 93])[: 13 + (days == 1)], "D"

@@ -90,7 +90,7 @@ class LayerUnion(Layer):
         """That of its first table layer."""
         if self._form is not CELLS:
             raise AttributeError("Only a table layer has columns_.")
-        return cast(dict[Any, str], self._of_own_form.columns_)  # type: ignore[attr-defined]
+        return cast(dict[Any, str], self._of_own_form.columns_)
 
     @property
     def _form(self) -> Form:  # type: ignore[override]

@@ -139,7 +139,13 @@ def contributions(
         ranks = np.full(len(cells), np.nan)
         ranks[is_number] = (rankdata(cells[is_number, k]) - 0.5) / max(is_number.sum(), 1)
         heights = place + rng.uniform(-0.28, 0.28, len(cells))
-        style = {"s": 9, "linewidths": 0, "vmin": 0, "vmax": 1, "plotnonfinite": True}
+        style: dict[str, Any] = {
+            "s": 9,
+            "linewidths": 0,
+            "vmin": 0,
+            "vmax": 1,
+            "plotnonfinite": True,
+        }
         points = ax.scatter(values[:, k], heights, c=ranks, cmap="coolwarm", **style)
         points.set_cmap(points.get_cmap().with_extremes(bad="0.4"))
     bar = ax.figure.colorbar(points, ax=ax, aspect=40, label="the column's value")

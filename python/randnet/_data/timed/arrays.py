@@ -14,7 +14,7 @@ from randnet._data.inputs import FloatArray, check_inputs, dense, set_columns
 from randnet._data.timed.clock import Clock, Times
 from randnet._data.timed.collection import Collection
 from randnet._data.timed.rows import SortedRows
-from randnet._runtime import core
+from randnet._runtime import core, warn
 
 LIST = 0  # in place of a number of dimensions
 
@@ -50,11 +50,11 @@ def _are_series(X: Any, is_fitted_on_list: bool) -> bool:
 
 
 def _index_of_dates(X: Any) -> Times | None:
-    index = getattr(X, "index", None)
+    index: Any = getattr(X, "index", None)
     index = index.to_timestamp() if type(index).__name__ == "PeriodIndex" else index
     if type(index).__name__ != "DatetimeIndex":
         return None
-    return Times.of(nw.from_native(index.to_series(name="index"), series_only=True))  # type: ignore[union-attr]
+    return Times.of(nw.from_native(index.to_series(name="index"), series_only=True))
 
 
 def read_arrays(owner: Any, X: Any, clock: Clock | None, *, reset: bool, is_list: bool) -> Arrays:
@@ -78,6 +78,11 @@ def read_arrays(owner: Any, X: Any, clock: Clock | None, *, reset: bool, is_list
             Collection.of_arrays(cases.transpose(0, 2, 1).ravel(), lengths), 3, cases.shape[2]
         )
 
+    if reset and isinstance(X, list | tuple) and dimensions == 2 and len(X) < len(X[0]):
+        warn(
+            f"X is read as {len(X):,} steps of {len(X[0]):,} channels. If its items are series, "
+            "pass np.transpose(X)."
+        )
     times = _index_of_dates(X)
     X = np.asanyarray(frames.read_targets(X)[0])[:, None] if dimensions == 1 else X
     X = _floats(X) if np.ma.isMaskedArray(X) else X

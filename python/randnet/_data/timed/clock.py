@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -88,17 +89,19 @@ def _from_objects(values: NDArray[Any], name: str) -> NDArray[Any]:
         return np.round(1e6 * column.values).astype("M8[us]") if is_date else column.values
     texts = list(map(str, column.distinct))
     if all(re.fullmatch(r"-?\d{1,15}", text) for text in texts):
-        return np.array(texts).astype(np.int64)[column.values]
+        return np.take(np.array(texts).astype(np.int64), column.values)
     if odd := [t for t in texts if not re.fullmatch(r"\d{4}-\d\d(-\d\d([T ][\d:.]+)?)?", t)]:
         raise ValueError(
             f"The column {name!r} has times such as {odd[0]!r}. Parse them first, as with "
             "pandas.to_datetime."
         )
-    return np.array(texts, "M8[us]")[column.values]
+    return np.take(np.array(texts, "M8[us]"), column.values)
 
 
-def _months(local: Integers) -> NDArray[Any]:
-    return local.view("M8[us]").astype("M8[M]")
+def _by_day(local: Integers, of_days: Callable[[Integers], NDArray[Any]]) -> NDArray[Any]:
+    """A part at a time, since a long table's temporaries would outweigh it."""
+    parts = np.array_split(local, len(local) // 2**20 + 1)
+    return np.asarray(np.concatenate([of_days(part // DAY) for part in parts]))
 
 
 def _weekdays(days: Integers) -> Integers:
@@ -118,6 +121,7 @@ class Clock:
 
     @classmethod
     def given(cls, step: Any) -> "Clock":
+        step = step.astype("m8[us]").item() if isinstance(step, np.timedelta64) else step
         if isinstance(step, datetime.timedelta):
             size = step // datetime.timedelta(microseconds=1)
             return cls(_ELAPSED, size) if size % DAY else cls(_DAYS, size // DAY)
@@ -125,8 +129,8 @@ class Clock:
             return cls(_NUMBERS, int(step))
         if not (match := _STEP.fullmatch(step)):
             raise ValueError(
-                f"step must be 'auto', an integer, a timedelta, 'B' or one of {list(_NAMED_STEPS)}, "
-                f"which may follow a number as in '15min'; got {step!r}."
+                f"step must be 'auto', an integer, a timedelta, 'B' or one of "
+                f"{list(_NAMED_STEPS)}, which may follow a number as in '15min'; got {step!r}."
             )
         if step == "B":
             return cls(_DAYS, 1, "1111100")
@@ -177,18 +181,22 @@ class Clock:
             raise ValueError(f"The times are {have}, but the model's step is for {want}.")
         if times.local is None or self.unit == _ELAPSED:
             return times.ticks
-        if self.unit == _MONTHS:
-            return _months(times.local).view(np.int64)
         if self.unit == _WALL:
             return times.local
-        weeks, weekdays = np.divmod(times.local // DAY + 3, 7)
+        return _by_day(times.local, lambda days: self._counts_of_days(days).astype(np.int32))
+
+    def _counts_of_days(self, days: Integers) -> Integers:
+        if self.unit == _MONTHS:
+            return days.view("M8[D]").astype("M8[M]").view(np.int64)
+        weeks, weekdays = np.divmod(days + 3, 7)
         before = np.cumsum([0, *map(int, self.week)])
         return np.asarray(before[-1] * weeks + before[weekdays])
 
     def are_outside_week(self, times: Times) -> NDArray[np.bool_]:
         if times.local is None or self.week == _EVERY_DAY:
             return np.zeros(1, bool)
-        return np.asarray(np.array(list(self.week))[_weekdays(times.local // DAY)] == "0")
+        is_outside = np.array(list(self.week)) == "0"
+        return _by_day(times.local, lambda days: is_outside[_weekdays(days)])
 
     def _starts(self, counts: Integers) -> Integers:
         """The inverse of `counts`, at midnight and on the first of a month."""
@@ -201,7 +209,7 @@ class Clock:
         return np.asarray((7 * weeks + days[places] - 3) * DAY)
 
     def times_at(self, counts: Integers, like: Times, series: Integers) -> tuple[Integers, bool]:
-        """Each in the manner of the row of `like` that `series` gives, and whether they are local."""
+        """Each in the manner of the row of `like` that `series` gives; and if they are local."""
         found = self._starts(counts)
         if like.local is None or self.unit not in (_DAYS, _MONTHS):
             return found, self.unit == _WALL

@@ -24,7 +24,7 @@ def read_column(
 ) -> tuple[FloatArray, Reading, int]:
     """Its cells, with NaN for a missing one; how it was read; and its kinds."""
     table = cells.table_of(column.to_frame().to_native())
-    found = cells.read_cells(table, reading and [reading])
+    found = cells.read_cells(table, [reading] if reading else None)
     return np.asarray(found.cell_columns[0], np.float64), found.readings[0], found.kinds[0]
 
 

@@ -30,6 +30,14 @@ class Keys(NamedTuple):
     target_col: str
 
 
+def frame_of(X: Any, keys: Keys) -> Frame | None:
+    """IDs in pandas' index count as a column."""
+    if isinstance(X, dict) and keys.time_col in X:
+        raise ValueError("A long table must be a DataFrame, not a dict. Pass pandas.DataFrame(X).")
+    has_ids_in_index = keys.id_col in getattr(getattr(X, "index", None), "names", ())
+    return frames.as_frame(X.reset_index() if has_ids_in_index and keys.id_col not in X else X)
+
+
 def _require(frame: Frame, names: Sequence[str], role: str) -> None:
     if absent := [name for name in names if name not in frame.columns]:
         raise ValueError(f"{role} lacks the columns {absent[:10]}; it has {frame.columns[:20]}.")
@@ -176,7 +184,7 @@ class LongTable:
         self, future: Any, layout: Layout, ends: Integers, horizon: int
     ) -> tuple[NDArray[np.bool_], NDArray[Any]]:
         """Which covariates `future` has, and all as series x steps x columns from `ends` on."""
-        frame = frames.as_frame(future)
+        frame = frame_of(future, self.keys)
         if frame is None:
             raise ValueError(f"future must be a table like X, not a {type(future).__name__}.")
         frame = frame.rename(

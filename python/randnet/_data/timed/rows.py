@@ -65,7 +65,7 @@ class SortedRows(NamedTuple):
     def _refuse(self, are_wrong: NDArray[np.bool_], problem: str) -> None:
         if are_wrong.any():
             row = int(are_wrong.argmax())
-            name = self.names[np.searchsorted(self.starts, row, "right") - 1]
+            name = self.names[int(np.searchsorted(self.starts, row, "right")) - 1]
             raise ValueError(f"Series {name!r} {problem.format(time=self.times.shown(row))}")
 
     def clock(self) -> Clock:
@@ -84,7 +84,7 @@ class SortedRows(NamedTuple):
         advice = f"The step is {clock}. Resample the series to even steps, or set step=."
         counts = clock.counts(self.times)
         self._refuse(clock.are_outside_week(self.times), f"has the time {{time}}. {advice}")
-        firsts = counts[self.starts[:-1]]
+        firsts = counts[self.starts[:-1]].astype(np.int64)
         lengths = (counts[self.starts[1:] - 1] - firsts) // clock.size + 1
         gaps = np.diff(counts)
         if not self._after(gaps != clock.size).any():

@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from randnet._data import frames
 from randnet._data.inputs import Table, set_columns
 from randnet._data.timed.arrays import LIST, Arrays, read_arrays
 from randnet._data.timed.clock import STEP, Clock
 from randnet._data.timed.collection import Collection
-from randnet._data.timed.long_table import Keys, Layout, LongTable
+from randnet._data.timed.long_table import Keys, Layout, LongTable, frame_of
 from randnet._estimators.elm import ELMRegressor
+from randnet._estimators.forecasting.backtest import beside_truth
 from randnet._estimators.forecasting.network import Engine, Forecasts, are_signed
 from randnet._estimators.forecasting.state import FittedForecaster
 from randnet._estimators.forecasting.windows import LONGEST_HORIZON, LONGEST_WINDOW, Windowing
@@ -37,6 +37,7 @@ from randnet._runtime.threads import computing
 # A stream of up to so many steps is kept whole, and is fitted anew whenever it has doubled.
 _MOST_KEPT_STEPS = 100_000
 _WINDOW_OF_0_3 = 96
+_RESULTS = ["cutoff", "forecast", "low", "high"]
 
 
 @takes_parameters
@@ -204,49 +205,28 @@ class Forecaster(FittedForecaster):
         table = self._long_table(X, Keys(self.id_col, self.time_col, self.target_col))
         if table is None:
             raise ValueError(
-                f"backtest needs a long table, with the columns {self.time_col!r} and {self.target_col!r}."
+                f"backtest needs a long table, with the columns {self.time_col!r} and "
+                f"{self.target_col!r}."
             )
         clock, horizon = table.clock(self.step), self.horizon
         cutoffs = table.cutoffs(clock, n_windows, horizon)
         model = copy.copy(self)._fit_table(table.before(clock, cutoffs), clock)
-        layout = model._layout
-        assert layout is not None
-        collection = table.collection(layout)
-        ends = -((collection.firsts - cutoffs) // clock.size)[:, None] + horizon * np.arange(
-            n_windows
-        )
-        series, windows = np.nonzero((ends > 0) & (ends < collection.lengths[:, None]))
-        origins = series, ends[series, windows]
-        steps = origins[1][:, None] + np.arange(horizon)
-        is_inside = steps < collection.lengths[series, None]
-        places = collection.starts[series, None] + np.where(is_inside, steps, 0)
-        plans = (
-            layout.known([known] if isinstance(known, str) else known),
-            collection.covariates[places],
-        )
-        found = model._engine.forecasts(
-            model.model_, collection, coverage, self.n_jobs, origins, plans
-        )
-        counts = collection.firsts[series, None] + clock.size * steps
-        times = {self.time_col: counts, "cutoff": np.repeat(counts[:, :1] - clock.size, horizon, 1)}
-        values = {
-            self.target_col: collection.values[places],
-            "forecast": found.values,
-            "low": found.low,
-            "high": found.high,
-        }
-        times, values = (
-            {name: one[is_inside] for name, one in part.items()} for part in (times, values)
-        )
-        return table.table(clock, series[np.nonzero(is_inside)[0]], times, values)
+        names = [known] if isinstance(known, str) else known
+        return beside_truth(model, table, cutoffs, n_windows, names, coverage, self.n_jobs)
 
     def _check(self, y: Any) -> None:
         check_parameters(self, Forecaster)
         if not isinstance(self.step, str):
             check_parameter("step", self.step, "auto", STEP)
+        if len({self.id_col, self.time_col, self.target_col} - {*_RESULTS}) < 3:
+            raise ValueError(
+                f"id_col, time_col and target_col must differ from each other and from {_RESULTS}, "
+                "which the results use. Rename the column."
+            )
         if y is not None:
             raise ValueError(
-                "A Forecaster takes no y: it forecasts every column of an array, or a long table's target_col."
+                "A Forecaster takes no y: it forecasts every column of an array, or a long "
+                "table's target_col."
             )
         for name, most in (
             ("window", LONGEST_WINDOW),
@@ -255,7 +235,8 @@ class Forecaster(FittedForecaster):
         ):
             if (value := getattr(self, name)) != "auto" and value > most:
                 raise ValueError(
-                    f"{name} is {value:,}, but may be {most:,} at most. Resample the series to longer steps."
+                    f"{name} is {value:,}, but may be {most:,} at most. Resample the series "
+                    "to longer steps."
                 )
         if "auto" not in (self.window, self.season) and 1 < int(self.season) > int(self.window) - 2:
             raise ValueError(
@@ -264,7 +245,7 @@ class Forecaster(FittedForecaster):
 
     @staticmethod
     def _long_table(X: Table, keys: Keys) -> LongTable | None:
-        frame = frames.as_frame(X)
+        frame = frame_of(X, keys)
         if frame is None or not (keys.id_col in frame.columns or {*keys[1:]} <= {*frame.columns}):
             return None
         return LongTable(frame, keys)
@@ -319,7 +300,7 @@ class Forecaster(FittedForecaster):
         self._history = collection
 
     def _table(self, X: Table, layout: Layout) -> LongTable:
-        if (frame := frames.as_frame(X)) is None:
+        if (frame := frame_of(X, layout.keys)) is None:
             raise ValueError("The model was fitted on a long table, so X must be one too.")
         return LongTable(frame, layout.keys)
 
@@ -335,7 +316,8 @@ class Forecaster(FittedForecaster):
         arrays = self._arrays(X)
         if arrays.dimensions == 3 or len(arrays.collection) != len(history):
             raise ValueError(
-                f"partial_fit takes the next steps of the same {len(history):,} series, in the form of fit."
+                f"partial_fit takes the next steps of the same {len(history):,} series, in the "
+                "form of fit."
             )
         if self._clock and arrays.clock:
             return arrays.collection
@@ -349,7 +331,7 @@ class Forecaster(FittedForecaster):
         """With the series of X, and X as it was read."""
         check_is_fitted(self)
         read: LongTable | Arrays
-        plans, signed = None, np.False_
+        plans, signed = None, np.zeros(1, bool)
         if (layout := self._layout) is not None:
             read = self._table(X, layout)
             collection, horizon = read.collection(layout), self._engine.windowing.horizon

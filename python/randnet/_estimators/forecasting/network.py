@@ -240,7 +240,7 @@ class Engine:
         if self.widths is not None:
             np.maximum(found, 0, out=found, where=is_floored[:, None])
         _warn_of(had_outliers, collection, series, _OUTLIERS)
-        empty = f"{{}} have no value in their last {windowing.window:,} steps, so their forecasts are NaN."
+        empty = f"{{}} have no value in their last {windowing.window:,} steps, so they get NaN."
         _warn_of(np.isnan(found[0, :, 0]), collection, series, empty)
         return Forecasts(found[0], found[len(found) // 2], found[-1])
 

@@ -46,7 +46,7 @@ class FittedForecaster(Estimator):
     def _restored(self, section: Section) -> None:
         section.require(np.all(self.scale_ > 0), "scale", "should be positive")
         self._time_columns: list[int] = []
-        model, tail = self.model_, vars(self).pop("_tail", None)
+        model, tail = self.model_, self.__dict__.pop("_tail", None)
         outputs = None if model is None else model._training.latest.targets.outputs
         if "_engine" not in vars(self):
             section.require(model is not None and tail is not None, "engine", "is missing")

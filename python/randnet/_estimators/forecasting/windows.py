@@ -103,7 +103,7 @@ class Windowing:
         known = np.broadcast_to(known, (len(origins), collection.covariates.shape[1]))
         view = collection.view(are_signed)
         windows = core.forecast.make_windows(context, self.plan, view, origins.tolist(), known)
-        parts = [windows.inputs, collection.constants[series] / 2]
+        parts: list[Any] = [windows.inputs, collection.constants[series] / 2]
         if self.calendar is not None:
             hours = np.nansum(collection.offsets[origins - 1], axis=1, dtype=float)
             counts = collection.firsts[series] + self.calendar.size * steps
