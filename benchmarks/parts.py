@@ -7,7 +7,6 @@ _AVX2 = {
     "OPENBLAS_CORETYPE": "Haswell",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
 }
-_VNNI = {"RANDNET_ISA": "v4-vnni"}
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # aeon needs older versions of NumPy and pandas, so the Makefile installs it apart.
 _AEON = {"PYTHONPATH": "build/aeon"}
@@ -25,7 +24,6 @@ class Part:
 PARTS = {
     "fits": Part("speed tall dense long wide --data {data} --picture {docs}/images/speed.png"),
     "everyday": Part("speed everyday --data {data}"),
-    "everyday-vnni": Part("speed everyday --brief --data {data}", _VNNI, only_by_name=True),
     "everyday-avx2": Part("speed everyday --brief --data {data}", _AVX2),
     "rows": Part("speed rows"),
     "cores": Part("speed cores --data {data}"),
