@@ -165,6 +165,7 @@ def test_files_and_pickles(tmp_path):
         (lambda m: m.fit(PAST.assign(y=np.inf)), "infinite"),
         (lambda m: m.fit(PAST.assign(y=np.nan)), "only missing"),
         (lambda m: m.fit(PAST.assign(unique_id=None)), "missing IDs"),
+        (lambda m: m.fit(PAST.rename(columns=str.upper)), "id_col=, time_col="),
         (lambda m: m.fit(PAST[:0]), "no rows"),
         (lambda m: m.backtest(PAST, 30), "Lower n_windows"),
         (lambda m: m.backtest(PAST, known=["price"]), "not among the covariates"),
@@ -192,6 +193,11 @@ def test_refusals_leave_the_model(call, message):
 def test_warnings(past, plans, message):
     with pytest.warns(UserWarning, match=message):
         fitted().predict(past, plans)
+
+
+def test_ids_that_differ_in_case_are_doubted():
+    with pytest.warns(UserWarning, match="'SHOP 000' and 'shop 000' are two series"):
+        fitted().predict(PAST.assign(unique_id=PAST.unique_id.where(PAST.index > 9, "SHOP 000")))
 
 
 def test_the_plot():

@@ -17,6 +17,11 @@ from randnet._data.timed.rows import SortedRows
 from randnet._runtime import core, warn
 
 LIST = 0  # in place of a number of dimensions
+_ADVICE = (
+    "For a long table, name its columns by id_col=, time_col= and target_col=, which are "
+    "'unique_id', 'ds' and 'y' by default. For channels side by side, pass only numbers, with any "
+    "dates as the index."
+)
 
 
 class Arrays(NamedTuple):
@@ -86,12 +91,15 @@ def read_arrays(owner: Any, X: Any, clock: Clock | None, *, reset: bool, is_list
     times = _index_of_dates(X)
     X = np.asanyarray(frames.read_targets(X)[0])[:, None] if dimensions == 1 else X
     X = _floats(X) if np.ma.isMaskedArray(X) else X
-    series = _floats(dense(check_inputs(owner, X, reset=reset)))
+    try:
+        series = _floats(dense(check_inputs(owner, X, reset=reset)))
+    except ValueError as error:
+        if 'layer="table"' not in str(error):  # advice for the other estimators
+            raise
+        raise ValueError(f"X has columns of text. {_ADVICE}") from None
     if owner._time_columns:
         raise ValueError(
-            f"X has dates or durations in the columns at {owner._time_columns}. For a long table, "
-            "name its columns by id_col=, time_col= and target_col=. For channels side by side, "
-            "make the dates the index."
+            f"X has dates or durations in the columns at {owner._time_columns}. {_ADVICE}"
         )
     first = 0
     if times is not None:

@@ -7,7 +7,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from randnet._data.spellings import folded
 from randnet._data.timed.clock import Clock, Integers, Times
+from randnet._runtime import warn
 
 _ROWS_AT_ONCE = 2**18
 _ROWS_FOR_STEP = 200_000
@@ -27,6 +29,13 @@ def series_of(column: nw.Series[Any]) -> tuple[NDArray[np.int32], list[Any]]:
         runs = [numbers.setdefault(key, len(numbers)) for key in part[heads].to_list()]
         codes[first : first + len(part)] = np.repeat(runs, np.diff(heads, append=len(part)))
     keys = sorted(numbers, key=lambda key: (isinstance(key, str), key))
+    firsts = dict[str, str]()
+    for key in keys:
+        if isinstance(key, str) and (first_key := firsts.setdefault(folded(key), key)) != key:
+            warn(
+                f"The IDs {first_key!r} and {key!r} are two series. If they are one, spell it alike."
+            )
+            break
     places = np.argsort([numbers[key] for key in keys]).astype(np.int32)
     return places[codes], [
         int(key) if isinstance(key, float) and key % 1 == 0 else key for key in keys
