@@ -97,7 +97,7 @@ endif()
 file(GLOB row_sources CONFIGURE_DEPENDS
      cpp/support/*.cpp cpp/data/*.cpp cpp/features/*.cpp cpp/features/maps/*.cpp
      cpp/features/table/*.cpp cpp/features/text/*.cpp cpp/features/convolution/*.cpp
-     cpp/moments/*.cpp cpp/readout/*.cpp cpp/forecast/*.cpp)
+     cpp/moments/*.cpp cpp/readout/*.cpp cpp/forecast/*.cpp cpp/equations/*.cpp)
 # Objects, not an archive: nothing names a feature map, so the linker would leave it out.
 add_library(row_stages OBJECT ${row_sources})
 target_include_directories(row_stages SYSTEM PUBLIC "${eigen_dir}")

@@ -16,12 +16,13 @@ PACKAGE = [
     "_layers",
     "_training",
     "_estimators",
+    "_equations",
     "_io",
 ]
 ON_TOP = ["dask", "study", "plot"]
 CORE = ["kernels", "support", "data", "features", "moments", "system", "solver", "readout"]
 CORE += ["losses", "splits", "validation", "search", "calibration", "fit"]
-BESIDE = ["forecast", "rivals", "study", "bindings"]
+BESIDE = ["forecast", "equations", "rivals", "study", "bindings"]
 
 
 def imported_by(path):

@@ -3,7 +3,7 @@
 #include "forecast/seasons.hpp"
 #include "forecast/windows.hpp"
 
-namespace randnet {
+namespace randnet::forecast {
 namespace {
 
 template <class T>
@@ -30,7 +30,7 @@ struct HeldCollection {
 
 }  // namespace
 
-void bind_forecast(py::module_ module) {
+void bind_module(py::module_ module) {
   py::class_<HeldCollection>(module, "Collection")
       .def(py::init<const Packed<double>&, const IndexArray&, const Packed<float>&,
                     const Packed<bool>&>());
@@ -69,4 +69,4 @@ void bind_forecast(py::module_ module) {
   module.def("widths_at", &widths_at, WithoutGil());
 }
 
-}  // namespace randnet
+}  // namespace randnet::forecast

@@ -70,9 +70,16 @@ void bind_moments(py::module_& module);
 void bind_losses(py::module_& module);
 void bind_plan(py::module_& module);
 void bind_readout(py::module_& module);
-void bind_forecast(py::module_ module);
 void bind_rivals(py::module_ module);
 void bind_study(py::module_ module);
 void bind_units(py::module_& module);
+
+namespace forecast {
+void bind_module(py::module_ module);
+}  // namespace forecast
+
+namespace equations {
+void bind_module(py::module_ module);
+}  // namespace equations
 
 }  // namespace randnet

@@ -13,7 +13,8 @@ PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   randnet::bind_losses(module);
   randnet::bind_plan(module);
   randnet::bind_readout(module);
-  randnet::bind_forecast(module.def_submodule("forecast"));
+  randnet::forecast::bind_module(module.def_submodule("forecast"));
+  randnet::equations::bind_module(module.def_submodule("equations"));
   randnet::bind_rivals(module.def_submodule("rivals"));
   randnet::bind_study(module.def_submodule("study"));
   randnet::bind_units(module);

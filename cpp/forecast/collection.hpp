@@ -6,7 +6,7 @@
 
 #include "support/types.hpp"
 
-namespace randnet {
+namespace randnet::forecast {
 
 struct Collection {
   std::span<const double> values;                   // NaN is a missing step
@@ -27,4 +27,4 @@ struct Collection {
   }
 };
 
-}  // namespace randnet
+}  // namespace randnet::forecast

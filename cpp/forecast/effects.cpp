@@ -3,7 +3,7 @@
 #include "support/cholesky.hpp"
 #include "support/products.hpp"
 
-namespace randnet {
+namespace randnet::forecast {
 namespace {
 
 constexpr double kPooledSteps = 4;  // that the regression of all series counts for
@@ -45,4 +45,4 @@ Vector Changes::coefficients(const Context& context, const Matrix& pooled,
   return deviation * factor->solve(context, both(known, both.cols() - 1));
 }
 
-}  // namespace randnet
+}  // namespace randnet::forecast

@@ -6,7 +6,7 @@
 
 #include "support/context.hpp"
 
-namespace randnet {
+namespace randnet::forecast {
 
 // The Gram matrix of the covariates' changes over `lag` steps and, last, of those of `past` in
 // units of their `deviation`. `covariates` go on beyond it, and have no NaN.
@@ -21,4 +21,4 @@ struct Changes {
   double deviation = 0, count = 0;
 };
 
-}  // namespace randnet
+}  // namespace randnet::forecast

@@ -4,7 +4,7 @@
 #include <numbers>
 #include <vector>
 
-namespace randnet {
+namespace randnet::forecast {
 namespace {
 
 // Of a row's mean residual: where its residuals are clipped, and how far the step then goes.
@@ -92,4 +92,4 @@ RowVector widths_at(const RowMatrix& table, double coverage) {
          (place - static_cast<double>(below)) * (table.row(below + 1) - table.row(below));
 }
 
-}  // namespace randnet
+}  // namespace randnet::forecast

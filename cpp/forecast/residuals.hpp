@@ -4,7 +4,7 @@
 
 #include "support/types.hpp"
 
-namespace randnet {
+namespace randnet::forecast {
 
 // Least squares on these, with these weights, is a step from `predictions` towards the medians of
 // the `targets`. So the fit needs only moments, and can go on in a stream.
@@ -20,4 +20,4 @@ double best_share(const RowMatrix& targets, const RowMatrix& predictions);
 RowMatrix width_table(const RowMatrix& residuals, double independent);
 RowVector widths_at(const RowMatrix& table, double coverage);
 
-}  // namespace randnet
+}  // namespace randnet::forecast

@@ -1,6 +1,6 @@
 #include "forecast/seasons.hpp"
 
-namespace randnet {
+namespace randnet::forecast {
 namespace {
 
 constexpr Index kMostSeries = 256, kStepsRead = 40'000;
@@ -81,4 +81,4 @@ std::vector<Index> find_seasons(const Context& context, const Collection& collec
   return second == 0 ? std::vector{first} : std::vector{first, second};
 }
 
-}  // namespace randnet
+}  // namespace randnet::forecast

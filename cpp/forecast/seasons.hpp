@@ -8,10 +8,10 @@
 #include "forecast/collection.hpp"
 #include "support/context.hpp"
 
-namespace randnet {
+namespace randnet::forecast {
 
 // None, one, or one and a multiple of it.
 std::vector<Index> find_seasons(const Context& context, const Collection& collection,
                                 Index longest);
 
-}  // namespace randnet
+}  // namespace randnet::forecast

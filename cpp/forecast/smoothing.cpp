@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace randnet {
+namespace randnet::forecast {
 namespace {
 
 using Memories = Eigen::Array4d;
@@ -87,4 +87,4 @@ Levels smoothed_levels(const Eigen::ArrayXd& past) {
   return {levels, shares, shares.matrix().transpose().lazyProduct(paths.matrix())};
 }
 
-}  // namespace randnet
+}  // namespace randnet::forecast

@@ -4,7 +4,7 @@
 
 #include "support/types.hpp"
 
-namespace randnet {
+namespace randnet::forecast {
 
 // In all of these, NaN is a missing step, and the first step is not missing.
 
@@ -23,4 +23,4 @@ struct Levels {
 
 Levels smoothed_levels(const Eigen::ArrayXd& past);
 
-}  // namespace randnet
+}  // namespace randnet::forecast

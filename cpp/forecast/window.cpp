@@ -2,7 +2,7 @@
 
 #include <vector>
 
-namespace randnet {
+namespace randnet::forecast {
 namespace {
 
 // A value so many times the range of the middle nine tenths beyond them is a code or an error. Real
@@ -66,4 +66,4 @@ Window::Window(const Collection& collection, Index origin, Index most_steps, Ind
   future = ((future < 0).select(0, future) + shift).log();
 }
 
-}  // namespace randnet
+}  // namespace randnet::forecast

@@ -3,7 +3,7 @@
 
 #include "forecast/collection.hpp"
 
-namespace randnet {
+namespace randnet::forecast {
 
 struct Window {
   // The origin is the first step to forecast. Its series must have a whole horizon from there on.
@@ -26,4 +26,4 @@ inline double mean_of_seen(const Eigen::ArrayXd& values) {
   return values.isFinite().select(values, 0).sum() / std::max(seen, 1.0);
 }
 
-}  // namespace randnet
+}  // namespace randnet::forecast

@@ -4,7 +4,7 @@
 #include "forecast/smoothing.hpp"
 #include "forecast/window.hpp"
 
-namespace randnet {
+namespace randnet::forecast {
 namespace {
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
@@ -207,4 +207,4 @@ Matrix pooled_changes(const Context& context, const WindowPlan& plan, const Coll
   return sum / std::max(count, 1.0);
 }
 
-}  // namespace randnet
+}  // namespace randnet::forecast

@@ -8,7 +8,7 @@
 #include "forecast/collection.hpp"
 #include "support/context.hpp"
 
-namespace randnet {
+namespace randnet::forecast {
 
 struct WindowPlan {
   Index window = 0, horizon = 0;
@@ -43,4 +43,4 @@ Windows make_windows(const Context& context, const WindowPlan& plan, const Colle
 Matrix pooled_changes(const Context& context, const WindowPlan& plan, const Collection& collection,
                       std::span<const Index> origins);
 
-}  // namespace randnet
+}  // namespace randnet::forecast

@@ -3,6 +3,7 @@
 from importlib import import_module as _import_module
 
 from randnet import _layers
+from randnet._equations.solve import solve_equations
 from randnet._estimators.elm import ELMClassifier, ELMRegressor
 from randnet._estimators.forecasting.forecaster import Forecaster
 from randnet._estimators.merge import merge
@@ -28,6 +29,7 @@ __all__ = [
     "merge",
     "save",
     "show_config",
+    "solve_equations",
     "to_c",
     "to_onnx",
     "to_torch",

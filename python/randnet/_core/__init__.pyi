@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from randnet._core import equations as equations
 from randnet._core import forecast as forecast
 from randnet._core import rivals as rivals
 from randnet._core import study as study

@@ -11,14 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 from randnet._data.cells import sources_of
 from randnet._data.inputs import CELLS, NUMBERS, FloatArray, Table, check_inputs
 from randnet._estimators.layered import Layered
-from randnet._estimators.model import Model
+from randnet._estimators.model import Model, solved
 from randnet._estimators.readout import Readout, ReadoutClassifier, ReadoutRegressor
 from randnet._estimators.tasks import Classifier, Regressor
-from randnet._layers.layer import Layer, identity_map, tag_inputs
+from randnet._layers.layer import Axes, Layer, identity_map, tag_inputs
 from randnet._layers.union import LayerUnion
 from randnet._runtime import core
-from randnet._runtime.parameters import parameters_of, takes_parameters
+from randnet._runtime.memory import require_memory
+from randnet._runtime.parameters import is_integer, parameters_of, takes_parameters
 from randnet._runtime.threads import computing
+from randnet._training.response import Response
 from randnet._training.shapley import shapley_values
 from randnet._training.training import Training
 
@@ -200,6 +202,8 @@ class ELMRegressor(Regressor, ELM):
 
     Attributes
     ----------
+    residual_ : float or None
+        Of a model from `solve_equations`, its relative residual at the held-out points.
     {ELM}
     {Model}
 
@@ -211,3 +215,43 @@ class ELMRegressor(Regressor, ELM):
     >>> ELMRegressor(random_state=0).fit(x, x[:, 0] ** 2).predict([[0.5]]).round(3)
     array([0.25])
     """
+
+    residual_ = solved(lambda solution: solution.residual)
+
+    def derivative(self, X: Table, *inputs: int | str) -> FloatArray:
+        """The exact derivative of `predict` along these inputs, in its shape and in X's own units.
+
+        `derivative(X, 0, 0, 1)` is twice along the first column and once along the second. Inputs
+        are positions or names, and may be up to four. It needs plain layers with a smooth
+        activation.
+        """
+        check_is_fitted(self)
+        if not 0 < len(inputs) <= core.equations.HIGHEST_ORDER:
+            raise ValueError(f"derivative takes from one to four inputs, but got {len(inputs)}.")
+        names, count = list(getattr(self, "feature_names_in_", ())), self.n_features_in_
+        for one in inputs:
+            if not (-count <= int(one) < count if is_integer(one) else one in names):
+                raise ValueError(f"X has no input {one!r}; it has {names or f'0 to {count - 1}'}.")
+        axes = tuple(int(one) % count if is_integer(one) else names.index(one) for one in inputs)
+        return self._derivatives(X, [axes])[..., 0]
+
+    def jacobian(self, X: Table) -> FloatArray:
+        """All first derivatives of `predict`, in its shape with a last axis for the inputs."""
+        check_is_fitted(self)
+        return self._derivatives(X, [(k,) for k in range(self.n_features_in_)])
+
+    def _derivatives(self, X: Table, wanted: list[Axes]) -> FloatArray:
+        solution, X = self._solution, self._new_rows(X)
+        response = solution.response or Response()
+        if response.quantiles is not None or (response.has_log_link and len(wanted[0]) > 1):
+            raise ValueError(
+                "A list of quantiles has no derivatives, since they are sorted, and a log link has "
+                "only first ones here. Fit each quantile by itself, or fit the logarithm of y."
+            )
+        size = 8 * (X.shape[0] + solution.features.width) * len(wanted) * len(solution.intercept)
+        require_memory(size, "The derivatives", "Take fewer rows at once.")
+        with computing(self.n_jobs) as context:
+            found = self.layer_._derivatives(context, X, wanted, solution.weights)
+        if response.has_log_link:
+            found *= solution.head.values(solution.scores(X, self.n_jobs))[:, None]
+        return np.asarray(found[:, :, 0] if solution.targets.is_flat else found.swapaxes(1, 2))

@@ -34,6 +34,7 @@ from randnet._state.fields import Field
 from randnet._state.sections import Section, Writer
 
 UNITS = "units/{name}"
+Axes = tuple[int, ...]  # the inputs that a derivative is taken along
 
 
 def _write_map(out: Writer, feature_map: core.FeatureMap) -> dict[str, Any]:
@@ -138,6 +139,12 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             "contributions needs a background for this layer. Pass some typical rows of X as "
             "background=."
         )
+
+    def _derivatives(
+        self, context: core.Context, X: Table, wanted: Sequence[Axes], readout: FloatArray
+    ) -> FloatArray:
+        """Of the features times `readout`, as rows x wanted x outputs. None is of order 0."""
+        raise ValueError(f"Derivatives are for the plain layer, not for a {type(self).__name__}.")
 
     def _prepare(self) -> None:
         """The first step of a draw, which checks the parameters."""

@@ -1,6 +1,7 @@
 """The plain layer: a random projection and an activation."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,11 +9,11 @@ from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.utils.validation import check_array
 
-from randnet._data.inputs import FloatArray
+from randnet._data.inputs import FloatArray, Table
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._graph.operations import Operation
-from randnet._layers.layer import UNITS, Layer, background_size
+from randnet._layers.layer import UNITS, Axes, Layer, background_size
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import (
@@ -157,6 +158,21 @@ class RandomLayer(RandomParameters, Layer):
         scaled = inputs.rescaled(self.input_offset_, self.input_scale_)
         units = scaled.projected(self.weights_, self.bias_).activated(parts["activation"])
         return units.joined(scaled) if parts["direct_link"] else units
+
+    def _derivatives(
+        self, context: core.Context, X: Table, wanted: Sequence[Axes], readout: FloatArray
+    ) -> FloatArray:
+        if (activation := self._map.parts["activation"]) == "relu":
+            raise ValueError("Derivatives need a smooth activation, such as 'tanh', not 'relu'.")
+        scale, (own, link) = self.input_scale_, np.split(readout, [self.n_hidden_])
+        units = core.equations.SmoothUnits(
+            self.input_offset_, scale, self.weights_, self.bias_, activation
+        )
+        found = core.equations.derivatives(context, units, core.Rows(X), wanted, own)
+        found = found.reshape(len(found), len(wanted), -1)
+        for k, axes in enumerate(wanted if len(link) else ()):
+            found[:, k] += scale[axes[0]] * link[axes[0]] * (len(axes) == 1)
+        return found
 
     def _input_statistics(self) -> FloatArray:
         if self._spread is not None:

@@ -13,7 +13,7 @@ from randnet._data.sample import Sample
 from randnet._data.source import Source, Summary
 from randnet._graph.operations import Operation
 from randnet._layers.given import form_taken_by, layer_from
-from randnet._layers.layer import Layer
+from randnet._layers.layer import Axes, Layer
 from randnet._layers.table_operations import TextInputs
 from randnet._runtime import core
 from randnet._runtime.parameters import (
@@ -109,6 +109,13 @@ class LayerUnion(Layer):
         return LayerUnion(
             [one if one.__sklearn_is_fitted__() else one._redrawn(turn) for one in own]
         )
+
+    def _derivatives(
+        self, context: core.Context, X: Table, wanted: Sequence[Axes], readout: FloatArray
+    ) -> FloatArray:
+        ends = np.cumsum([layer._map.width for layer in self.layers_])
+        pairs = zip(self.layers_, np.split(readout, ends[:-1]), strict=True)
+        return np.asarray(sum(layer._derivatives(context, X, wanted, own) for layer, own in pairs))
 
     def _background_rows(self) -> FloatArray:
         return self._of_own_form._background_rows()

@@ -14,7 +14,7 @@ from randnet._graph.operations import Operation
 from randnet._runtime import core
 from randnet._runtime.threads import computing
 from randnet._state.fields import INLINE, Field, fitted_state, stored
-from randnet._state.kinds import NUMBER, array, nested
+from randnet._state.kinds import NUMBER, SIZE, array, nested
 from randnet._state.sections import Section, Writer
 from randnet._training.choice import ALPHA, PATH
 from randnet._training.head import Head
@@ -61,6 +61,7 @@ class Solution:
     path: Bunch | None = stored(PATH.optional())
     residual_scale: ResidualScale | None = stored(nested(ResidualScale).at("spread"), default=None)
     response: Response | None = stored(nested(Response), default=None)
+    residual: float | None = stored(SIZE, default=None)  # of the equations that it solves
 
     def _restored(self, section: Section) -> None:
         section.require(section.length("classes") != 1, "weights", "need two classes")

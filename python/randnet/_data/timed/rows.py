@@ -32,9 +32,7 @@ def series_of(column: nw.Series[Any]) -> tuple[NDArray[np.int32], list[Any]]:
     firsts = dict[str, str]()
     for key in keys:
         if isinstance(key, str) and (first_key := firsts.setdefault(folded(key), key)) != key:
-            warn(
-                f"The IDs {first_key!r} and {key!r} are two series. If they are one, spell it alike."
-            )
+            warn(f"The IDs {first_key!r} and {key!r} are two series. Should they be one?")
             break
     places = np.argsort([numbers[key] for key in keys]).astype(np.int32)
     return places[codes], [

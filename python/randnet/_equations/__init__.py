@@ -1,0 +1,1 @@
+"""Differential equations, by least squares on sine units."""
