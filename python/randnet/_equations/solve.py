@@ -189,12 +189,12 @@ def solve_equations(
 def _model_of(
     layer: RandomLayer, points: FloatArray, readout: FloatArray, residual: float
 ) -> ELMRegressor:
-    """A fit to a few points gives it all but its weights. It has no moments, so it cannot resume."""
+    """A fit to two points gives it all but its weights. Without moments, it cannot resume."""
     outputs, some = readout.shape[1], points[:2]
     targets = np.eye(2, outputs)[:, 0 if outputs == 1 else slice(None)]
     model = ELMRegressor(layer=FrozenEstimator(layer), penalty=None).fit(some, targets)
     weights = np.asfortranarray(readout[:-1])
-    values = np.linalg.svd(weights, compute_uv=False)
+    values: Any = np.linalg.svd(weights, compute_uv=False)
     solution = replace(
         model._solution,
         left=weights,
