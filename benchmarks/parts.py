@@ -62,5 +62,6 @@ PARTS = {
     "collections": Part("accuracy collections --data {data}"),
     "many-series": Part("accuracy many-series"),
     "forecasts": Part("accuracy forecasts --data {data}"),
+    "equations": Part("accuracy equations"),
     "windows": Part("accuracy windows --data {data}"),
 }

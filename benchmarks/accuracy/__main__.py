@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.accuracy import (
+    equations,
     forecasts,
     hard_tables,
     images,
@@ -37,6 +38,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "collections": many_series.run,
     "many-series": lambda _: many_series.run_many(),
     "forecasts": forecasts.forecasts,
+    "equations": lambda _: equations.run(),
     "windows": forecasts.plain_windows,
 }
 

@@ -115,7 +115,7 @@ def run_many() -> None:
     rng, rows = np.random.default_rng(0), []
     for count in (10_000, 100_000):
         days = pd.date_range("2024", periods=200)
-        means = rng.lognormal(1, 1, (count, 1)) * (1 + 0.5 * (days.weekday > 4))
+        means = rng.lognormal(1, 1, (count, 1)) * (1 + 0.5 * (days.day_of_week > 4))
         table = pd.DataFrame(
             {
                 "unique_id": np.array([f"item {k}" for k in range(count)], object).repeat(200),

@@ -16,7 +16,7 @@ def shops(count=12, days=150, seed=0):
     for k in range(count):
         times = pd.date_range(end="2024-06-30", periods=days - 3 * k)
         promo = rng.random(len(times)) < 0.2
-        mean = 10 ** rng.uniform(0, 4) * (1 + 0.5 * (times.weekday > 4)) * (1 + promo)
+        mean = 10 ** rng.uniform(0, 4) * (1 + 0.5 * (times.day_of_week > 4)) * (1 + promo)
         y = mean * (1 + NOISE * rng.normal(size=len(times)))
         columns = {"unique_id": f"shop {seed}{k:02}", "ds": times, "y": y, "promo": promo}
         parts.append(pd.DataFrame(columns | {"region": "NS"[k % 2]}))

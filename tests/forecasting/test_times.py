@@ -36,7 +36,7 @@ def test_times_carry_on(step, zone, library):
     given = {"polars": pl.from_pandas, "pyarrow": pa.Table.from_pandas}.get(library, pd.DataFrame)
     found = next_times(given(table.reset_index(drop=True)))
     found = found if library == "pandas" else found.to_pandas()
-    pd.testing.assert_index_equal(pd.DatetimeIndex(found), times[30:], check_names=False)
+    assert (list(found), found.dtype) == (list(times[30:]), times.dtype)
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,8 @@ class Forecaster(FittedForecaster):
     >>> import pandas as pd
     >>> from randnet import Forecaster
     >>> days = pd.date_range("2024-01-01", "2024-06-30")
-    >>> sales = pd.DataFrame({"unique_id": "tea", "ds": days, "y": np.where(days.weekday, 5, 9)})
+    >>> cups = np.where(days.day_of_week == 0, 9, 5)
+    >>> sales = pd.DataFrame({"unique_id": "tea", "ds": days, "y": cups})
     >>> Forecaster(horizon=2).fit(sales).predict(sales).round({"y": 1})
       unique_id         ds    y
     0       tea 2024-07-01  9.0
