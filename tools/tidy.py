@@ -29,6 +29,7 @@ UNITS = {
         )
     ],
     "row_stages": ["cpp/support", "cpp/data", "cpp/features", "cpp/moments", "cpp/readout"],
+    "forecasts_and_equations": ["cpp/forecast", "cpp/equations"],
 }
 # These are read one by one, each with the instructions that any of its kind may use.
 KERNELS = [*sorted((ROOT / "cpp/kernels").glob("*.cpp")), *sorted((ROOT / "tests").rglob("*.cpp"))]

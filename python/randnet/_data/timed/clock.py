@@ -228,7 +228,8 @@ class Clock:
         if self.unit == _NUMBERS:
             return []
         year = 364 if self.unit == _DAYS else 365.25  # whole weeks keep the weekdays in line
-        steps = [days / self._length for days in (1 / 24, 1, 7, year)][self._length > 2e-3 :]
+        hour = [1 / 24] if self._length < 3 / 1440 else []  # else it would displace the week
+        steps = [days / self._length for days in (*hour, 1, 7, year)]
         return [
             round(count) for count in steps if count > 1.5 and abs(count - round(count)) < 1e-6
         ][:2]

@@ -294,7 +294,7 @@ class Forecaster(FittedForecaster):
         return self
 
     def _keep(self, collection: Collection) -> None:
-        if not 0 < len(collection.values) * bool(self._fitted_steps) <= _MOST_KEPT_STEPS:
+        if not self._fitted_steps or len(collection.values) > _MOST_KEPT_STEPS:
             span = self.window_ + self._engine.windowing.horizon
             collection = collection.latest(span - 1, self._clock.size if self._clock else 1)
             self._fitted_steps = 0

@@ -147,6 +147,7 @@ class Engine:
         gaps = np.minimum(horizon / 2 / spans, 0.5 / _FOLDS)
 
         def separate(rows: Any) -> int:
+            """About how many of these windows have futures that do not overlap."""
             return len(np.unique(origins[rows] // horizon))
 
         is_long = separate(places >= 1 - 1 / _FOLDS) >= _ENOUGH_SEPARATE_WINDOWS
@@ -163,7 +164,7 @@ class Engine:
             return self, None
         held = np.concatenate([test for _, test in splits])
         # The first windows of a series are too short to be like those that will be forecast.
-        held = max(held[places[held] >= 1 / _FOLDS], held[:1], key=len)
+        held = held[is_late] if (is_late := places[held] >= 1 / _FOLDS).any() else held
         share = core.forecast.best_share(targets[held], predictions[held])
         widths = core.forecast.width_table(
             targets[held] - share * predictions[held], separate(held)
@@ -216,10 +217,8 @@ class Engine:
         windowing, horizon = self.windowing, self.windowing.horizon
         series, ends = origins or (np.arange(len(collection)), collection.lengths)
         negatives = collection.negative_shares(series, ends)
-        is_signed, is_floored = (
-            (negatives > _SIGNED_SHARE) | were_signed,
-            (negatives == 0) > were_signed,
-        )
+        is_signed = (negatives > _SIGNED_SHARE) | were_signed
+        is_floored = (negatives == 0) & ~is_signed
         found = np.empty((1 if coverage is None else 3, len(series), horizon))
         had_outliers, size = (
             np.zeros(len(series), bool),

@@ -47,20 +47,17 @@ class FittedForecaster(Estimator):
         section.require(np.all(self.scale_ > 0), "scale", "should be positive")
         self._time_columns: list[int] = []
         model, tail = self.model_, self.__dict__.pop("_tail", None)
-        outputs = None if model is None else model._training.latest.targets.outputs
-        if "_engine" not in vars(self):
-            section.require(model is not None and tail is not None, "engine", "is missing")
-            window = getattr(model, "n_features_in_")  # noqa: B009
-            section.require(
-                len(tail) == window + outputs - 1, "tail", "has the wrong number of steps"
-            )
-            self._engine = Engine(Windowing.centred(window, outputs or 0, self.scale_))
-            self._history = Collection.of_arrays(tail.T.flatten(), [len(tail)] * len(self.scale_))
-        horizon, widths = self._engine.windowing.horizon, self._engine.widths
-        fits = (
-            outputs in (None, horizon)
-            and (outputs if widths is None else widths.shape[1]) == horizon
-        )
+        outputs = 0 if model is None else model._training.latest.targets.outputs
+        if "_engine" not in vars(self):  # of release 0.3
+            if model is None or tail is None:
+                section.refuse("engine", "is missing")
+            window, channels = model.n_features_in_, len(self.scale_)
+            section.require(len(tail) == window + outputs - 1, "tail", "has too few or many steps")
+            self._engine = Engine(Windowing.centred(window, outputs, self.scale_))
+            self._history = Collection.of_arrays(tail.T.flatten(), [len(tail)] * channels)
+        widths = self._engine.widths
+        steps = outputs if widths is None else widths.shape[1]
+        fits = steps == self._engine.windowing.horizon and outputs in (0, steps)
         section.require(fits, "engine", "does not match the model")
 
     def __sklearn_is_fitted__(self) -> bool:
