@@ -32,8 +32,8 @@ class _Search:
     def __init__(self, problem: Problem, layer: RandomLayer) -> None:
         self.problem, self.layer = problem, layer
         self.scales, self.width = np.ones(len(problem.rates)), _FEWEST_UNITS
-        self.first = problem.start(self.units(self.scales / 2, len(self.scales) + 1))
-        self.best = Trial(np.inf, np.zeros(0), self.first)
+        first = problem.start(self.units(self.scales / 2, len(self.scales) + 1))
+        self.best = Trial(np.inf, np.zeros(0), first)
 
     def weights(self, scales: FloatArray, width: int) -> FloatArray:
         return np.asarray(scales[:, None] * self.layer.weights_[:, :width])
@@ -55,8 +55,8 @@ class _Search:
         size = float(np.sqrt(np.mean((found + self.best.readout[-1]) ** 2)))
         return self.best.residual and min(self.best.residual / max(size, 1e-300), 1e100)
 
-    def widen(self, width: int, is_lost: bool) -> float:
-        """Tries this width, and returns its best residual. Unless lost, it keeps near the best."""
+    def widen(self, width: int, is_lost: bool) -> None:
+        """Tries this width. Unless lost, it keeps near the best."""
         unknowns = width * self.problem.conditions[0].outputs
         tried = dict[tuple[float, ...], float]()
 
@@ -86,7 +86,7 @@ class _Search:
                 ):
                     scales = moved
         # More units resolve more waves.
-        return residual(scales if directions else scales * 1.1)
+        residual(scales if directions else scales * 1.1)
 
     def run(self, widths: Sequence[int]) -> None:
         idle, is_lost = 0, True

@@ -38,6 +38,10 @@ def frame_of(X: Any, keys: Keys) -> Frame | None:
     return frames.as_frame(X.reset_index() if has_ids_in_index and keys.id_col not in X else X)
 
 
+def _named_by_texts(frame: Frame) -> Frame:
+    return frame.rename({name: str(name) for name in frame.columns if not isinstance(name, str)})
+
+
 def _require(frame: Frame, names: Sequence[str], role: str) -> None:
     if absent := [name for name in names if name not in frame.columns]:
         raise ValueError(f"{role} lacks the columns {absent[:10]}; it has {frame.columns[:20]}.")
@@ -109,9 +113,7 @@ class Layout:
 class LongTable:
     def __init__(self, frame: Frame, keys: Keys) -> None:
         _require(frame, keys[1:], "X")
-        self.frame = frame.rename(
-            {name: str(name) for name in frame.columns if not isinstance(name, str)}
-        )
+        self.frame = _named_by_texts(frame)
         self.keys, self.rows = keys, _sorted_rows(frame, keys)
 
     def clock(self, step: Any) -> Clock:
@@ -187,9 +189,7 @@ class LongTable:
         frame = frame_of(future, self.keys)
         if frame is None:
             raise ValueError(f"future must be a table like X, not a {type(future).__name__}.")
-        frame = frame.rename(
-            {name: str(name) for name in frame.columns if not isinstance(name, str)}
-        )
+        frame = _named_by_texts(frame)
         _require(frame, [name for name in self.keys[:2] if name in self.frame.columns], "future")
         if unknown := sorted(
             set(frame.columns) - {*self.keys, *(c.name for c in layout.covariates)}

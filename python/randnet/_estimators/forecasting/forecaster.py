@@ -116,7 +116,7 @@ class Forecaster(FittedForecaster):
         """Learn a long table, an array or a list of series."""
         self._check(y)
         with unchanged_on_failure(self):
-            table = self._long_table(X, Keys(self.id_col, self.time_col, self.target_col))
+            table = self._long_table(X)
             if table is not None:
                 return self._fit_table(table, table.clock(self.step))
             clock = None if self.step == "auto" else Clock.given(self.step)
@@ -138,7 +138,7 @@ class Forecaster(FittedForecaster):
                 raise ValueError(
                     "partial_fit needs the last steps, which were saved without resumable=True."
                 )
-            size, later = self._clock.size if self._clock else 1, self._later(X, self._history)
+            size, later = self._step_size, self._later(X, self._history)
             both, before = self._history.followed_by(later, size)
             if self.model_ is None or 0 < 2 * self._fitted_steps <= len(both.values):
                 self._fit_collection(
@@ -203,7 +203,7 @@ class Forecaster(FittedForecaster):
         self._check(None)
         check_parameter("n_windows", n_windows, COUNT)
         check_parameter("coverage", coverage, SHARE)
-        table = self._long_table(X, Keys(self.id_col, self.time_col, self.target_col))
+        table = self._long_table(X)
         if table is None:
             raise ValueError(
                 f"backtest needs a long table, with the columns {self.time_col!r} and "
@@ -244,8 +244,12 @@ class Forecaster(FittedForecaster):
                 f"A window of {self.window} steps is too short for season={self.season}."
             )
 
-    @staticmethod
-    def _long_table(X: Table, keys: Keys) -> LongTable | None:
+    @property
+    def _step_size(self) -> int:
+        return self._clock.size if self._clock else 1
+
+    def _long_table(self, X: Table) -> LongTable | None:
+        keys = Keys(self.id_col, self.time_col, self.target_col)
         frame = frame_of(X, keys)
         if frame is None or not (keys.id_col in frame.columns or {*keys[1:]} <= {*frame.columns}):
             return None
@@ -296,7 +300,7 @@ class Forecaster(FittedForecaster):
     def _keep(self, collection: Collection) -> None:
         if not self._fitted_steps or len(collection.values) > _MOST_KEPT_STEPS:
             span = self.window_ + self._engine.windowing.horizon
-            collection = collection.latest(span - 1, self._clock.size if self._clock else 1)
+            collection = collection.latest(span - 1, self._step_size)
             self._fitted_steps = 0
         self._history = collection
 
@@ -306,8 +310,7 @@ class Forecaster(FittedForecaster):
         return LongTable(frame, layout.keys)
 
     def _arrays(self, X: Table) -> Arrays:
-        keys = Keys(self.id_col, self.time_col, self.target_col)
-        if not hasattr(self, "feature_names_in_") and self._long_table(X, keys):
+        if not hasattr(self, "feature_names_in_") and self._long_table(X):
             raise ValueError("X is a long table, but the model was fitted on arrays. Fit it on X.")
         return read_arrays(self, X, self._clock, reset=False, is_list=self._is_list)
 
@@ -322,9 +325,7 @@ class Forecaster(FittedForecaster):
             )
         if self._clock and arrays.clock:
             return arrays.collection
-        return replace(
-            arrays.collection, firsts=history.ends(self._clock.size if self._clock else 1)
-        )
+        return replace(arrays.collection, firsts=history.ends(self._step_size))
 
     def _forecasts(
         self, X: Table, future: Table | None, coverage: float | None
