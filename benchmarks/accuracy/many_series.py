@@ -29,7 +29,7 @@ def ours(facts: Any, tests: list[Any]) -> list[pd.DataFrame]:
 
 
 def mlforecast(facts: Any, tests: list[Any]) -> list[pd.DataFrame]:
-    """As in its manual's walkthrough, with the season given. It needs gaps to be filled."""
+    """As in its README, with lags that suit the season. It needs gaps to be filled."""
     from lightgbm import LGBMRegressor
     from mlforecast import MLForecast
     from mlforecast.lag_transforms import ExpandingMean, RollingMean
@@ -44,7 +44,7 @@ def mlforecast(facts: Any, tests: list[Any]) -> list[pd.DataFrame]:
     is_dated, lag = first.ds.dtype.kind == "M", facts.mase_season
     static = [name for name in ("store", "brand") if name in first]
     model = MLForecast(
-        LGBMRegressor(num_leaves=512, verbosity=-1, n_jobs=-1),
+        LGBMRegressor(verbosity=-1, n_jobs=-1),
         freq=_FREQUENCIES[facts.frequency] if is_dated else 1,
         lags=sorted({1, 2, 3, min(season, 24)} | ({48, 168} if season == 24 else set())),
         lag_transforms={1: [ExpandingMean()], lag: [RollingMean(max(lag, 4), min_samples=1)]},
