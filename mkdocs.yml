@@ -13,6 +13,7 @@ nav:
       - images.md
       - forecasting.md
       - outputs.md
+      - networks.md
       - equations.md
       - scaling.md
       - devices.md

@@ -49,6 +49,7 @@ PARTS = {
     "contributions": Part("accuracy contributions --data {data}"),
     "million-rows": Part("accuracy million"),
     "small-tables": Part("accuracy tables --data {data}", _ONE_THREAD),
+    "networks": Part("accuracy networks --data {data}", _ONE_THREAD),
     "series": Part("series archive --data {data}", _AEON),
     "images": Part("images --data {data}"),
     "digits": Part("accuracy digits --data {data}"),

@@ -11,6 +11,7 @@ from benchmarks.accuracy import (
     images,
     losses,
     many_series,
+    networks,
     outputs,
     real_tables,
     tables,
@@ -20,6 +21,7 @@ from benchmarks.report import print_machine
 
 PARTS: dict[str, Callable[[Path], None]] = {
     "tables": tables.run,
+    "networks": networks.run,
     "real": real_tables.run,
     "catboost": real_tables.run_catboost,
     "others": real_tables.run_others,

@@ -6,6 +6,9 @@ namespace randnet::equations {
 
 void bind_module(py::module_ module) {
   module.attr("HIGHEST_ORDER") = kHighestOrder;
+  module.def("is_smooth", [](const std::string& activation) {
+    return is_smooth(parse<Activation>(kActivations, activation));
+  });
   py::class_<SmoothUnits>(module, "SmoothUnits")
       .def(py::init([](RowVector offset, RowVector scale, RowMatrix weights, RowVector bias,
                        const std::string& activation) {

@@ -1,4 +1,6 @@
 #include "bindings/bindings.hpp"
+#include "bindings/python_function.hpp"
+#include "features/chain.hpp"
 #include "features/herding.hpp"
 #include "features/side_by_side.hpp"
 #include "support/buffer.hpp"
@@ -7,7 +9,10 @@ namespace randnet {
 namespace {
 
 // Anything else becomes an empty value, which a map that wants it refuses.
-Parts::Value to_part(const py::handle& value) {
+Parts::Value to_part(const std::string& name, const py::handle& value) {
+  if (py::isinstance<py::function>(value)) {
+    return std::make_shared<PythonFunction>(py::reinterpret_borrow<py::object>(value), name);
+  }
   if (py::isinstance<py::bool_>(value)) return value.cast<bool>();
   if (py::isinstance<py::float_>(value)) return value.cast<double>();
   if (py::isinstance<py::str>(value)) return std::string(py::str(value));
@@ -25,15 +30,19 @@ Parts::Value to_part(const py::handle& value) {
 
 std::shared_ptr<FeatureMap> map_from(const std::string& kind, const py::dict& parts) {
   Parts::Values values;
-  for (const auto& [key, value] : parts) values.emplace(py::str(key), to_part(value));
+  for (const auto& [key, value] : parts) values.emplace(py::str(key), to_part(py::str(key), value));
   return make_map(kind, std::move(values));
 }
 
 // Arrays are read-only views, which keep the map alive.
 py::dict parts_of(const py::object& map) {
   py::dict parts;
-  const auto view = [&](const auto& part) {
-    return py::cast(part, py::return_value_policy::reference_internal, map);
+  const auto view = [&]<class Part>(const Part& part) -> py::object {
+    if constexpr (std::is_same_v<Part, Parts::Function>) {
+      return dynamic_cast<const PythonFunction&>(*part).callable();
+    } else {
+      return py::cast(part, py::return_value_policy::reference_internal, map);
+    }
   };
   for (const auto& [name, value] : map.cast<const FeatureMap&>().parts().values()) {
     parts[name.c_str()] = std::visit(view, value);
@@ -46,6 +55,17 @@ RowMatrixOf<T> transform_as(const Features& features, const Context& context, co
   RowMatrixOf<T> out(x.rows(), features.width());
   features.transform<T>(context, x, out);
   return out;
+}
+
+using Maps = std::vector<std::shared_ptr<FeatureMap>>;
+
+template <class Kind>
+void bind_composite(py::module_& module, const char* name) {
+  py::class_<Kind, Composite, std::shared_ptr<Kind>>(module, name)
+      .def(py::init([](const Maps& maps) {
+        return std::make_shared<Kind>(Composite::Members(maps.begin(), maps.end()));
+      }))
+      .def("__reduce__", [](const py::object& map) { return reduced<Kind>(map.attr("members")); });
 }
 
 }  // namespace
@@ -83,21 +103,16 @@ void bind_features(py::module_& module) {
         return reduced<FeatureMap>(map.attr("kind"), parts_of(map));
       });
 
-  using Maps = std::vector<std::shared_ptr<FeatureMap>>;
-  py::class_<SideBySide, FeatureMap, std::shared_ptr<SideBySide>>(module, "SideBySide")
-      .def(py::init([](const Maps& maps) {
-        return std::make_shared<SideBySide>(SideBySide::Members(maps.begin(), maps.end()));
-      }))
-      .def_property_readonly("members",
-                             [](const SideBySide& map) {
-                               Maps maps;
-                               for (const auto& member : map.members()) {
-                                 maps.push_back(std::const_pointer_cast<FeatureMap>(member));
-                               }
-                               return maps;
-                             })
-      .def("__reduce__",
-           [](const py::object& map) { return reduced<SideBySide>(map.attr("members")); });
+  py::class_<Composite, FeatureMap, std::shared_ptr<Composite>>(module, "Composite")
+      .def_property_readonly("members", [](const Composite& map) {
+        Maps maps;
+        for (const auto& member : map.members()) {
+          maps.push_back(std::const_pointer_cast<FeatureMap>(member));
+        }
+        return maps;
+      });
+  bind_composite<SideBySide>(module, "SideBySide");
+  bind_composite<Chain>(module, "Chain");
 
   module.def("herded_rows", &herded_rows, WithoutGil());
   module.attr("STEPS") = kSteps;

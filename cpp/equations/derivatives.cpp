@@ -1,6 +1,7 @@
 #include "equations/derivatives.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numbers>
 
 #include "support/products.hpp"
@@ -22,6 +23,33 @@ RowMatrix tanh_derivative(const RowMatrix& values, Index order) {
   }
 }
 
+// The sigmoid is (1 + tanh(z / 2)) / 2.
+RowMatrix sigmoid_derivative(const RowMatrix& values, Index order) {
+  if (order == 0) return values;
+  return tanh_derivative(2 * values.array() - 1, order) / static_cast<double>(Index{2} << order);
+}
+
+// From the values of exp(-precision z^2 / 2), by the recurrence of the Hermite polynomials.
+RowMatrix gaussian_derivative(const RowMatrix& z, RowMatrix values, double precision, Index order) {
+  RowMatrix lower = RowMatrix::Zero(z.rows(), z.cols());
+  for (Index k = 0; k < order; ++k) {
+    lower = -precision * (z.cwiseProduct(values) + static_cast<double>(k) * lower);
+    lower.swap(values);
+  }
+  return values;
+}
+
+// That of z Phi(z) is z Phi^(k) + k Phi^(k - 1).
+RowMatrix gelu_derivative(const RowMatrix& z, Index order) {
+  constexpr double kPeak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+  const RowMatrix density = kPeak * (z.array().square() / -2).exp();
+  const auto distribution = [](double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; };
+  const RowMatrix lower = order == 1 ? RowMatrix(z.unaryExpr(distribution))
+                                     : gaussian_derivative(z, density, 1, order - 2);
+  return z.cwiseProduct(gaussian_derivative(z, density, 1, order - 1)) +
+         static_cast<double>(order) * lower;
+}
+
 }  // namespace
 
 SmoothUnits::SmoothUnits(RowVector offset, RowVector scale, RowMatrix weights, RowVector bias,
@@ -34,14 +62,29 @@ SmoothUnits::SmoothUnits(RowVector offset, RowVector scale, RowMatrix weights, R
   require(offset_.size() == weights_.rows() && scale_.size() == weights_.rows() &&
               size() == weights_.cols() && size() > 0,
           "The parts of the units do not fit together.");
-  require(activation != Activation::relu, "The activation is not smooth.");
+  require(is_smooth(activation), "The activation is not smooth.");
 }
 
-RowMatrix SmoothUnits::activated(RowMatrix sums, double shift) const {
+RowMatrix SmoothUnits::activated(Activation activation, RowMatrix sums, double shift) const {
   const RowVector bias = bias_.array() + shift;
-  require(float_kernels<double>().activate(activation_, View<double>(sums).strided(), bias.data()),
+  require(float_kernels<double>().activate(activation, View<double>(sums).strided(), bias.data()),
           "X is too large: the hidden layer overflowed.");
   return sums;
+}
+
+RowMatrix SmoothUnits::derivative(const RowMatrix& sums, const RowMatrix& values,
+                                  Index order) const {
+  switch (activation_) {
+    case Activation::tanh: return tanh_derivative(values, order);
+    case Activation::sigmoid: return sigmoid_derivative(values, order);
+    case Activation::softplus:
+      return sigmoid_derivative(activated(Activation::sigmoid, sums), order - 1);
+    case Activation::radbas: return gaussian_derivative(sums.rowwise() + bias_, values, 2, order);
+    case Activation::gelu: return gelu_derivative(sums.rowwise() + bias_, order);
+    default:
+      return (order / 2 == 1 ? -1 : 1) *
+             (order % 2 == 0 ? values : activated(activation_, sums, std::numbers::pi / 2));
+  }
 }
 
 std::vector<RowMatrix> SmoothUnits::by_order(const Rows& x, const std::vector<Axes>& wanted) const {
@@ -50,21 +93,11 @@ std::vector<RowMatrix> SmoothUnits::by_order(const Rows& x, const std::vector<Ax
   x.read<double>(scaled, offset_, scale_);
   thin_product<double>(sums, scaled, weights_, false);
   std::vector<RowMatrix> found(kHighestOrder + 1);
-  found[0] = activated(sums, 0);
+  found[0] = activated(activation_, sums);
   for (const Axes& axes : wanted) {
     const Index order = std::ssize(axes);
     require(order <= kHighestOrder, "The order of a derivative is too high.");
-    RowMatrix& own = found[order];
-    if (own.size() > 0) continue;
-    if (activation_ == Activation::sin) {
-      own = order % 2 == 0 ? found[0] : activated(sums, std::numbers::pi / 2);
-      if (order / 2 == 1) own = -own;
-    } else if (activation_ == Activation::tanh) {
-      own = tanh_derivative(found[0], order);
-    } else {  // the sigmoid is (1 + tanh(z / 2)) / 2
-      own =
-          tanh_derivative(2 * found[0].array() - 1, order) / static_cast<double>(Index{2} << order);
-    }
+    if (found[order].size() == 0) found[order] = derivative(sums, found[0], order);
   }
   return found;
 }

@@ -14,6 +14,11 @@ inline constexpr Index kHighestOrder = 4;
 // The inputs that a derivative is taken along, with repeats. Empty for the function itself.
 using Axes = std::vector<Index>;
 
+constexpr bool is_smooth(Activation activation) {
+  return activation != Activation::relu && activation != Activation::hardlim &&
+         activation != Activation::tribas;
+}
+
 // activation(((x - offset) * scale) weights + bias), for a smooth activation.
 class SmoothUnits {
  public:
@@ -29,7 +34,10 @@ class SmoothUnits {
   [[nodiscard]] RowVector factors(const Axes& axes) const;
 
  private:
-  [[nodiscard]] RowMatrix activated(RowMatrix sums, double shift) const;
+  [[nodiscard]] RowMatrix activated(Activation activation, RowMatrix sums, double shift = 0) const;
+  // `sums` are without the biases, and `values` are the units'.
+  [[nodiscard]] RowMatrix derivative(const RowMatrix& sums, const RowMatrix& values,
+                                     Index order) const;
 
   RowVector offset_, scale_;
   RowMatrix weights_;

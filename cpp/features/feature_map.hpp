@@ -78,6 +78,8 @@ class FeatureMap {
   [[nodiscard]] virtual double dynamic_range(const ColumnStatistics& /*inputs*/) const {
     return is_bounded() ? 1 : kInfinity;
   }
+  // If so, nothing is known of how its features take rounding.
+  [[nodiscard]] virtual bool calls_host() const { return parts_.has_function(); }
   // If so, callers may read the rows themselves: sparse, or less a large mean.
   [[nodiscard]] virtual bool is_identity() const { return false; }
 

@@ -45,6 +45,15 @@ const RowMatrix& Parts::matrix(const std::string& name, Index rows, Index cols) 
   return array<RowMatrix>(name, rows, cols);
 }
 
+bool Parts::has_function() const {
+  return std::ranges::any_of(
+      values_, [](const auto& part) { return std::holds_alternative<Function>(part.second); });
+}
+
+const HostFunction& Parts::function(const std::string& name) const {
+  return *get<Function>(name, "a function");
+}
+
 bool Parts::flag(const std::string& name) const { return get<bool>(name, "true or false"); }
 
 Index Parts::count(const std::string& name) const {

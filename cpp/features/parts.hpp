@@ -3,19 +3,21 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <span>
 #include <string>
 #include <variant>
 
-#include "support/types.hpp"
+#include "features/host_function.hpp"
 
 namespace randnet {
 
 class Parts {
  public:
-  using Value =
-      std::variant<std::monostate, bool, Index, double, std::string, RowVector, RowMatrix>;
+  using Function = std::shared_ptr<const HostFunction>;  // which no file can hold
+  using Value = std::variant<std::monostate, bool, Index, double, std::string, RowVector, RowMatrix,
+                             Function>;
   using Values = std::map<std::string, Value>;
   static constexpr Index kAny = -1;  // as a length, any but zero
 
@@ -34,6 +36,8 @@ class Parts {
   [[nodiscard]] const RowMatrix& matrix(const std::string& name, Index rows = kAny,
                                         Index cols = kAny) const;
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
+  [[nodiscard]] bool has_function() const;
+  [[nodiscard]] const HostFunction& function(const std::string& name) const;
   [[nodiscard]] bool flag(const std::string& name) const;
   [[nodiscard]] Index count(const std::string& name) const;  // positive
   // The position of a text among `options`.

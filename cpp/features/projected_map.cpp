@@ -3,6 +3,20 @@
 #include "support/random.hpp"
 
 namespace randnet {
+namespace {
+
+Bounds bounds_of(Activation activation) {
+  switch (activation) {
+    case Activation::tanh:
+    case Activation::sin: return Bounds::minus_one_to_one;
+    case Activation::relu:
+    case Activation::softplus:
+    case Activation::gelu: return Bounds::none;
+    default: return Bounds::zero_to_one;
+  }
+}
+
+}  // namespace
 
 ProjectedMap::ProjectedMap(Parts given)
     : FeatureMap(std::move(given)),
@@ -11,13 +25,17 @@ ProjectedMap::ProjectedMap(Parts given)
       direct_link_(parts().flag("direct_link")),
       bias_(parts().vector("bias")),
       single_bias_(bias_.cast<float>()),
-      activation_(static_cast<Activation>(parts().choice("activation", kActivations))),
-      partition_(stored_partition(kPairParts)) {}
+      partition_(stored_partition(kPairParts)) {
+  if (parts().has_function()) {
+    function_ = &parts().function("activation");
+  } else {
+    activation_ = static_cast<Activation>(parts().choice("activation", kActivations));
+  }
+}
 
 std::vector<Block> ProjectedMap::make_blocks() const {
-  std::vector<Block> found{{"units", 0, units(), Bounds::minus_one_to_one}};
-  if (activation_ == Activation::sigmoid) found[0].bounds = Bounds::zero_to_one;
-  if (activation_ == Activation::relu) found[0].bounds = Bounds::none;
+  const Bounds bounds = function_ != nullptr ? Bounds::none : bounds_of(activation_);
+  std::vector<Block> found{{"units", 0, units(), bounds}};
   if (direct_link_) {
     found.push_back(
         {.name = "direct link", .first = units(), .width = inputs(), .may_dominate = true});
@@ -66,15 +84,13 @@ RowVector ProjectedMap::sensitivities(const Context& context, const Matrix& read
 
   const RowMatrix weights = dense_weights();
   const RowMatrix sums = multiply(context, rows, weights);
-  constexpr double kStep = 1e-4;
-  const auto activated = [&](double step) {
-    RowMatrix values = sums.array() + step;
-    require(
-        float_kernels<double>().activate(activation_, View<double>(values).strided(), bias_.data()),
-        "The hidden layer overflowed.");
+  const double step = may_jump() ? 0.25 : 1e-4;  // a short one would miss nearly every jump
+  const auto activated = [&](double shift) {
+    RowMatrix values = sums.array() + shift;
+    activate<double>(values);
     return values;
   };
-  const RowMatrix above = activated(kStep);
+  const RowMatrix above = activated(step);
   Matrix scores = multiply(context, above, readout.topRows(units()));
   if (direct_link_) scores += multiply(context, rows, readout.bottomRows(inputs()));
   Matrix signs = inverse_variances(scores).cwiseSqrt().replicate(count, 1);
@@ -82,7 +98,7 @@ RowVector ProjectedMap::sensitivities(const Context& context, const Matrix& read
 
   const RowMatrix pulls = multiply(context, signs, readout.transpose());
   const RowMatrix slopes =
-      (above - activated(-kStep)).cwiseProduct(pulls.leftCols(units())) / (2 * kStep);
+      (above - activated(-step)).cwiseProduct(pulls.leftCols(units())) / (2 * step);
   Matrix gradients = multiply(context, slopes, weights.transpose());
   if (direct_link_) gradients += pulls.rightCols(inputs());
   return gradients.colwise().norm().cwiseProduct(spreads.cwiseAbs());

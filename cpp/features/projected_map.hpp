@@ -9,7 +9,8 @@
 
 namespace randnet {
 
-inline constexpr std::array kActivations{"tanh", "sigmoid", "relu", "sin"};
+inline constexpr std::array kActivations{"tanh",   "sigmoid", "relu",     "sin", "hardlim",
+                                         "radbas", "tribas",  "softplus", "gelu"};
 // Pairs are drawn from all but one of this many parts of the rows.
 inline constexpr Index kPairParts = 3;
 
@@ -41,9 +42,7 @@ class ProjectedMap : public FeatureMap {
       const Rows part = x.slice(first, step);
       RowBlock<T> block = out.block(first, 0, part.rows(), units());
       project(part, block, out.block(first, units(), part.rows(), width() - units()));
-      require(float_kernels<T>().activate(activation_, View<T>(block).strided(), bias_in<T>()),
-              "X is too large: the hidden layer overflowed. Check its values, scale it, or use "
-              "precision='float64'.");
+      activate<T>(block);
     }
   }
 
@@ -51,7 +50,26 @@ class ProjectedMap : public FeatureMap {
   const RowVector& scale_;
   const bool direct_link_;
 
+  // Whether a small error in a unit's input can make a large one in its value.
+  [[nodiscard]] bool may_jump() const {
+    return function_ != nullptr || activation_ == Activation::hardlim;
+  }
+
  private:
+  // Adds the biases first.
+  template <class T>
+  void activate(RowBlock<T> sums) const {
+    if (function_ != nullptr) {
+      const RowMatrix values =
+          function_->apply(sums.template cast<double>().rowwise() + bias_, units());
+      sums = values.cast<T>();
+    }
+    require(function_ != nullptr
+                ? sums.allFinite()
+                : float_kernels<T>().activate(activation_, View<T>(sums).strided(), bias_in<T>()),
+            "X is too large: the hidden layer overflowed. Check its values, scale it, or use "
+            "precision='float64'.");
+  }
   template <class T>
   [[nodiscard]] const T* bias_in() const {
     if constexpr (std::is_same_v<T, float>) {
@@ -63,7 +81,8 @@ class ProjectedMap : public FeatureMap {
 
   const RowVector& bias_;
   RowVectorOf<float> single_bias_;
-  Activation activation_;
+  const HostFunction* function_ = nullptr;  // if set, in place of the next
+  Activation activation_{};
   Partition partition_;
 };
 

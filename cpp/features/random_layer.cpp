@@ -10,8 +10,10 @@
 namespace randnet {
 namespace {
 
-// sigmoid(2 z) is tanh(z), shifted and scaled.
-double stretch_of(Activation activation) { return activation == Activation::sigmoid ? 2 : 1; }
+// sigmoid(2 z) is tanh(z), shifted and scaled, and the sigmoid is the slope of softplus.
+double stretch_of(Activation activation) {
+  return activation == Activation::sigmoid || activation == Activation::softplus ? 2 : 1;
+}
 
 // The standard deviation of a unit's input. Nearly linear units generalise best, and the readout
 // can still draw on their nonlinearity; but with one or two inputs the rows are dense enough to
@@ -50,17 +52,22 @@ std::vector<Index> target_groups(const Rows& targets) {
 
 // The rows outside the honest hold-out, or all if those are too few to have two different targets.
 Dataset pool_for_pairs(const Dataset& sample, Index turn) {
-  const std::vector<Index> parts = parts_of_rows(sample.inputs, {kPairParts, turn});
   const std::vector<Index> groups = target_groups(sample.targets);
-  std::vector<Index> rows;
-  for (Index row = 0; row < sample.rows(); ++row) {
-    if (parts[row] != 0) rows.push_back(row);
-  }
+  const std::vector<Index> rows = rows_for_pairs(sample.inputs, turn);
   const auto differs = [&](Index row) { return groups[row] != groups[rows.front()]; };
   return std::ranges::any_of(rows, differs) ? sample.select(rows) : sample;
 }
 
 }  // namespace
+
+std::vector<Index> rows_for_pairs(const Rows& inputs, Index turn) {
+  std::vector<Index> rows;
+  for (Index row = 0; const Index part : parts_of_rows(inputs, {kPairParts, turn})) {
+    if (part != 0) rows.push_back(row);
+    ++row;
+  }
+  return rows;
+}
 
 Index automatic_units(double distinct_rows, Index inputs) {
   const double wanted = std::max(11 * std::sqrt(distinct_rows), 8 * static_cast<double>(inputs));

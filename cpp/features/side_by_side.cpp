@@ -1,7 +1,6 @@
 #include "features/side_by_side.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace randnet {
 
@@ -15,19 +14,14 @@ Arithmetic arithmetic_of(const FeatureMap& member, Arithmetic whole) {
 
 }  // namespace
 
-SideBySide::SideBySide(Members members, bool as_trained)
-    : FeatureMap(Parts("side by side", {})), members_(std::move(members)), as_trained_(as_trained) {
-  require(!members_.empty(), "A list of layers needs at least one.");
-  for (const auto& member : members_) {
-    require(member && !member->is_identity(), "Only layers can stand side by side.");
-    width_ += member->width();
-  }
+SideBySide::SideBySide(Members given) : Composite("side by side", std::move(given)) {
+  for (const auto& member : members()) width_ += member->width();
 }
 
 template <class T, class Visit>
 void SideBySide::for_each_member(RowBlock<T> out, const Visit& visit) const {
-  for (Index first = 0; const auto& member : members_) {
-    visit(as_trained_ ? member->as_trained() : *member, out.middleCols(first, member->width()));
+  for (Index first = 0; const auto& member : members()) {
+    visit(*member, out.middleCols(first, member->width()));
     first += member->width();
   }
 }
@@ -45,7 +39,7 @@ void SideBySide::fill_single(const Rows& x, Arithmetic arithmetic, RowBlock<floa
 
 std::vector<Block> SideBySide::make_blocks() const {
   std::vector<Block> all;
-  for (Index first = 0; const auto& member : members_) {
+  for (Index first = 0; const auto& member : members()) {
     const Index first_layer = all.empty() ? 0 : all.back().layer + 1;
     for (Block block : member->blocks()) {
       block.first += first;
@@ -58,39 +52,16 @@ std::vector<Block> SideBySide::make_blocks() const {
 }
 
 bool SideBySide::takes(Index columns) const {
-  return std::ranges::all_of(members_, [&](const auto& map) { return map->takes(columns); });
-}
-
-// A member leaves a row unseen if the row's hash has its remainder. So the rows that no member has
-// seen have one remainder under the least common multiple.
-Partition SideBySide::partition() const {
-  Index count = 1;
-  for (const auto& map : members_)
-    count = std::lcm(count, std::max(map->partition().count, Index{1}));
-  if (count == 1) return {};
-  for (Index turn = 0; turn < count; ++turn) {
-    const auto reserves = [&](const auto& map) {
-      const Partition own = map->partition();
-      return own.count == 0 || (turn - own.turn) % own.count == 0;
-    };
-    if (std::ranges::all_of(members_, reserves)) return {count, turn};
-  }
-  throw std::invalid_argument(
-      "These layers have between them seen the targets of all rows, so none could choose alpha. If "
-      "they are the draws of one model, set n_estimators to their number.");
-}
-
-const FeatureMap& SideBySide::as_trained() const {
-  return *twin_.get([this] { return std::make_unique<SideBySide>(members_, true); });
+  return std::ranges::all_of(members(), [&](const auto& map) { return map->takes(columns); });
 }
 
 bool SideBySide::has_local_units() const {
-  return std::ranges::any_of(members_, [](const auto& map) { return map->has_local_units(); });
+  return std::ranges::any_of(members(), [](const auto& map) { return map->has_local_units(); });
 }
 
 // No member projects in 8 bits, so that the rounding of the whole is known without measuring it.
 Arithmetic SideBySide::arithmetic(Precision precision, Purpose purpose) const {
-  const bool has_integers = std::ranges::any_of(members_, [&](const auto& map) {
+  const bool has_integers = std::ranges::any_of(members(), [&](const auto& map) {
     return map->arithmetic(precision, Purpose::prediction) == Arithmetic::sixteen_bits;
   });
   return has_integers ? Arithmetic::sixteen_bits : FeatureMap::arithmetic(precision, purpose);
@@ -98,30 +69,24 @@ Arithmetic SideBySide::arithmetic(Precision precision, Purpose purpose) const {
 
 Index SideBySide::rows_at_once(const Rows& x, Arithmetic arithmetic) const {
   Index most = 0;
-  for (const auto& map : members_) {
+  for (const auto& map : members()) {
     most = std::max(most, map->rows_at_once(x, arithmetic_of(*map, arithmetic)));
   }
   return most;
 }
 
-double SideBySide::multiply_adds() const {
-  double sum = 0;
-  for (const auto& map : members_) sum += map->multiply_adds();
-  return sum;
-}
-
 bool SideBySide::suits_floats(const ColumnStatistics& inputs) const {
-  return std::ranges::all_of(members_, [&](const auto& map) { return map->suits_floats(inputs); });
+  return std::ranges::all_of(members(), [&](const auto& map) { return map->suits_floats(inputs); });
 }
 
 bool SideBySide::is_diverse(const ColumnStatistics& inputs, Index dimension) const {
-  return std::ranges::all_of(members_,
+  return std::ranges::all_of(members(),
                              [&](const auto& map) { return map->is_diverse(inputs, dimension); });
 }
 
 double SideBySide::dynamic_range(const ColumnStatistics& inputs) const {
   double most = 1;
-  for (const auto& map : members_) most = std::max(most, map->dynamic_range(inputs));
+  for (const auto& map : members()) most = std::max(most, map->dynamic_range(inputs));
   return most;
 }
 

@@ -75,7 +75,7 @@ std::vector<Precision> automatic_precisions(const Request& request, const Shape&
   const bool is_dual = shape.rows < shape.width;
   const bool is_diverse = map.is_diverse(inputs, shape.gram_size());
   if (is_small(request, shape, map) || request.wants_svd() || request.is_unpenalised() ||
-      !suits_floats || (is_dual && (facts.is_stream || !is_diverse))) {
+      !suits_floats || map.calls_host() || (is_dual && (facts.is_stream || !is_diverse))) {
     return {Precision::float64};
   }
 

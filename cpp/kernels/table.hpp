@@ -13,7 +13,7 @@ namespace randnet {
 
 using Index = std::ptrdiff_t;
 
-enum class Activation { tanh, sigmoid, relu, sin };
+enum class Activation { tanh, sigmoid, relu, sin, hardlim, radbas, tribas, softplus, gelu };
 
 // Rows that lie `stride` numbers apart.
 template <class T>

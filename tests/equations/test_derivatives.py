@@ -27,6 +27,7 @@ def difference(function, axis):
         {"n_hidden": 30, "activation": "tanh", "direct_link": True},
         {"n_hidden": 30, "activation": "sigmoid", "penalty": "rank", "rank": 1},
         {"n_hidden": 30, "activation": "sin", "weights": "hadamard", "y": Y[:, 0]},
+        *({"n_hidden": 30, "activation": name} for name in ("radbas", "softplus", "gelu")),
         {"n_hidden": 20, "n_estimators": 2},
         {"layer": [RandomLayer(9, direct_link=True), RandomLayer(8, activation="sin")]},
     ],
@@ -59,7 +60,11 @@ def test_names_sparse_rows_and_a_log_link():
 @pytest.mark.parametrize(
     ("settings", "inputs", "message"),
     [
-        ({"activation": "relu"}, [0], "smooth activation"),
+        *(
+            ({"activation": one}, [0], f"smooth.*not {one}")
+            for one in ("relu", "hardlim", "tribas")
+        ),
+        ({"activation": np.tanh}, [0], "not the function tanh"),
         ({"layer": "table"}, [0], "plain layer"),
         ({}, [], "one to four"),
         ({}, [0] * 5, "one to four"),

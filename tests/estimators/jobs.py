@@ -23,7 +23,7 @@ TASKS = (*CLASS_TASKS, "value", "values", "missing", "many")
 NEW_ROWS = 20
 
 PLAIN_LAYER = {
-    "activation": ["tanh", "sigmoid", "relu", "sin"],
+    "activation": ["tanh", "sigmoid", "relu", "sin", "radbas", "tribas", "softplus", "gelu"],
     "weights": ["gaussian", "uniform", "sparse", "orthogonal", "hadamard", "pairs"],
     "weight_scale": ["auto", 0.7],
     "bias": [True, False],

@@ -4,6 +4,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 import pytest
+from sklearn.kernel_approximation import RBFSampler
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
@@ -13,17 +14,21 @@ import randnet
 from randnet import (
     ELMClassifier,
     ELMRegressor,
+    LayerChain,
     LayerUnion,
     RandomLayer,
     ReadoutClassifier,
     ReadoutRegressor,
     TableLayer,
+    TransformerLayer,
 )
 
 DEFAULTS = [RandomLayer(), ELMClassifier(), ELMRegressor(), ReadoutClassifier(), ReadoutRegressor()]
 VARIANTS = [ELMClassifier(40, penalty="rank"), ELMRegressor(100, penalty="ridge", direct_link=True)]
 VARIANTS += [LayerUnion([RandomLayer(9), RandomLayer(5, activation="relu")])]
 VARIANTS += [ELMRegressor(layer=[RandomLayer(30), RandomLayer(20, activation="relu")])]
+VARIANTS += [LayerChain([RandomLayer(9), RandomLayer(5)]), TransformerLayer(RBFSampler())]
+VARIANTS += [ELMClassifier(layer=RBFSampler(gamma=0.1))]
 DEFAULTS += [TableLayer(), ELMClassifier(layer="table"), ELMRegressor(layer="table")]
 
 

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
 
 from randnet import ELMClassifier, ELMRegressor, RandomLayer, ReadoutClassifier, ReadoutRegressor
 from storage.helpers import outputs, problem
@@ -84,6 +85,14 @@ CASES = {
     "quantiles": (
         _elm(ELMRegressor, loss="quantile", quantile=[0.52, 0.9, 0.5, 0.48, 0.1]),
         problem("value"),
+    ),
+    **{
+        name: (_elm(ELMRegressor, activation=name, alpha=0.1), problem("values"))
+        for name in ("hardlim", "radbas", "tribas", "softplus", "gelu")
+    },
+    "chain": (
+        ELMClassifier(layer=make_pipeline(_elm(RandomLayer), _elm(RandomLayer, direct_link=True))),
+        problem("classes"),
     ),
     "single": (_elm(ELMClassifier, precision="float32"), problem("classes")),
     "bytes": (_elm(ELMClassifier, precision="int8"), problem("classes", columns=48)),

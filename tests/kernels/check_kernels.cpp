@@ -196,9 +196,28 @@ void check_hashes(const VectorKernels& kernels) {
 }
 
 long double exact_activation(Activation activation, long double x) {
-  if (activation == Activation::tanh) return std::tanh(x);
-  if (activation == Activation::sigmoid) return 1 / (1 + std::exp(-x));
-  return activation == Activation::sin ? std::sin(x) : std::max(x, 0.0L);
+  switch (activation) {
+    case Activation::tanh: return std::tanh(x);
+    case Activation::sigmoid: return 1 / (1 + std::exp(-x));
+    case Activation::relu: return std::max(x, 0.0L);
+    case Activation::sin: return std::sin(x);
+    case Activation::hardlim: return x < 0 ? 0 : 1;
+    case Activation::radbas: return std::exp(-x * x);
+    case Activation::tribas: return std::max(1 - std::abs(x), 0.0L);
+    case Activation::softplus: return std::max(x, 0.0L) + std::log1p(std::exp(-std::abs(x)));
+    default: return x * (std::erfc(-x / std::sqrt(2.0L)) / 2);
+  }
+}
+
+// What an activation's error is measured against. Some have few digits in their faint tails.
+long double size_for_error(Activation activation, long double x, long double exact) {
+  switch (activation) {
+    case Activation::sin:
+    case Activation::radbas: return 1;
+    case Activation::softplus: return std::max(exact, 1e-3L);
+    case Activation::gelu: return std::max(exact, std::min(std::abs(x), 1.0L) / 2);
+    default: return std::abs(exact);
+  }
 }
 
 template <class T>
@@ -212,15 +231,15 @@ void check_functions(const FloatKernels<T>& kernels) {
   const auto is_near = [](T found, long double exact, long double size) {
     return std::abs(found - exact) <= 4 * Limits::epsilon() * size + 4 * Limits::min();
   };
-  for (const auto kind :
-       {Activation::tanh, Activation::sigmoid, Activation::relu, Activation::sin}) {
+  using enum Activation;
+  for (const auto kind : {tanh, sigmoid, relu, sin, hardlim, radbas, tribas, softplus, gelu}) {
     std::vector<T> values = inputs;
     const Strided<T> row{values.data(), 1, std::ssize(values), 0};
     check(kernels.activate(kind, row, bias.data()));
     for (std::size_t k = 0; k < inputs.size(); ++k) {
       const long double exact = exact_activation(kind, inputs[k]);
-      check(is_near(values[k], exact, kind == Activation::sin ? 1 : std::abs(exact)));
-      check(kind == Activation::relu || std::abs(values[k]) <= 1);
+      check(is_near(values[k], exact, size_for_error(kind, inputs[k], exact)));
+      check(kind == relu || kind == softplus || kind == gelu || std::abs(values[k]) <= 1);
     }
     for (const T bad : {Limits::quiet_NaN(), Limits::infinity(), -Limits::infinity()}) {
       for (T* place : {&values.front(), &values.back()}) {

@@ -8,6 +8,7 @@ from scipy import linalg, sparse
 from problems import dense_map, make_layer
 from randnet import RandomLayer, reference
 
+ACTIVATIONS = ["tanh", "sigmoid", "relu", "sin", "hardlim", "radbas", "tribas", "softplus", "gelu"]
 TOLERANCES = {"float64": 1e-13, "float32": 1e-5, "int16": 2e-3, "int8": 2e-3}
 
 
@@ -20,7 +21,7 @@ def transform(core, layer, precision, X):
 
 
 @pytest.mark.parametrize("precision", TOLERANCES)
-@pytest.mark.parametrize("activation", ["tanh", "sigmoid", "relu", "sin"])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize(("rows", "inputs", "units"), [(1, 1, 1), (1100, 7, 45), (131, 101, 37)])
 def test_matches_the_reference(core, rng, precision, activation, rows, inputs, units):
     layer = make_layer(core, rng, inputs, units, activation, direct_link=inputs == 101)

@@ -37,7 +37,7 @@ def reloaded(model, folder, **options):
 
 
 def _contents(value):
-    if isinstance(value, core.SideBySide):
+    if isinstance(value, core.Composite):
         return value.members
     if isinstance(value, core.FeatureMap):
         return value.parts

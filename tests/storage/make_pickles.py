@@ -20,7 +20,7 @@ from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils import get_tags
 
 import randnet
@@ -29,6 +29,7 @@ from randnet import (
     ELMRegressor,
     Forecaster,
     ImageLayer,
+    LayerChain,
     LayerUnion,
     RandomLayer,
     ReadoutClassifier,
@@ -37,6 +38,7 @@ from randnet import (
     SparseELMClassifier,
     SRCClassifier,
     TableLayer,
+    TransformerLayer,
 )
 
 # Run as a script, so its own folder is the one on the path.
@@ -171,6 +173,8 @@ def reloaded(model):
 def cases():
     seeded = {"n_hidden": 8, "random_state": 0}
     pair = [RandomLayer(4, direct_link=True), RandomLayer(6, activation="sin", weight_scale=9)]
+    names = ("softplus", "gelu", "radbas", "tribas", "hardlim")
+    in_turn = [RandomLayer(3, activation=name, direct_link=True) for name in names]
     given = FrozenEstimator(RandomLayer(**seeded, direct_link=True).fit(X))
     return {
         "layer": fitted(RandomLayer(**seeded, weights="hadamard"), "value"),
@@ -229,6 +233,18 @@ def cases():
         "union": fitted(LayerUnion(pair, random_state=0), "value"),
         "union_elm_regressor": fitted(
             ELMRegressor(layer=pair, random_state=0), "values", groups=np.arange(40) // 2
+        ),
+        "open_chain": fitted(LayerChain(in_turn, random_state=0), "value"),
+        "open_steps": fitted(ELMRegressor(layer=make_pipeline(*in_turn), random_state=0), "value"),
+        "unsaved_open_function": fitted(ELMRegressor(**seeded, activation=np.arctan), "value"),
+        "unsaved_open_transformer": fitted(TransformerLayer(FunctionTransformer(np.sin)), "value"),
+        "pipeline_open": fitted(
+            make_pipeline(
+                TransformerLayer(FunctionTransformer(np.sin)),
+                LayerChain(in_turn, random_state=0),
+                ELMRegressor(layer=FunctionTransformer(np.cos)),
+            ),
+            "value",
         ),
         "loss_softmax": fitted(ELMClassifier(**seeded, loss="log_loss"), "classes"),
         "loss_poisson": fitted(ELMRegressor(**seeded, loss="poisson"), "labels"),

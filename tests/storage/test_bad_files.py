@@ -100,7 +100,7 @@ def test_a_file_too_large_for_memory(load_bytes, monkeypatch):
         ("estimator", "ELMRegressor", "is not a parameter"),
         ("inputs/count", 5, "takes another number of columns"),
         ("inputs/names", ["a"], "do not match the number of columns"),
-        ("layer/units/activation", "gelu", "not one of"),
+        ("layer/units/activation", "swish", "not one of"),
         ("layer/units/direct_link", True, r"has shape \(5, 3\), not \(9, 3\)"),
         ("layer/units/map", "identity", "not one of"),
         ("layer/units/scale", "layer/units/bias", "'scale' has a shape that does not match"),

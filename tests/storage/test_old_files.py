@@ -91,7 +91,7 @@ in_any_scikit_learn = pytest.mark.filterwarnings(
 @in_any_scikit_learn
 def test_there_is_a_file_and_a_pickle_for_every_estimator():
     estimators = {name for name in randnet.__all__ if hasattr(getattr(randnet, name), "fit")}
-    assert {type(load(path)).__name__ for path in FILES} == estimators
+    assert {type(load(path)).__name__ for path in FILES} == estimators - {"TransformerLayer"}
     for in_pipeline in (False, True):
         paths = [path for path in PICKLES if path.stem.startswith("pipeline") == in_pipeline]
         steps = [step for path in paths for step in steps_of(OPENERS[".pickle"](path))]

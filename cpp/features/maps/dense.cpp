@@ -65,7 +65,8 @@ class DenseMap final : public ProjectedMap {
 };
 
 Arithmetic DenseMap::arithmetic(Precision precision, Purpose purpose) const {
-  if (!is_integer(precision) || !suits_integers_) return FeatureMap::arithmetic(precision, purpose);
+  if (!is_integer(precision) || !suits_integers_ || may_jump())
+    return FeatureMap::arithmetic(precision, purpose);
   if (precision == Precision::int16) return Arithmetic::sixteen_bits;
   // With fewer inputs, 8 bits would add noise and save under a tenth of the time.
   if (purpose == Purpose::moments && 16 * inputs() >= units()) return Arithmetic::eight_bits;

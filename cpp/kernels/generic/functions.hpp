@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/generic/lanes.hpp"
+#include "kernels/normal_tail.hpp"
 
 namespace randnet {
 namespace {
@@ -15,6 +16,7 @@ struct Format<float> {
   static constexpr int kMantissa = 23;
   static constexpr int kPadeDegree = 3;
   static constexpr int kSineTerms = 7;
+  static constexpr int kAtanhTerms = 7;
   static constexpr float kLargestExponent = 87;
   static constexpr int kLeadingBits = 10;
 };
@@ -25,6 +27,7 @@ struct Format<double> {
   static constexpr int kMantissa = 52;
   static constexpr int kPadeDegree = 6;
   static constexpr int kSineTerms = 11;
+  static constexpr int kAtanhTerms = 16;
   static constexpr double kLargestExponent = 708;
   static constexpr int kLeadingBits = 28;
 };
@@ -149,6 +152,65 @@ Lanes<T> relu_of(Lanes<T> x) {
   return larger(x, Lanes<T>{});
 }
 
+template <class T>
+Lanes<T> hardlim_of(Lanes<T> x) {
+  return x < T{0} ? Lanes<T>{} : spread<Lanes<T>>(T{1});
+}
+
+template <class T>
+Lanes<T> tribas_of(Lanes<T> x) {
+  return relu_of<T>(T{1} - absolute<T>(x));
+}
+
+// Tails are cut off far below the last digit of 1. Products of smaller values would be subnormal,
+// and so many times slower.
+template <class T>
+constexpr T kFaintestExponent = sizeof(T) == 4 ? -25 : -100;
+
+template <class T>
+[[gnu::always_inline]] inline Lanes<T> radbas_of(Lanes<T> x) {
+  const auto least = spread<Lanes<T>>(kFaintestExponent<T>);
+  return -x * x < least ? Lanes<T>{} : exp_of<T>(larger(-x * x, least));
+}
+
+template <class T, int K>
+Lanes<T> atanh_terms(Lanes<T> square) {
+  constexpr T kTerm = T{2} / (2 * K + 1);
+  if constexpr (K + 1 == Format<T>::kAtanhTerms) {
+    return spread<Lanes<T>>(kTerm);
+  } else {
+    return atanh_terms<T, K + 1>(square) * square + kTerm;
+  }
+}
+
+// max(x, 0) + log(1 + u) for u = exp(-|x|). The logarithm is 2 atanh(u / (2 + u)).
+template <class T>
+[[gnu::always_inline]] inline Lanes<T> softplus_of(Lanes<T> x) {
+  const auto least = spread<Lanes<T>>(kFaintestExponent<T>);
+  const auto [power, even, odd] = exponential<T>(larger(-absolute<T>(x), least));
+  const Lanes<T> above = power * (even + odd);
+  const Lanes<T> ratio = above / (above + T{2} * (even - odd));
+  return x < least ? Lanes<T>{} : relu_of<T>(x) + ratio * atanh_terms<T, 0>(ratio * ratio);
+}
+
+template <class T, std::size_t K>
+Lanes<T> tail_terms(Lanes<T> u) {
+  constexpr T kTerm = NormalTail<T>::kTerms[K];
+  if constexpr (K + 1 == sizeof(NormalTail<T>::kTerms) / sizeof(T)) {
+    return spread<Lanes<T>>(kTerm);
+  } else {
+    return tail_terms<T, K + 1>(u) * u + kTerm;
+  }
+}
+
+// x times the normal distribution function, not the approximation of that by tanh.
+template <class T>
+[[gnu::always_inline]] inline Lanes<T> gelu_of(Lanes<T> x) {
+  const Lanes<T> size = smaller(absolute<T>(x), spread<Lanes<T>>(NormalTail<T>::kEnd));
+  const Lanes<T> ratio = tail_terms<T, 0>(size / (size + static_cast<T>(kTailKnee)));
+  return relu_of<T>(x) - size * ratio * exp_of<T>(size * size * T{-0.5});
+}
+
 // Returns the largest size among the sums. As a bit pattern it ranks NaN above infinity.
 template <class T, Lanes<T> (*Function)(Lanes<T>)>
 T apply_to_sums(Strided<T> block, const T* bias) {
@@ -187,6 +249,11 @@ bool activate(Activation activation, Strided<T> block, const T* bias) {
     case Activation::sigmoid: peak = apply_to_sums<T, sigmoid_of<T>>(block, bias); break;
     case Activation::relu: peak = apply_to_sums<T, relu_of<T>>(block, bias); break;
     case Activation::sin: peak = apply_sine(block, bias); break;
+    case Activation::hardlim: peak = apply_to_sums<T, hardlim_of<T>>(block, bias); break;
+    case Activation::radbas: peak = apply_to_sums<T, radbas_of<T>>(block, bias); break;
+    case Activation::tribas: peak = apply_to_sums<T, tribas_of<T>>(block, bias); break;
+    case Activation::softplus: peak = apply_to_sums<T, softplus_of<T>>(block, bias); break;
+    case Activation::gelu: peak = apply_to_sums<T, gelu_of<T>>(block, bias); break;
   }
   return __builtin_isfinite(peak) != 0;
 }

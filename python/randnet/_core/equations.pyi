@@ -19,6 +19,7 @@ class LinearEquation:
         /,
     ) -> None: ...
 
+def is_smooth(activation: str, /) -> bool: ...
 def derivatives(
     context: Context,
     units: SmoothUnits,

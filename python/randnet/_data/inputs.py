@@ -5,6 +5,7 @@ NaN and infinity in X are found by the core as it reads the rows.
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -191,6 +192,26 @@ def _check_numbers(estimator: Any, X: Table, reset: bool) -> Table:
     return readable(checked)
 
 
+@dataclass(frozen=True, eq=False)
+class Transformed:
+    """Training rows that a scikit-learn transformer has been fitted on, and has transformed."""
+
+    features: Table
+    columns: Columns  # of the rows as they were
+
+
+def checked_features(features: Table) -> Table:
+    name = "(as the transformer gives it)"
+    return readable(check_array(features, accept_sparse=["csr", "csc"], input_name=name))
+
+
+def _check_transformed(estimator: Any, X: Table, reset: bool) -> Table:
+    if not reset:
+        return checked_features(vars(estimator).get("layer_", estimator).transformer_.transform(X))
+    set_columns(estimator, X.columns)
+    return X.features
+
+
 class Form(NamedTuple):
     """What X is to a layer."""
 
@@ -204,7 +225,8 @@ NUMBERS = Form("_time_columns", "times", (2,), _check_numbers)
 CELLS = Form("_column_kinds", "kinds", (2,), _check_cells)
 SERIES = Form("_series_shape", "series", (2, 3), _check_series)
 IMAGES = Form("_image_shape", "image", (3, 4), _check_images)
-FORMS = (CELLS, SERIES, IMAGES, NUMBERS)
+TRANSFORMED = Form("_transformed_shape", "transformed", (1, 2), _check_transformed)
+FORMS = (CELLS, SERIES, IMAGES, TRANSFORMED, NUMBERS)
 COLUMN_ATTRIBUTES = (
     "n_features_in_",
     *(form.attribute for form in FORMS),

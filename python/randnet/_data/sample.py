@@ -130,6 +130,12 @@ class Sample:
         """Keeps the rows that the index chose, out of all those that it was made from."""
         return replace(self, X=_rows_of(self.X, rows), y=_rows_of(self.y, rows))
 
+    def among(self, rows: IndexArray) -> "Sample":
+        """Only these of its rows, which ascend."""
+        own, part = self.index, self.taken(rows)
+        kept = own.keys[rows], own.weights[rows], own.limit, own.own_limits, own.sure_weight
+        return replace(part, index=restored_index(self.targets, part.y, *kept))
+
     def dataset(self) -> core.Dataset:
         return dataset_of(self.X, self.targets, self.y, self.index.weights)
 

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.cells import sources_of
-from randnet._data.inputs import CELLS, NUMBERS, FloatArray, Table, check_inputs
+from randnet._data.inputs import CELLS, NUMBERS, TRANSFORMED, FloatArray, Table, check_inputs
 from randnet._estimators.layered import Layered
 from randnet._estimators.model import Model, solved
 from randnet._estimators.readout import Readout, ReadoutClassifier, ReadoutRegressor
@@ -57,11 +57,11 @@ class ELM(Model, DrawParameters, Layered):
 
     def _new_layer(self) -> Layer:
         layer, draws = Layered._new_layer(self), self.n_estimators
-        if draws == 1 or (
-            layer.__sklearn_is_fitted__() and len(getattr(layer, "layers_", ())) == draws
-        ):
+        if draws == 1:
             return layer
         if layer.__sklearn_is_fitted__():
+            if isinstance(layer, LayerUnion) and len(layer.layers_) == draws:
+                return layer
             raise ValueError(
                 f"n_estimators={draws} needs as many draws, but layer is fitted. Pass it unfitted, "
                 f"or pass the layer_ of a model with n_estimators={draws}."
@@ -105,6 +105,11 @@ class ELM(Model, DrawParameters, Layered):
         array([[3., 2., 2.]])
         """
         solution, layer = self._solution, self._own_layer
+        if layer._form is TRANSFORMED:
+            raise ValueError(
+                "With a transformer as its layer, contributions needs a model that was fitted on a "
+                "NumPy array. Or put the transformer ahead of the model in a Pipeline."
+            )
         if layer._form not in (CELLS, NUMBERS):
             raise ValueError(
                 "contributions is for the columns of a table, not for series or images."

@@ -28,7 +28,7 @@ def _of_layer(name: str) -> Any:
 class Layered(RandomParameters):
     """Takes the parameters of RandomLayer, or else this one.
 
-    layer : "table", "series", "image", a layer or a list of these, default=None
+    layer : "table", "series", "image", a layer, a transformer or a list of these, default=None
         "table" takes a table as it is, with text, categories, dates and missing values, and is
         usually more accurate on one. "series" takes time series, and "image" pictures; see
         TableLayer, SeriesLayer and ImageLayer. Of the parameters above these use `n_hidden` and
@@ -36,7 +36,8 @@ class Layered(RandomParameters):
         fitted with the model, and takes the model's `random_state` if it has none; so a search can
         vary `layer__n_hidden`. A fitted one is used as it is. Cloning the model unfits it, unless
         it is wrapped in `sklearn.frozen.FrozenEstimator`. A list puts its layers side by side;
-        see LayerUnion.
+        see LayerUnion. A Pipeline of layers puts them in turn; see LayerChain. Any other
+        scikit-learn transformer also serves; see TransformerLayer.
     """
 
     layer: Any = field(default=None, kw_only=True)

@@ -2,9 +2,12 @@
 
 import copy
 from collections.abc import Iterable
+from pickle import PicklingError
 from typing import Any, TypeVar, cast
 
+import joblib
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from randnet._estimators.forecasting.forecaster import Forecaster
@@ -27,8 +30,18 @@ _PART_NAMES = {
 }
 
 
+def _are_equal(a: Any, b: Any) -> bool:
+    """Code is compared by its pickle, if it has one, since another process makes other objects."""
+    if not (callable(a) or isinstance(a, BaseEstimator)):
+        return np.array_equal(a, b)
+    try:
+        return bool(a == b or joblib.hash(a) == joblib.hash(b))
+    except PicklingError:
+        return False
+
+
 def _layer_differences(a: core.FeatureMap, b: core.FeatureMap) -> list[str]:
-    if isinstance(a, core.SideBySide) and isinstance(b, core.SideBySide):
+    if isinstance(a, core.Composite) and isinstance(b, core.Composite) and a.kind == b.kind:
         if len(a.members) != len(b.members):
             return ["number"]
         return [name for names in map(_layer_differences, a.members, b.members) for name in names]
@@ -36,7 +49,7 @@ def _layer_differences(a: core.FeatureMap, b: core.FeatureMap) -> list[str]:
     differing = [
         name
         for name in _PART_NAMES | ours
-        if not np.array_equal(ours.get(name, ()), theirs.get(name, ()))
+        if not _are_equal(ours.get(name, ()), theirs.get(name, ()))
     ]
     if a.width != b.width and "direct_link" not in differing:
         return [f"n_hidden ({a.width} against {b.width})"]
@@ -54,7 +67,10 @@ def _check_alike(first: Any, other: Any, position: int) -> None:
         refuse(f"their number of features: {first.n_features_in_} and {other.n_features_in_}")
     for name in Settings.of(first).differences(Settings.of(other)):
         refuse(f"{name}: {getattr(first, name)!r} and {getattr(other, name)!r}")
-    if parts := _layer_differences(*(m._training.latest.features.map for m in (first, other))):
+    parts = _layer_differences(*(m._training.latest.features.map for m in (first, other)))
+    if not _are_equal(*(getattr(m._own_layer, "transformer_", None) for m in (first, other))):
+        parts = ["transformer"]
+    if parts:
         remedy = " Fit one layer, such as a RandomLayer, and give it to every model as layer=."
         refuse(f"their hidden layers' {', '.join(parts)}", remedy)
 

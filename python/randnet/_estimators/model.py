@@ -116,6 +116,7 @@ class Model(ReadoutParameters, Estimator):
         settings = Settings.of(self)
         with unchanged_on_failure(self):
             layer = self._new_layer()
+            X = layer._first_rows(X, y)
             reader = self._reader(settings, layer)
             if settings.needs_passes and Device.of(X) is not None:
                 settings.refuse_conflicts(DEVICE)
@@ -173,6 +174,7 @@ class Model(ReadoutParameters, Estimator):
         with suppress(NoWeightError), unchanged_on_failure(self):
             is_first = not self.__sklearn_is_fitted__()
             layer = self._new_layer() if is_first else self._own_layer
+            X = layer._first_rows(X, y) if is_first else X
             reader = self._reader(settings, layer, is_whole=False)
             batch = read_anywhere(reader, layer._operations, self, X, y, weights, reset=is_first)
             if is_first:

@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from randnet._data.batch import Batch
 from randnet._data.inputs import NUMBERS, FloatArray, Table, check_inputs, dense
-from randnet._data.sample import Sample
 from randnet._data.stored import CLASS_NAMES
 from randnet._estimators.layered import Layered
 from randnet._estimators.rival import Rival
@@ -128,12 +127,12 @@ class SparseELMClassifier(Layered, Rival):
                 )
             batch = self._read(X, y, sample_weight)
             sample, precisions = self.layer_._sample_from(context, batch), [self.precision]
-            width = self.layer_._width_for(batch.summary, sample)
+            width = self.layer_._map_for(context, batch.summary, sample).width
             if self.precision == "auto":
                 is_large = float(batch.summary.rows) ** 2 * width > _LARGE_KERNEL
                 precisions = ["float32", "float64"] if is_large else ["float64"]
             for self.precision_ in precisions:
-                fit = self._solve(context, batch, sample, width)
+                fit = self._solve(context, batch, width)
                 if not self._rounding_matters(fit):
                     break
             self._warn_if_inexact(fit)
@@ -174,9 +173,7 @@ class SparseELMClassifier(Layered, Rival):
         fits = section.length("width") in (None, self.layer_._map.width)
         section.require(fits, "support/coef", "does not match the width of the layer")
 
-    def _solve(
-        self, context: core.Context, batch: Batch, sample: Sample | None, width: int
-    ) -> core.rivals.HingeFit:
+    def _solve(self, context: core.Context, batch: Batch, width: int) -> core.rivals.HingeFit:
         rows, classes, cache = batch.summary.rows, len(self.classes_), 1e6 * self.cache_size
         item = np.dtype(self.precision_).itemsize
         row_of_X = batch.X.dtype.itemsize * batch.X.shape[1]
@@ -187,7 +184,7 @@ class SparseELMClassifier(Layered, Rival):
         )
         return core.rivals.fit_hinge(
             context,
-            core.Features(self.layer_._map_for(context, batch.summary, sample), self.precision_),
+            core.Features(self.layer_._map, self.precision_),
             batch.dataset(),
             cost=self.C,
             linear=self.kernel == "linear",

@@ -100,6 +100,20 @@ def _patches(
     return xp.reshape(pooled, (-1, 2 * len(cells) * filters.shape[1]))
 
 
+def _softplus(xp: Any, z: Any) -> Any:
+    size = xp.abs(z)
+    return (z + size) / 2 + xp.log(1 + xp.exp(-size))
+
+
+def _gelu(xp: Any, z: Any) -> Any:
+    """By the core's series, since the array API has no erf, and onnxruntime none in float64."""
+    knee, end, terms = core.NORMAL_TAIL
+    size = xp.clip(xp.abs(z), 0, end)
+    u = size / (size + knee)
+    ratio: Any = reduce(lambda rest, term: rest * u + term, reversed(terms))
+    return (z + xp.abs(z)) / 2 - size * ratio * xp.exp(size * size / -2)
+
+
 def _readout(xp: Any, rows: Any, left: Any, intercept: Any, right: Any = None) -> Any:
     return (rows @ left if right is None else rows @ left @ right) + intercept
 
@@ -139,6 +153,11 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "sigmoid": lambda xp, z: (1 + xp.tanh(z / 2)) / 2,  # which cannot overflow
     "relu": lambda xp, z: xp.clip(z, 0, None),
     "sin": lambda xp, z: xp.sin(z),
+    "hardlim": lambda xp, z: z - z + 1 - xp.astype(-z > 0, z.dtype),  # which keeps a NaN
+    "radbas": lambda xp, z: xp.exp(-(z * z)),
+    "tribas": lambda xp, z: xp.clip(1 - xp.abs(z), 0, None),
+    "softplus": _softplus,
+    "gelu": _gelu,
     "readout": _readout,
     "affine": lambda xp, rows, slopes, shifts: rows * slopes + shifts,
     "map": lambda xp, rows, weights, shifts: rows @ weights + shifts,

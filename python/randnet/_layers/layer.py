@@ -24,11 +24,12 @@ from randnet._data.source import Source, Summary
 from randnet._data.targets import encode_classes, encode_values
 from randnet._data.text import TextModel
 from randnet._graph.operations import Operation
+from randnet._layers.callables import name_of
 from randnet._layers.table_operations import TextInputs
 from randnet._runtime import core
 from randnet._runtime.estimator import Estimator, unchanged_on_failure
 from randnet._runtime.memory import require_memory
-from randnet._runtime.parameters import check_parameters, seed_from
+from randnet._runtime.parameters import check_parameters, derived_seed
 from randnet._runtime.threads import computing
 from randnet._state.fields import Field
 from randnet._state.sections import Section, Writer
@@ -40,6 +41,13 @@ Axes = tuple[int, ...]  # the inputs that a derivative is taken along
 def _write_map(out: Writer, feature_map: core.FeatureMap) -> dict[str, Any]:
     parts = feature_map.parts
     arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
+    if callable(function := parts.get("activation")):
+        if not out.is_pickle:
+            raise TypeError(
+                f"Cannot save the activation {name_of(function)}, since a file never holds code. "
+                "Use joblib.dump, or an activation that has a name here."
+            )
+        parts["activation"] = (out / "activation").object(function)
     return {"map": feature_map.kind} | parts | out.named(**arrays)
 
 
@@ -99,6 +107,10 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _n_weights(self) -> float:
         return self._map.multiply_adds
 
+    def _first_rows(self, X: Table, y: Any) -> Table:
+        """What a prepared layer's first training rows are read from. It may settle `_form`."""
+        return X
+
     def _adapted(self, reader: Reader) -> Reader:
         """The reader, set to read X as this layer takes it."""
         return replace(
@@ -130,8 +142,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         twin = self._unfitted_copy()
         if (seed := getattr(self, "random_state", None)) is None:
             return twin
-        derived = np.random.SeedSequence([seed_from(seed), turn]).generate_state(1)
-        return cast(Layer, twin.set_params(random_state=int(derived[0])))
+        return cast(Layer, twin.set_params(random_state=derived_seed(seed, turn)))
 
     def _background_rows(self) -> FloatArray:
         """A few inputs of the map that stand for the training rows."""
@@ -191,6 +202,12 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         if summary.inputs != (own := self._map.inputs - self._text_coordinates):
             raise ValueError(f"X has {summary.inputs} features, but layer takes {own}.")
 
+    @staticmethod
+    def _check_names(summary: Summary, fitted: Any) -> None:
+        given = list(summary.columns.get("feature_names_in_", []))
+        if given and (own := list(getattr(fitted, "feature_names_in_", []))) and given != own:
+            raise ValueError(f"X has the columns {given}, but layer was fitted on {own}.")
+
     def fit(self, X: Table, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Draw the layer to suit X. Only a layer that is drawn from the targets uses y."""
         with unchanged_on_failure(self), computing() as context:
@@ -200,6 +217,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 is_classes = y is None or self._takes_for_classes(to_host(y))
                 encode = encode_classes if is_classes else encode_values
             self.__dict__.pop("_map", None)
+            X = self._first_rows(X, y)
             reader = self._adapted(Reader(encode))
             batch = read_anywhere(reader, self._operations, self, X, y, sample_weight)
             source = self._with_words(context, batch)
@@ -277,9 +295,7 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             set_columns(self, summary.columns)
             return self._map
         self._check_columns(summary)
-        given, own = (list(of.get("feature_names_in_", [])) for of in (summary.columns, vars(self)))
-        if given and own and given != own:
-            raise ValueError(f"X has the columns {given}, but layer was fitted on {own}.")
+        self._check_names(summary, self)
         self._check_rows(summary)
         return self._map
 

@@ -1,7 +1,8 @@
 """The plain layer: a random projection and an activation."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from randnet._data.inputs import FloatArray, Table
 from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._graph.operations import Operation
+from randnet._layers.callables import check_row_by_row, features_of, name_of
 from randnet._layers.layer import UNITS, Axes, Layer, background_size
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
@@ -32,6 +34,8 @@ from randnet._state.sections import Section
 
 _INDEPENDENT = ("gaussian", "uniform", "sparse")
 _MATRIX = Kind("a 2-D array", lambda value: np.ndim(value) == 2)
+_VECTOR = Kind("a 1-D array", lambda value: np.ndim(value) == 1)
+_FUNCTION = Kind("a function", lambda value: callable(value) and not isinstance(value, type))
 _SHAPE = Kind(
     "a (height, width) pair",
     lambda value: np.shape(value) == (2,) and all(COUNT.accepts(side) for side in value),
@@ -54,8 +58,11 @@ class RandomParameters:
     n_hidden : int or "auto", default="auto"
         The number of hidden units. "auto" is from 512 to 4,096, by the numbers of distinct rows
         and of inputs.
-    activation : {"tanh", "sigmoid", "relu", "sin"}, default="tanh"
-        The hidden units' function.
+    activation : str or callable, default="tanh"
+        The hidden units' function: "tanh", "sigmoid", "relu", "sin", "hardlim" (0 below zero, else
+        1), "radbas" (exp(-z^2)), "tribas" (max(1 - |z|, 0)), "softplus" or "gelu". A callable maps
+        a float64 array of rows x units to one of that shape; it is pickled, but not saved or
+        exported.
     weights : str or array of shape (n_features, n_hidden), default="gaussian"
         How the hidden weights are drawn: "gaussian", "uniform", "sparse" (ternary), "orthogonal",
         "hadamard" (orthogonal, and much faster with many inputs) or "pairs" (from the differences
@@ -63,8 +70,9 @@ class RandomParameters:
     weight_scale : float or "auto", default="auto"
         Multiplies the weights. "auto" is about 1 / sqrt(n_features); larger values fit finer
         detail. For "pairs" it is a unit's input at either row of its pair.
-    bias : bool, default=True
-        Whether the units have biases. Without them, tanh can fit only odd functions.
+    bias : bool or array of shape (n_hidden,), default=True
+        Whether the units have biases. Without them, tanh can fit only odd functions. An array is
+        used as it is.
     input_scaling : {"auto", "standard", "global", "mixed", "minmax"} or None, default="auto"
         "standard" standardises each column. "global" centres the columns and gives them one scale,
         which suits pixels. "mixed" does that for the columns that share a range, if most do, and
@@ -79,10 +87,12 @@ class RandomParameters:
     """
 
     n_hidden: int | str = parameter(COUNT, default="auto", kw_only=False)
-    activation: str = parameter(*core.ACTIVATIONS, default="tanh")
+    activation: str | Callable[[FloatArray], ArrayLike] = parameter(
+        *core.ACTIVATIONS, _FUNCTION, default="tanh"
+    )
     weights: str | ArrayLike = parameter(*_DRAWS, _MATRIX, default="gaussian")
     weight_scale: float | str = parameter(POSITIVE, default="auto")
-    bias: bool = parameter(BOOLEAN, default=True)
+    bias: bool | ArrayLike = parameter(BOOLEAN, _VECTOR, default=True)
     input_scaling: str | None = parameter(*_SCALINGS, default="auto")
     direct_link: bool = parameter(BOOLEAN, default=False)
     image_shape: tuple[int, int] | None = parameter(_SHAPE, default=None)
@@ -153,8 +163,17 @@ class RandomLayer(RandomParameters, Layer):
     def _uses_targets(self) -> bool:
         return self._draw_name == "pairs"
 
+    @property
+    def _draws_bias(self) -> bool:
+        return np.ndim(self.bias) == 0 and bool(self.bias)
+
     def _operations(self, inputs: Operation) -> Operation:
         parts = self._map.parts
+        if callable(parts["activation"]):
+            raise ValueError(
+                f"The activation {name_of(parts['activation'])} is Python code, so it cannot be "
+                "exported or run on a device. Use an activation that has a name here."
+            )
         scaled = inputs.rescaled(self.input_offset_, self.input_scale_)
         units = scaled.projected(self.weights_, self.bias_).activated(parts["activation"])
         return units.joined(scaled) if parts["direct_link"] else units
@@ -162,8 +181,11 @@ class RandomLayer(RandomParameters, Layer):
     def _derivatives(
         self, context: core.Context, X: Table, wanted: Sequence[Axes], readout: FloatArray
     ) -> FloatArray:
-        if (activation := self._map.parts["activation"]) == "relu":
-            raise ValueError("Derivatives need a smooth activation, such as 'tanh', not 'relu'.")
+        activation = self._map.parts["activation"]
+        if callable(activation) or not core.equations.is_smooth(activation):
+            smooth = ", ".join(filter(core.equations.is_smooth, core.ACTIVATIONS))
+            given = f"the function {name_of(activation)}" if callable(activation) else activation
+            raise ValueError(f"Derivatives need a smooth activation ({smooth}), not {given}.")
         scale, (own, link) = self.input_scale_, np.split(readout, [self.n_hidden_])
         units = core.equations.SmoothUnits(
             self.input_offset_, scale, self.weights_, self.bias_, activation
@@ -224,18 +246,23 @@ class RandomLayer(RandomParameters, Layer):
         inputs = summary.inputs
         if self.image_shape is not None and math.prod(self.image_shape) != inputs:
             raise ValueError(f"image_shape is {self.image_shape}, but X has {inputs} features.")
+        units = self.n_hidden
         if self._draw_name == "given":
             shape = np.shape(self.weights)
-            if shape[0] != inputs or self.n_hidden not in ("auto", shape[1]):
+            if shape[0] != inputs or units not in ("auto", shape[1]):
                 raise ValueError(
                     f"weights has shape {shape}, but X has {inputs} features and n_hidden is "
-                    f"{self.n_hidden!r}."
+                    f"{units!r}."
                 )
-            return int(shape[1])
-        if self.n_hidden == "auto":
+            units = shape[1]
+        if np.ndim(self.bias):
+            if units not in ("auto", count := np.size(self.bias)) or not count:
+                raise ValueError(f"bias has {count} entries, but n_hidden is {units!r}.")
+            units = count
+        if units == "auto":
             rows = sample.index.distinct_among(summary.rows) if sample else summary.rows
             return core.automatic_units(rows, inputs)
-        return int(self.n_hidden)
+        return int(units)
 
     def _draw(
         self, context: core.Context, summary: Summary, sample: Sample | None
@@ -264,4 +291,18 @@ class RandomLayer(RandomParameters, Layer):
             pool,
         )
         feature_map, self.weight_scale_, self.input_scaling_, self._row_length, self._spread = drawn
+        return self._with_own_parts(context, feature_map)
+
+    def _with_own_parts(self, context: core.Context, drawn: core.FeatureMap) -> core.FeatureMap:
+        """The user's biases and function, if any, in place of those that the core drew with."""
+        own: dict[str, Any] = {}
+        if np.ndim(self.bias):
+            own["bias"] = check_array(self.bias, dtype=float, ensure_2d=False, input_name="bias")
+        if callable(self.activation):
+            own["activation"] = self.activation
+        feature_map = core.FeatureMap(drawn.kind, drawn.parts | own) if own else drawn
+        if "activation" in own:
+            name = f"The activation {name_of(self.activation)}"
+            features = partial(features_of, context, feature_map)
+            check_row_by_row(name, features, self._background_rows())
         return feature_map

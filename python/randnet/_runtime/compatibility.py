@@ -7,7 +7,7 @@ from itertools import product
 
 DEVICE = "X on a device"
 DRAWS = "n_estimators above 1"
-GIVEN_LAYER = "a given layer or matrix of weights"
+GIVEN_LAYER = "a given layer, or an array of weights or biases"
 MISSING_TARGETS = "missing targets (NaN in y)"
 NONZERO_ALPHA = "an alpha other than 0"
 NOT_QUANTILE = "a loss other than 'quantile'"
@@ -97,7 +97,7 @@ CONFLICTS: dict[tuple[tuple[str, ...], tuple[str, ...]], str] = {
         "It searches a grid of alphas. Set penalty='ridge' or 'nuclear', and radius=None."
     ),
     (("study.calibrate",), (GIVEN_LAYER,)): (
-        "It draws its own layers. Set layer=None, and name a draw as weights."
+        "It draws its own layers. Set layer=None, name a draw as weights, and set bias=True."
     ),
     (("study.leave_one_out",), (_RANK, "radius")): (
         "It has no exact update for those. Use sklearn.model_selection.cross_val_predict."

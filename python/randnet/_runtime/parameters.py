@@ -55,6 +55,11 @@ def seed_from(source: RandomSource) -> int:
     return int(source)
 
 
+def derived_seed(source: RandomSource, turn: int) -> int:
+    """Another for each turn, and small enough for any estimator."""
+    return int(np.random.SeedSequence([seed_from(source), turn]).generate_state(1)[0])
+
+
 def check_parameter(name: str, value: Any, *allowed: Allowed) -> None:
     """Raise a ValueError unless `value` is one of the strings, None, or of one of the kinds."""
     is_choice = value is None or isinstance(value, str)

@@ -87,9 +87,14 @@ def _learn(
     summary, request = source.summary, settings.request
     incomplete = _incomplete_rows(context, source, settings)
     sample = layer._sample_from(context, source, always=settings.needs_sample)
-    shape = _shape(summary.rows, layer._width_for(summary, sample), summary, incomplete)
-    _require_room(request, shape, len(splits))
-    core.require_feasible(request, shape)
+
+    def feasible_shape(width: int) -> core.Shape:
+        shape = _shape(summary.rows, width, summary, incomplete)
+        _require_room(request, shape, len(splits))
+        core.require_feasible(request, shape)
+        return shape
+
+    shape = feasible_shape(layer._width_for(summary, sample))
     drawn_from = sample
     if sample and layer._will_see_targets:
         drawn_from = replace(for_drawing(sample, settings.loss), turn=turn)
@@ -98,7 +103,8 @@ def _learn(
     distinct = sample.index.distinct_among(summary.rows) if sample else summary.rows
     sample = sample.thinned() if sample and settings.needs_sample else None
 
-    shape = _shape(summary.rows, feature_map.width, summary, incomplete)  # it may be narrower
+    if feature_map.width != shape.width:
+        shape = feasible_shape(feature_map.width)
     facts = core.RowFacts(
         summary.statistics,
         len(summary.largest_weights),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import special
 
 Array = NDArray[np.float64]
 
@@ -13,6 +14,11 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "sigmoid": lambda z: (1 + np.tanh(z / 2)) / 2,
     "relu": lambda z: np.maximum(z, 0),
     "sin": np.sin,
+    "hardlim": lambda z: np.heaviside(z, 1),
+    "radbas": lambda z: np.exp(-z * z),
+    "tribas": lambda z: np.maximum(1 - np.abs(z), 0),
+    "softplus": lambda z: np.logaddexp(z, 0),
+    "gelu": lambda z: z * special.ndtr(z),
 }
 
 
@@ -20,7 +26,7 @@ def hidden_layer(
     X: ArrayLike,
     weights: Array,
     bias: Array | float = 0.0,
-    activation: str = "tanh",
+    activation: str | Callable[[Array], Array] = "tanh",
     *,
     offset: Array | float = 0.0,
     scale: Array | float = 1.0,
@@ -28,7 +34,8 @@ def hidden_layer(
 ) -> Array:
     """H = activation((X - offset) * scale @ weights + bias), then the scaled inputs if linked."""
     scaled = (np.asarray(X, dtype=np.float64) - offset) * scale
-    H = _ACTIVATIONS[activation](scaled @ weights + bias)
+    function = _ACTIVATIONS[activation] if isinstance(activation, str) else activation
+    H = function(scaled @ weights + bias)
     return np.hstack([H, scaled]) if direct_link else H
 
 

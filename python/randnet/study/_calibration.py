@@ -167,7 +167,7 @@ def calibrate(
     check_parameter("n_draws", n_draws, COUNT)
     model, settings = clone(estimator), Settings.of(estimator)
     random = common.generator(random_state)
-    if model.layer is not None or not isinstance(model.weights, str):
+    if model.layer is not None or not isinstance(model.weights, str) or np.ndim(model.bias):
         refuse_conflicts("study.calibrate", GIVEN_LAYER)
     alpha_grid = None if alphas is None else _grid("alphas", alphas, POSITIVE).astype(np.float64)
     train, held = common.hold_out(Part(X, y), "validation", validation, model, random)

@@ -141,12 +141,12 @@ def to_torch(model: BaseEstimator) -> Any:
         in `classes_`. Its weights are float64 buffers on the CPU; `.to(...)` moves or narrows them.
     """
     check_model(model, "to_torch")
+    features = with_wide_inputs(layer_of(model)._operations(Operation(model.n_features_in_)))
     if form_of(model) is not NUMBERS:
         raise ValueError("to_torch takes only the plain layer. Use to_onnx for the others.")
     if not (find_spec("torch") and find_spec("array_api_compat")):
         raise ImportError("to_torch needs two packages: pip install torch 'randnet[device]'.")
     from randnet._io.export.torch_module import Head
 
-    features = with_wide_inputs(layer_of(model)._operations(Operation(model.n_features_in_)))
     _, outputs = outputs_on(features, model)
     return Head(Program(outputs), model.n_features_in_)

@@ -85,6 +85,7 @@ class Graph:
     exp = _function("Exp")
     floor = _function("Floor")
     isnan = _function("IsNaN")
+    log = _function("Log")
     logical_and = _function("And")
     matmul = _function("MatMul")
     round = _function("Round")

@@ -14,8 +14,10 @@ from typing import Any, NoReturn
 import numpy as np
 from sklearn import model_selection
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 from randnet._layers import layer_kinds
+from randnet._layers.given import unfrozen
 from randnet._layers.layer import Layer
 from randnet._runtime import warn
 from randnet._state.kinds import estimator
@@ -108,8 +110,14 @@ def _write_value(out: Writer, value: Any) -> Any:
 
 def _write_object(out: Writer, value: Any) -> dict[str, Any]:
     name, is_frozen = type(value).__name__, isinstance(value, FrozenEstimator)
-    if type(layer := value.estimator if is_frozen else value) in layer_kinds().values():
+    if type(layer := unfrozen(value)) in layer_kinds().values():
         return {"type": "layer", "frozen": is_frozen, "value": _LAYER.write(out, layer)}
+    if type(layer) is Pipeline:
+        return {
+            "type": "pipeline",
+            "frozen": is_frozen,
+            "value": _write_value(out, list(layer.steps)),
+        }
     if hasattr(value, "__array__"):
         array = np.asarray(value)
         if can_hold(array.dtype) and array.ndim <= 2:
@@ -173,6 +181,9 @@ def _read(stored: Any, parent: Section, depth: int) -> Any:
         case "layer":
             layer = _LAYER.read(section, "value")
             return FrozenEstimator(layer) if section.get("frozen", bool) else layer
+        case "pipeline":
+            steps = Pipeline(_read(section.get("value", list), parent, depth))
+            return FrozenEstimator(steps) if section.get("frozen", bool) else steps
         case "unsaved":
             return UnsavedSplitter(section.get("value", str))
         case unknown:

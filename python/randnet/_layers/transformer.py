@@ -1,0 +1,254 @@
+"""Any scikit-learn transformer as a layer."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any, ClassVar, NoReturn, cast
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from randnet._data.batch import Batch
+from randnet._data.cells import Cells
+from randnet._data.devices import Device
+from randnet._data.inputs import (
+    NUMBERS,
+    TRANSFORMED,
+    FloatArray,
+    Form,
+    Table,
+    Transformed,
+    checked_features,
+    dense,
+)
+from randnet._data.sample import Sample
+from randnet._data.source import Summary
+from randnet._graph.operations import Operation
+from randnet._layers.callables import check_row_by_row
+from randnet._layers.layer import Layer, identity_map
+from randnet._runtime import core, warn
+from randnet._runtime.parameters import (
+    SEED,
+    Kind,
+    RandomSource,
+    derived_seed,
+    parameter,
+    takes_parameters,
+)
+from randnet._state.fields import Field
+from randnet._state.kinds import FLAG, integer
+from randnet._state.sections import Section, Writer
+
+TRANSFORMER = Kind(
+    "a scikit-learn transformer",
+    lambda value: isinstance(value, BaseEstimator) and hasattr(value, "transform"),
+)
+
+
+def is_fitted(estimator: Any) -> bool:
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return False
+    return True
+
+
+def _has_been_fitted(transformer: Any) -> bool:
+    """A stateless transformer, or a Pipeline that ends with one, always passes for fitted."""
+    if isinstance(transformer, FrozenEstimator):
+        return True
+    return is_fitted(transformer) and (
+        hasattr(transformer, "n_features_in_") or not is_fitted(clone(transformer))
+    )
+
+
+def _parameters_named(transformer: Any, name: str) -> dict[str, Any]:
+    """Its own, and those of the estimators in it."""
+    every = transformer.get_params().items()
+    return {key: value for key, value in every if key.rpartition("__")[2] == name}
+
+
+@dataclass(frozen=True)
+class _Features:
+    transformer: Any
+
+    def __call__(self, rows: FloatArray) -> FloatArray:
+        return dense(self.transformer.transform(rows))
+
+
+def _write_map(out: Writer, feature_map: core.FeatureMap) -> int:
+    if not out.is_pickle:
+        raise TypeError(
+            f"Cannot save the layer's {out.owner._name}, since a file never holds code. Use "
+            "joblib.dump."
+        )
+    return feature_map.width
+
+
+def _read_map(section: Section, key: str) -> core.FeatureMap:
+    layer: TransformerLayer = section.scope["model"]
+    section.require(hasattr(layer, "transformer_"), key, "is of a transformer that is missing")
+    return layer._map_of(section.length("inputs"), integer(1).read(section, key))
+
+
+@takes_parameters
+class TransformerLayer(Layer):
+    """A scikit-learn transformer as a layer. A model makes one from `layer=transformer`.
+
+    An array of numbers goes through it a block at a time, so its features are never held whole.
+    Any other X, such as a DataFrame or texts, goes through it at once, as in a Pipeline; and so
+    does X for an imputer. Among other layers or draws it always gets blocks of numbers. It is
+    fitted without sample weights. It can be pickled, but not saved or exported.
+
+    Parameters
+    ----------
+    transformer : scikit-learn transformer
+        It is cloned and fitted, unless it is fitted already.
+    random_state : int, RandomState or Generator, default=None
+        Seeds those of its estimators that have no seed.
+
+    Attributes
+    ----------
+    transformer_ : scikit-learn transformer
+        The fitted transformer.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.kernel_approximation import Nystroem
+    >>> from randnet import ELMClassifier
+    >>> model = ELMClassifier(layer=Nystroem(), random_state=0).fit(*load_iris(return_X_y=True))
+    >>> model.layer_.transformer_.components_.shape
+    (100, 4)
+    """
+
+    transformer: Any = parameter(TRANSFORMER, default=(), kw_only=False)
+    random_state: RandomSource = parameter(SEED, default=None)
+
+    _stored: ClassVar = {"_is_given": FLAG, "_map": Field(_read_map, _write_map, "width")}
+
+    @property
+    def _form(self) -> Form:  # type: ignore[override]
+        return TRANSFORMED if TRANSFORMED.attribute in vars(self) else NUMBERS
+
+    @property
+    def _name(self) -> str:
+        return type(self.transformer_).__name__
+
+    def _unfitted_copy(self) -> Layer:
+        """Unlike a clone, it keeps a transformer that is fitted."""
+        return TransformerLayer(self.transformer, random_state=self.random_state)
+
+    def _redrawn(self, turn: int) -> Layer:
+        twin = super()._redrawn(turn)
+        if self._is_given:
+            return twin
+        seeds = _parameters_named(self.transformer, "random_state").items()
+        other = {key: derived_seed(seed, turn) for key, seed in seeds if seed is not None}
+        return cast(Layer, twin.set_params(transformer=clone(self.transformer).set_params(**other)))
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        self.__dict__.pop(TRANSFORMED.attribute, None)
+        given = self.transformer
+        self._is_given = _has_been_fitted(given)
+        if isinstance(given, FrozenEstimator):
+            self.transformer_ = given.estimator
+        elif self._is_given:
+            self.transformer_ = copy.deepcopy(given)  # so that refitting it changes nothing
+        else:
+            self.transformer_ = clone(given)
+            for k, (key, seed) in enumerate(_parameters_named(given, "random_state").items()):
+                if seed is None and self.random_state is not None:
+                    self.transformer_.set_params(**{key: derived_seed(self.random_state, k)})
+
+    @property
+    def _uses_targets(self) -> bool:
+        if vars(self).get("_is_given", True):
+            return False
+        inner = list(self.transformer_.get_params().values())
+        frozen = {id(one.estimator) for one in inner if isinstance(one, FrozenEstimator)}
+        return any(
+            get_tags(one).target_tags.required or hasattr(one, "score_func")  # as SelectKBest has
+            for one in (self.transformer_, *inner)
+            if isinstance(one, BaseEstimator)
+            and not (isinstance(one, FrozenEstimator) or id(one) in frozen)
+        )
+
+    def _warn_if_supervised(self) -> None:
+        if self._uses_targets:
+            warn(
+                f"{self._name} learns from the targets, also from those of the rows that choose "
+                "alpha and calibrate, so the model may be too confident. Fit it on other rows, "
+                "and pass it as a FrozenEstimator."
+            )
+
+    def _first_rows(self, X: Table, y: Any) -> Table:
+        is_plain = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"
+        takes_blocks = is_plain and np.isfinite(X.sum(dtype=float)) and not self._uses_targets
+        imputes = _parameters_named(self.transformer_, "missing_values")
+        if (takes_blocks and not imputes) or Device.of(X) is not None:
+            return X
+        self._warn_if_supervised()
+        own = self.transformer_
+        features = checked_features(own.transform(X) if self._is_given else own.fit_transform(X, y))
+        self._transformed_shape = [features.shape[1]]
+        columns: dict[str, Any] = {TRANSFORMED.attribute: self._transformed_shape}
+        columns["n_features_in_"] = getattr(own, "n_features_in_", 1)
+        if hasattr(own, "feature_names_in_"):
+            columns["feature_names_in_"] = own.feature_names_in_
+        return Transformed(features, columns)
+
+    @property
+    def _wants_large_sample(self) -> bool:
+        return self._form is NUMBERS and not (self.__sklearn_is_fitted__() or self._is_given)
+
+    def _needs_sample(self, summary: Summary) -> bool:
+        return self._form is NUMBERS
+
+    def _planned_width(self, summary: Summary, sample: Sample | None) -> int:
+        """For blocks it is known only once the transformer is fitted."""
+        return self._transformed_shape[0] if self._form is TRANSFORMED else 1
+
+    def _draw(
+        self, context: core.Context, summary: Summary, sample: Sample | None
+    ) -> core.FeatureMap:
+        if self._form is TRANSFORMED:
+            return self._map_of(summary.inputs, self._transformed_shape[0])
+        assert sample is not None
+        if self._is_given:
+            self._check_names(summary, self.transformer_)
+        else:
+            self._warn_if_supervised()
+            self.transformer_.fit(*_training_rows(sample))
+        features, rows = _Features(self.transformer_), core.Rows(sample.X[:64]).read()
+        width = checked_features(features(rows)).shape[1]
+        check_row_by_row(self._name, features, rows)
+        return self._map_of(summary.inputs, width)
+
+    def _map_of(self, inputs: int, width: int) -> core.FeatureMap:
+        if self._form is TRANSFORMED:
+            return identity_map(width)
+        parts = {"transformer": _Features(self.transformer_), "inputs": inputs, "width": width}
+        return core.FeatureMap("hosted", parts)
+
+    def _operations(self, inputs: Operation) -> NoReturn:
+        raise ValueError(
+            f"The layer's {self._name} is Python code, so it cannot be exported or run on a "
+            "device. For ONNX, put it ahead of a readout estimator in a Pipeline."
+        )
+
+    def _importances(self, readout: FloatArray, n_jobs: int | None) -> NoReturn:
+        raise AttributeError(f"A {self._name} as a layer gives no feature_importances_.")
+
+
+def _training_rows(sample: Sample) -> tuple[Table, Any]:
+    """All of them if they are at hand, and in float64 as the blocks will be."""
+    X, y = sample.X, sample.y
+    if isinstance(batch := sample.source, Batch):
+        X = core.Rows(batch.X).read() if isinstance(batch.X, Cells) else batch.X
+        X, y = (X, batch.y) if batch.kept is None else (X[batch.kept], batch.y[batch.kept])
+    return X.astype(np.float64, copy=False), sample.targets.decode(y)
