@@ -37,29 +37,37 @@ RowMatrix discriminants(const Context& context, const RowMatrix& scores, const M
   return multiply(context, scores, map.topRows(scores.cols())).rowwise() + map.row(scores.cols());
 }
 
-// By more than chance would give.
-bool labels_better(const HeldOut& held, const RowMatrix& scores) {
-  const Eigen::ArrayXd counts = held.row_counts();
-  double lead = 0, variance = 0;
-  for (Index i = 0; i < scores.rows(); ++i) {
-    Index before = 0, after = 0;
-    held.scores.row(i).maxCoeff(&before);
-    scores.row(i).maxCoeff(&after);
-    const double gain = counts[i] * (held.targets(i, after) - held.targets(i, before));
-    lead += gain;
-    variance += std::abs(gain);
+// How many standard errors the rows' gains add up to.
+double significance(const Eigen::ArrayXd& gains, const Eigen::ArrayXd& counts) {
+  const double variance = (counts * gains.square()).sum();
+  return variance > 0 ? (counts * gains).sum() / std::sqrt(variance) : 0;
+}
+
+// 1 for each row that is labelled rightly, and else 0.
+Eigen::ArrayXd hits(const HeldOut& held) {
+  Eigen::ArrayXd found(held.scores.rows());
+  for (Index i = 0; i < found.size(); ++i) {
+    Index label = 0;
+    held.scores.row(i).maxCoeff(&label);
+    found[i] = held.targets(i, label);
   }
-  return lead > 2.5 * std::sqrt(variance);
+  return found;
 }
 
 }  // namespace
 
-bool discriminates_better(const Context& context, HeldOut held, const Matrix& map,
+bool discriminates_better(const Context& context, const HeldOut& held, const Matrix& map,
                           Calibration& calibration) {
-  RowMatrix scores = discriminants(context, held.scores, map);
-  if (!labels_better(held, scores)) return false;
-  held.scores = std::move(scores);
-  calibration = calibrate(context, held, Calibrate::classes);
+  constexpr double kClearly = 2.5;
+  HeldOut mapped = held;
+  mapped.scores = discriminants(context, held.scores, map);
+  const double by_labels = significance(hits(mapped) - hits(held), held.row_counts());
+  if (by_labels <= 0) return false;
+  const Calibration own = calibrate(context, mapped, Calibrate::classes);
+  // Labels alone would miss a gain of half a point, which the log loss shows plainly.
+  const Eigen::ArrayXd gains = cross_entropies(held, calibration) - cross_entropies(mapped, own);
+  if (std::max(by_labels, significance(gains, held.row_counts())) <= kClearly) return false;
+  calibration = own;
   return true;
 }
 

@@ -10,9 +10,9 @@ namespace randnet {
 // The map's q x q weights, and its intercept in a last row. `system` has an intercept.
 Matrix discriminant_map(const Context& context, const System& system, const Matrix& weights);
 
-// Whether the map labels the held-out rows clearly better than their scores do. If so,
-// `calibration` becomes that of the mapped scores.
-bool discriminates_better(const Context& context, HeldOut held, const Matrix& map,
+// Whether the map labels more held-out rows rightly than their scores do, and is clearly better
+// by that count or by the log loss. If so, `calibration` becomes that of the mapped scores.
+bool discriminates_better(const Context& context, const HeldOut& held, const Matrix& map,
                           Calibration& calibration);
 
 }  // namespace randnet

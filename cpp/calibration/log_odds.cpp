@@ -142,15 +142,8 @@ Calibration calibrate_labels(const Context& context, const HeldOut& held) {
   return result;
 }
 
-// The cross-entropy of classes, summed over the rows.
-double cross_entropy(const HeldOut& held, const Calibration& calibration) {
-  Matrix log_odds = calibration.slopes[0] * held.scores;
-  log_odds.rightCols(1).array() += calibration.offsets[0];
-  log_odds.colwise() -= Vector(log_odds.rowwise().maxCoeff());
-  Eigen::ArrayXXd odds = log_odds.array().max(-600);
-  float_kernels<double>().exp(odds.data(), odds.size());
-  const Column own = log_odds.cwiseProduct(held.targets).rowwise().sum();
-  return (held.row_counts() * (odds.rowwise().sum().log() - own)).sum();
+RowMatrix curved_by(double curvature, const RowMatrix& scores) {
+  return scores.array() * (1 + curvature / (1 + kCurveRate * scores.array().abs()));
 }
 
 // Shrinks the threshold of two classes towards equal scores, where least squares puts it. A few
@@ -171,12 +164,12 @@ Calibration calibrate_nonlinearly(const Context& context, const HeldOut& held) {
   std::array<double, kCurvatures.size()> losses{};
   context.parallel_for(kCurvatures.size(), [&](Index k, int) {
     HeldOut curved = held;
-    curved.scores.array() *= 1 + kCurvatures.at(k) / (1 + kCurveRate * held.scores.array().abs());
+    curved.scores = curved_by(kCurvatures.at(k), held.scores);
     fits.at(k) = calibrate(context, curved, Calibrate::classes);
     fits.at(k).curvature = kCurvatures.at(k);
     if (held.scores.cols() == 2) draw_threshold_to_tie(curved, fits.at(k));
-    losses.at(k) =
-        cross_entropy(curved, fits.at(k)) + (k > 0 ? 1 : 0);  // AIC's penalty for a parameter
+    losses.at(k) = (held.row_counts() * cross_entropies(held, fits.at(k))).sum();
+    losses.at(k) += k > 0 ? 1 : 0;  // AIC's penalty for a parameter
   });
   return fits.at(std::ranges::min_element(losses) - losses.begin());
 }
@@ -190,6 +183,15 @@ Calibration calibrate(const Context& context, const HeldOut& held, Calibrate kin
                                                         held.targets.col(1), held.row_counts(), {})
                                             : Line{inverse_temperature(context, held), 0};
   return {Vector::Constant(1, line.slope), Vector::Constant(1, line.offset)};
+}
+
+Eigen::ArrayXd cross_entropies(const HeldOut& held, const Calibration& calibration) {
+  Matrix log_odds = calibration.slopes[0] * curved_by(calibration.curvature, held.scores);
+  log_odds.rightCols(1).array() += calibration.offsets[0];
+  log_odds.colwise() -= Vector(log_odds.rowwise().maxCoeff());
+  Eigen::ArrayXXd odds = log_odds.array().max(-600);
+  float_kernels<double>().exp(odds.data(), odds.size());
+  return odds.rowwise().sum().log() - log_odds.cwiseProduct(held.targets).rowwise().sum().array();
 }
 
 Calibration typical_calibration(Calibrate kind) {

@@ -29,6 +29,9 @@ inline constexpr double kCurveRate = 3;
 
 Calibration calibrate(const Context& context, const HeldOut& held, Calibrate kind);
 
+// Of each row, with one class a row.
+Eigen::ArrayXd cross_entropies(const HeldOut& held, const Calibration& calibration);
+
 // The fallback when too few rows are held out: it turns 0/1 scores into fair log-odds on typical
 // data.
 Calibration typical_calibration(Calibrate kind);

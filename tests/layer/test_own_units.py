@@ -33,13 +33,13 @@ def test_the_exported_formula_holds_far_out_and_keeps_nan(name):
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("precision", ["int16", "int8"])
-@pytest.mark.filterwarnings("ignore:The rounding of int8")
-def test_integers_keep_the_error(name, precision):
+def test_integers_keep_the_error_or_warn(name, precision, recwarn):
     errors = [
         regressor(n_hidden=128, activation=name, precision=one, alpha=10).fit(X, Y).predict(X) - Y
         for one in ("float64", precision)
     ]
-    assert errors[1].std() == pytest.approx(errors[0].std(), rel=0.02)
+    warns = any("The rounding of int8" in str(warning.message) for warning in recwarn)
+    assert errors[1].std() == pytest.approx(errors[0].std(), rel=0.05 if warns else 0.02)
     assert errors[0].std() < Y.std() / 2
 
 

@@ -58,3 +58,12 @@ def test_files_keep_it(tmp_path):
     wanted = model.predict_proba(X[:30])
     for copy in (reloaded(model, tmp_path, resumable=True), pickle.loads(pickle.dumps(model))):
         assert_array_equal(copy.predict_proba(X[:30]), wanted)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_gain_in_labels_is_taken_if_the_log_loss_confirms_it(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(30, size=4000)
+    X = rng.normal(size=(4000, 100)) + 0.3 * rng.normal(size=(30, 100))[y]
+    model = ReadoutClassifier(penalty="ridge").fit(X, y)
+    assert_array_equal(model.predict(X), discriminants(X, np.eye(30)[y], model.alpha_, X).argmax(1))

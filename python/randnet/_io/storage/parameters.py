@@ -182,7 +182,7 @@ def _read(stored: Any, parent: Section, depth: int) -> Any:
             layer = _LAYER.read(section, "value")
             return FrozenEstimator(layer) if section.get("frozen", bool) else layer
         case "pipeline":
-            steps = Pipeline(_read(section.get("value", list), parent, depth))
+            steps = Pipeline([*dict(_read(section.get("value", list), parent, depth)).items()])
             return FrozenEstimator(steps) if section.get("frozen", bool) else steps
         case "unsaved":
             return UnsavedSplitter(section.get("value", str))
