@@ -170,3 +170,7 @@ def test_faults_of_the_transformer_are_named():
         ridge_on(FrozenEstimator(PCA())).fit(X, Y)
     with pytest.raises(ValueError, match="was fitted on"):
         ridge_on([PCA().fit(TABLE), RandomLayer(5)]).fit(TABLE[list("dcba")], Y)
+    with pytest.raises(ValueError, match="same order"):
+        ridge_on(FunctionTransformer(np.sin)).fit(TABLE, Y).predict(TABLE[list("dcba")])
+    with pytest.raises(ValueError, match="by their positions"):
+        ridge_on(make_column_transformer((PCA(), ["a"])), n_estimators=2).fit(TABLE, Y)

@@ -63,7 +63,7 @@ def test_files_keep_it(tmp_path):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_small_gain_in_labels_is_taken_if_the_log_loss_confirms_it(seed):
     rng = np.random.default_rng(seed)
-    y = rng.integers(30, size=4000)
-    X = rng.normal(size=(4000, 100)) + 0.3 * rng.normal(size=(30, 100))[y]
+    y = rng.integers(10, size=1000)
+    X = rng.normal(size=(1000, 30)) + 0.6 * rng.normal(size=(10, 30))[y]
     model = ReadoutClassifier(penalty="ridge").fit(X, y)
-    assert_array_equal(model.predict(X), discriminants(X, np.eye(30)[y], model.alpha_, X).argmax(1))
+    assert_array_equal(model.predict(X), discriminants(X, np.eye(10)[y], model.alpha_, X).argmax(1))

@@ -194,10 +194,10 @@ def _check_numbers(estimator: Any, X: Table, reset: bool) -> Table:
 
 @dataclass(frozen=True, eq=False)
 class Transformed:
-    """Training rows that a scikit-learn transformer has been fitted on, and has transformed."""
+    """Training rows that a scikit-learn transformer has been fitted on, and their features."""
 
+    X: Table
     features: Table
-    columns: Columns  # of the rows as they were
 
 
 def checked_features(features: Table) -> Table:
@@ -206,9 +206,15 @@ def checked_features(features: Table) -> Table:
 
 
 def _check_transformed(estimator: Any, X: Table, reset: bool) -> Table:
+    given = X.X if reset else X
+    if (frame := frames.as_frame(given)) is not None:  # which a stateless transformer leaves open
+        _check_names(estimator, given, frame.columns, len(frame.columns), reset)
+    elif reset:
+        estimator.n_features_in_ = 1  # of texts, for instance, which the next line leaves so
+        validate_data(estimator, given, skip_check_array=True)
     if not reset:
         return checked_features(vars(estimator).get("layer_", estimator).transformer_.transform(X))
-    set_columns(estimator, X.columns)
+    estimator._transformed_shape = [X.features.shape[1]]
     return X.features
 
 

@@ -60,7 +60,7 @@ def _as_layer(given: Any) -> Layer:
         return TransformerLayer(given)
     raise ValueError(
         f"layer must be None, {', '.join(map(repr, LAYER_WORDS))}, a layer such as RandomLayer, a "
-        f"scikit-learn transformer, or a list of these; got {layer!r}."
+        f"scikit-learn estimator with a transform method, or a list of these; got {layer!r}."
     )
 
 

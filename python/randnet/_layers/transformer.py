@@ -46,6 +46,10 @@ TRANSFORMER = Kind(
     "a scikit-learn transformer",
     lambda value: isinstance(value, BaseEstimator) and hasattr(value, "transform"),
 )
+_WITHOUT_NAMES = (
+    "Among other layers or draws, a transformer gets arrays without names. Select columns by their "
+    "positions, or put the transformer ahead of the model in a Pipeline."
+)
 
 
 def is_fitted(estimator: Any) -> bool:
@@ -196,11 +200,7 @@ class TransformerLayer(Layer):
         own = self.transformer_
         features = checked_features(own.transform(X) if self._is_given else own.fit_transform(X, y))
         self._transformed_shape = [features.shape[1]]
-        columns: dict[str, Any] = {TRANSFORMED.attribute: self._transformed_shape}
-        columns["n_features_in_"] = getattr(own, "n_features_in_", 1)
-        if hasattr(own, "feature_names_in_"):
-            columns["feature_names_in_"] = own.feature_names_in_
-        return Transformed(features, columns)
+        return Transformed(X, features)
 
     @property
     def _wants_large_sample(self) -> bool:
@@ -223,7 +223,12 @@ class TransformerLayer(Layer):
             self._check_names(summary, self.transformer_)
         else:
             self._warn_if_supervised()
-            self.transformer_.fit(*_training_rows(sample))
+            try:
+                self.transformer_.fit(*_training_rows(sample))
+            except Exception as error:
+                if "feature_names_in_" in summary.columns:
+                    error.add_note(_WITHOUT_NAMES)
+                raise
         features, rows = _Features(self.transformer_), core.Rows(sample.X[:64]).read()
         width = checked_features(features(rows)).shape[1]
         check_row_by_row(self._name, features, rows)
