@@ -25,6 +25,8 @@ Some limits depend on the input or on an earlier fit, and are not in the table:
   needs the plain layer.
 - A [device](devices.md) runs only the plain layer and the readouts, and only in the float types
   that it has.
+- [Your own activation or transformer](networks.md#your-own-units) has no `save` file and no
+  export, and does not run on a device.
 - A [stream](scaling.md) keeps its precision. After a fit with groups or windows, it also keeps
   its penalty.
 """

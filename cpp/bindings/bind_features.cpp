@@ -80,6 +80,7 @@ void bind_features(py::module_& module) {
       .def_property_readonly("inputs", &FeatureMap::inputs)
       .def_property_readonly("width", &FeatureMap::width)
       .def_property_readonly("multiply_adds", &FeatureMap::multiply_adds)
+      .def_property_readonly("calls_host", &FeatureMap::calls_host)
       .def_property_readonly("is_identity", &FeatureMap::is_identity)
       .def_property_readonly(
           "blocks",

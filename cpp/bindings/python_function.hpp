@@ -17,6 +17,7 @@ class PythonFunction final : public HostFunction {
 
   [[nodiscard]] RowMatrix apply(RowMatrix rows, Index width) const override {
     const Index count = rows.rows();
+    const GilReleased::Callback callback;
     const py::gil_scoped_acquire gil;
     const auto found = py::array_t<double, py::array::c_style>::ensure(callable()(std::move(rows)));
     if (!found || found.ndim() != 2 || found.shape(0) != count || found.shape(1) != width) {

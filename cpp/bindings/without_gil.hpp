@@ -15,6 +15,15 @@ namespace randnet {
 
 class GilReleased {
  public:
+  // While one lives, its thread runs Python for the core. A call from there is part of the outer
+  // call, which could never end if this thread stopped.
+  struct Callback {
+    Callback() { ++callbacks_; }
+    Callback(const Callback&) = delete;
+    Callback& operator=(const Callback&) = delete;
+    ~Callback() { --callbacks_; }
+  };
+
   GilReleased() {
     ++calls_;
     state_ = PyEval_SaveThread();
@@ -46,12 +55,13 @@ class GilReleased {
 
  private:
   static void stop_if_abandoned() {
-    if (!is_abandoned()) return;
+    if (!is_abandoned() || callbacks_ > 0) return;
     --calls_;
     while (true) std::this_thread::sleep_for(std::chrono::hours(1));
   }
 
   static inline std::atomic<int> calls_ = 0;
+  static inline thread_local int callbacks_ = 0;
   static inline std::atomic<std::thread::id> exiting_;
   PyThreadState* state_;
 };

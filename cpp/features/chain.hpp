@@ -23,9 +23,8 @@ class Chain final : public Composite {
   [[nodiscard]] bool suits_floats(const ColumnStatistics& inputs) const override {
     return first().suits_floats(inputs);
   }
-  [[nodiscard]] bool is_diverse(const ColumnStatistics& inputs, Index dimension) const override {
-    return first().is_diverse(inputs, dimension);
-  }
+  // A narrow map leaves few directions to those after it.
+  [[nodiscard]] bool is_diverse(const ColumnStatistics&, Index) const override { return false; }
 
  private:
   [[nodiscard]] const FeatureMap& first() const { return *members().front(); }

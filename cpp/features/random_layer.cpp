@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <numeric>
 
 #include "data/sample_index.hpp"
 #include "features/outliers.hpp"
@@ -50,23 +51,17 @@ std::vector<Index> target_groups(const Rows& targets) {
   return groups;
 }
 
-// The rows outside the honest hold-out, or all if those are too few to have two different targets.
-Dataset pool_for_pairs(const Dataset& sample, Index turn) {
-  const std::vector<Index> groups = target_groups(sample.targets);
-  const std::vector<Index> rows = rows_for_pairs(sample.inputs, turn);
-  const auto differs = [&](Index row) { return groups[row] != groups[rows.front()]; };
-  return std::ranges::any_of(rows, differs) ? sample.select(rows) : sample;
-}
-
 }  // namespace
 
-std::vector<Index> rows_for_pairs(const Rows& inputs, Index turn) {
-  std::vector<Index> rows;
-  for (Index row = 0; const Index part : parts_of_rows(inputs, {kPairParts, turn})) {
-    if (part != 0) rows.push_back(row);
-    ++row;
-  }
-  return rows;
+std::vector<Index> rows_for_pairs(const Dataset& sample, Index turn) {
+  const std::vector<Index> parts = parts_of_rows(sample.inputs, {kPairParts, turn});
+  const std::vector<Index> groups = target_groups(sample.targets);
+  std::vector<Index> all(sample.rows());
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<Index> rows = all;
+  std::erase_if(rows, [&](Index row) { return parts[row] == 0; });
+  const auto differs = [&](Index row) { return groups[row] != groups[rows.front()]; };
+  return std::ranges::any_of(rows, differs) ? rows : all;
 }
 
 Index automatic_units(double distinct_rows, Index inputs) {
@@ -112,7 +107,7 @@ RandomLayer draw_random_layer(const Context& context, const RandomLayerOptions& 
     case WeightDraw::hadamard: weights = draw_hadamard(draw); break;
     case WeightDraw::pairs: {
       require(sample != nullptr, "Pairs need a sample.");
-      const Dataset pool = pool_for_pairs(*sample, options.turn);
+      const Dataset pool = sample->select(rows_for_pairs(*sample, options.turn));
       RowMatrix rows(pool.rows(), columns);
       pool.inputs.read<double>(rows, scaling.offset, scaling.scale);
       PairedUnits units = draw_pairs(context, draw, rows, target_groups(pool.targets));

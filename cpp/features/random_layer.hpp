@@ -33,8 +33,8 @@ struct RandomLayer {
   RowMatrix spread;   // their columns' means, and below those the deviations, without outliers
 };
 
-// Those outside the honest hold-out.
-std::vector<Index> rows_for_pairs(const Rows& inputs, Index turn);
+// Those outside the honest hold-out, or all if those are too few to have two different targets.
+std::vector<Index> rows_for_pairs(const Dataset& sample, Index turn);
 
 // More rows and more inputs support more units; the limits keep the cost in proportion.
 Index automatic_units(double distinct_rows, Index inputs);

@@ -20,7 +20,7 @@ from sklearn.base import BaseEstimator
 from randnet._data.batch import Batch, Reader
 from randnet._data.cells import readings_for, table_of
 from randnet._data.inference import Tally
-from randnet._data.inputs import CELLS, FloatArray, Table, check_weights
+from randnet._data.inputs import CELLS, TRANSFORMED, FloatArray, Table, check_weights
 from randnet._data.readings import Reading
 from randnet._data.sample import Sample
 from randnet._data.source import Passes, Source, Sum, Summary
@@ -60,7 +60,8 @@ def fit(model: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
     """Fit a model from scratch on Dask's current scheduler.
 
     The layer, its scaling and the precision follow from all the rows, so the result is that of
-    `model.fit` with the same `random_state`, however the rows are sorted and partitioned.
+    `model.fit` with the same `random_state`, however the rows are sorted and partitioned. Only
+    a scikit-learn transformer as the layer differs: it is fitted on a sample of the rows.
 
     Parameters
     ----------
@@ -168,7 +169,9 @@ def _apply(model: Model, method: str, X: Any) -> Any:
     # One row finds a wrong column now, and gives the shape and dtype of the result.
     is_array = isinstance(X, da.Array)
     row = np.zeros((1, *X.shape[1:])) if is_array else X._meta_nonempty.iloc[:1]
-    if form is CELLS:  # made-up cells may be of the wrong kind, but missing ones never are
+    if form is TRANSFORMED or solution.features.map.calls_host:  # which may refuse a made-up row
+        row = next(rows for block in blocks if len(rows := block.compute()))[:1]
+    elif form is CELLS:  # made-up cells may be of the wrong kind, but missing ones never are
         row = row * np.nan if is_array else X._meta.reset_index(drop=True).reindex([0])
     empty = getattr(light, method)(row)[:0]
     shared = delayed(light, traverse=False)

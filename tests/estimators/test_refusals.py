@@ -108,7 +108,7 @@ def test_targets_that_cannot_be_squared_are_refused(scale):
         {"alpha": "best"},
         {"n_hidden": 0},
         {"n_hidden": 2.5},
-        {"activation": "gelu"},
+        {"activation": "swish"},
         {"weights": np.ones((3, 5))},
         {"weights": np.full((4, 5), np.nan)},
         {"weight_scale": 0},

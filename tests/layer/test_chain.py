@@ -109,9 +109,21 @@ def test_any_layer_of_numbers_may_come_later():
 def test_later_pairs_never_see_the_targets_of_the_hold_out(core):
     layers = [RandomLayer(8), RandomLayer(50, weights="pairs")]
     labels, other = Y > 0, Y < 0
-    seen = core.rows_for_pairs(core.Rows(X), 0)
+    seen = core.rows_for_pairs(core.Dataset(core.Rows(X), core.Rows(Y[:, None])), 0)
     assert 500 < len(seen) < 700
     other[seen] = labels[seen]
     a, b, c = (LayerChain(layers, random_state=0).fit(X, y) for y in (labels, other, X[:, 3] > 0))
     assert_allclose(a.transform(X), b.transform(X), atol=1e-10)
     assert not np.allclose(a.transform(X), c.transform(X))
+
+
+def test_later_pairs_that_are_fitted_get_a_warning():
+    given = make_pipeline(RandomLayer(8), RandomLayer(9, weights="pairs")).fit(X, Y)
+    with pytest.warns(UserWarning, match="fitted on targets"):
+        ELMRegressor(layer=given).fit(X, Y)
+
+
+@pytest.mark.parametrize("rare", range(6))
+def test_later_pairs_take_a_class_of_one_row(rare):
+    chain = LayerChain([RandomLayer(8), RandomLayer(9, weights="pairs")], random_state=0)
+    assert chain.fit_transform(X[:12], np.arange(12) == rare).std(axis=0).min() > 0

@@ -1,6 +1,8 @@
 """Any scikit-learn transformer as a layer."""
 
 import pickle
+import subprocess
+import sys
 
 import dask.array as da
 import numpy as np
@@ -22,6 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
     KBinsDiscretizer,
+    Normalizer,
     OneHotEncoder,
     StandardScaler,
 )
@@ -75,6 +78,56 @@ def test_it_is_ridge_on_its_features_in_any_container(transformer, given):
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(given), model.predict(given))
 
 
+def test_a_frame_of_numbers_is_an_array_to_one_that_ignores_names():
+    weights = np.arange(len(X)) % 3
+    a, b = (ridge_on(PCA(2)).fit(rows, Y, weights) for rows in (X, TABLE))
+    assert_allclose(a.contributions(X[:2], X[:9]), b.contributions(TABLE[:2], TABLE[:9]), atol=1e-6)
+
+
+def test_one_that_works_in_place_leaves_x_alone():
+    rows = 3 * X + 1
+    copying, in_place = (
+        ridge_on(make_pipeline(StandardScaler(copy=copies), PCA(3))).fit(rows, Y)
+        for copies in (True, False)
+    )
+    assert_array_equal(rows, 3 * X + 1)
+    assert_allclose(in_place.predict(rows), copying.predict(rows), atol=1e-10)
+
+
+def test_a_pipeline_is_fitted_if_all_its_stateful_steps_are():
+    texts, labels = ["good and fine", "bad and poor", "fine work", "poor work"] * 5, [1, 0] * 10
+    given = make_pipeline(TfidfVectorizer(), Normalizer()).fit([*texts, "rare"])
+    assert (
+        "rare" in ELMClassifier(layer=given).fit(texts, labels).layer_.transformer_[0].vocabulary_
+    )
+    half = make_pipeline(FrozenEstimator(StandardScaler().fit(X)), PCA(2), Normalizer())
+    assert ridge_on(half).fit(X, Y).n_hidden_ == 2
+
+
+@pytest.mark.parametrize("as_given", [np.asarray, pd.DataFrame])
+def test_dask_predicts_with_one_that_refuses_zeros(as_given):
+    model = ridge_on(FunctionTransformer(np.log)).fit(as_given(np.exp(X)), Y)
+    found = randnet.dask.predict(model, da.from_array(np.exp(X), chunks=300))
+    assert_allclose(found.compute(), model.predict(np.exp(X)), atol=1e-10)
+
+
+def test_python_exits_while_a_thread_is_in_a_nested_call():
+    script = """
+import threading, numpy as np, randnet
+from sklearn.preprocessing import FunctionTransformer
+X, started = np.random.default_rng(0).normal(size=(20_000, 50)), threading.Event()
+inner = randnet.RandomLayer(500).fit(X)
+def features(rows):
+    if len(rows) > 64:
+        started.set()
+    return inner.transform(rows)
+model = randnet.ELMRegressor(layer=FunctionTransformer(features))
+threading.Thread(target=model.fit, args=(X, X[:, 0]), daemon=True).start()
+started.wait()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=300)
+
+
 def test_an_array_goes_through_in_blocks():
     sizes = []
     ridge_on(FunctionTransformer(lambda rows: sizes.append(len(rows)) or rows)).fit(
@@ -83,12 +136,17 @@ def test_an_array_goes_through_in_blocks():
     assert 0 < max(sizes) <= 1024
 
 
-def test_columns_by_name_texts_and_missing_values():
+def test_columns_by_name_texts_and_missing_values(tmp_path):
     table = TABLE.assign(kind=np.where(X[:, 3] > 0, "up", "down"))
     columns = make_column_transformer((OneHotEncoder(), ["kind"]), (Nystroem(), list("abc")))
     model = ELMRegressor(layer=columns, random_state=0).fit(table, Y + (X[:, 3] > 0))
     assert model.score(table, Y + (X[:, 3] > 0)) > 0.95
     assert list(model.feature_names_in_) == list(table)
+    with pytest.raises(ValueError, match="took whole"):
+        model.forget(table[:5], Y[:5])
+    with pytest.raises(TypeError, match="ColumnTransformer"):
+        save(model, tmp_path / "model")
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(table), model.predict(table))
     assert np.less(*model.predict_interval(table)).all()
 
     texts, labels = ["good and fine", "bad and poor", "fine work", "poor work"] * 5, [1, 0] * 10
@@ -115,7 +173,10 @@ def test_lists_draws_dask_losses_and_sparse_elm():
     assert (
         ELMRegressor(layer=[kernel, "table"], random_state=0).fit(TABLE, Y).score(TABLE, Y) > 0.95
     )
-    a, b = ELMRegressor(layer=kernel, n_estimators=2).fit(X, Y).layer_.layers_
+    draws = ELMRegressor(layer=kernel, n_estimators=2).fit(X, Y)
+    a, b = pickle.loads(pickle.dumps(draws)).layer_.layers_
+    with pytest.raises(ValueError, match="needs as many draws"):
+        ELMRegressor(layer=a, n_estimators=2).fit(X, Y)
     assert not np.allclose(a.transformer_.components_, b.transformer_.components_)
     assert ELMClassifier(layer=kernel, loss="log_loss").fit(X, Y > 0).score(X, Y > 0) > 0.9
     assert SparseELMClassifier(layer=kernel).fit(X, Y > 0).score(X, Y > 0) > 0.85

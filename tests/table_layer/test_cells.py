@@ -233,7 +233,7 @@ def test_parameters():
     X, y = np.arange(20.0)[:, None], np.arange(20) % 2
     with pytest.warns(UserWarning, match="activation has no effect beside layer='table'"):
         assert regressor(n_hidden=7, activation="relu").fit(X, X[:, 0]).n_hidden_ == 7
-    with pytest.raises(ValueError, match="layer must be None, 'table', 'series', 'image' or"):
+    with pytest.raises(ValueError, match="layer must be None, 'table', 'series', 'image', a layer"):
         regressor(layer="tables").fit(X, y)
     with pytest.raises(ValueError, match="n_hidden must be"):
         TableLayer(0).fit(X, y)

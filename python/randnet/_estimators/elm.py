@@ -59,7 +59,7 @@ class ELM(Model, DrawParameters, Layered):
         layer, draws = Layered._new_layer(self), self.n_estimators
         if draws == 1:
             return layer
-        if layer.__sklearn_is_fitted__():
+        if layer._is_settled:
             if isinstance(layer, LayerUnion) and len(layer.layers_) == draws:
                 return layer
             raise ValueError(
@@ -107,8 +107,8 @@ class ELM(Model, DrawParameters, Layered):
         solution, layer = self._solution, self._own_layer
         if layer._form is TRANSFORMED:
             raise ValueError(
-                "With a transformer as its layer, contributions needs a model that was fitted on a "
-                "NumPy array. Or put the transformer ahead of the model in a Pipeline."
+                "contributions needs a transformer that takes blocks of numbers, but this one took "
+                "X whole. Put it ahead of the model in a Pipeline."
             )
         if layer._form not in (CELLS, NUMBERS):
             raise ValueError(

@@ -55,9 +55,8 @@ class Layered(RandomParameters):
     def _new_layer(self) -> Layer:
         check_parameters(self, RandomParameters)
         own, given = parameters_of(self, RandomParameters), self.layer
-        advice = "Set layer__{name} instead."
         if isinstance(given, list | tuple):
-            given, advice = LayerUnion(given), "Set it on the layers instead."
+            given = LayerUnion(given)
         elif given is None or (isinstance(given, str) and given in LAYER_WORDS):
             kind = LAYER_WORDS[given] if given else RandomLayer
             named = kind(**{name: own.pop(name) for name in parameters_of(self, kind)})
@@ -66,6 +65,8 @@ class Layered(RandomParameters):
             return named
         layer = layer_from(given, own.pop("random_state"))
         if not layer.__sklearn_is_fitted__():
+            is_plain = isinstance(given, Layer) and hasattr(given, "n_hidden")
+            advice = "Set layer__{name} instead." if is_plain else "Set it on the layers instead."
             _warn_of_unused(own, f"has no effect beside layer=. {advice}")
         return layer
 

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from randnet._data.batch import NoWeightError, Reader
 from randnet._data.device_batch import read_anywhere
 from randnet._data.devices import Device, to_host
-from randnet._data.inputs import NUMBERS, FloatArray, Table, check_inputs, set_columns
+from randnet._data.inputs import NUMBERS, TRANSFORMED, FloatArray, Table, check_inputs, set_columns
 from randnet._data.source import Source
 from randnet._data.targets import Targets, encode_classes, encode_incomplete_values, encode_values
 from randnet._layers.layer import IdentityLayer, Layer
@@ -134,6 +134,11 @@ class Model(ReadoutParameters, Estimator):
         with suppress(NoWeightError), unchanged_on_failure(self):
             check_is_fitted(self)
             settings = Settings.of(self)
+            if self._own_layer._form is TRANSFORMED:
+                raise ValueError(
+                    "forget cannot recognise rows that a transformer took whole, since it may give "
+                    "them other features now. Fit the other rows afresh."
+                )
 
             def without_batch(training: Training) -> Training:
                 learned = training.resumed(settings, "forget").subtract(context, batch)

@@ -20,8 +20,8 @@ def features_of(context: core.Context, feature_map: core.FeatureMap, rows: Any) 
 
 def check_row_by_row(name: str, features: Callable[[Any], FloatArray], rows: Any) -> None:
     """The core chooses the blocks, so a row's features must not depend on the rows beside it."""
-    together = features(rows)
-    if np.abs(features(rows[:1]) - together[:1]).max() > 1e-3 * np.abs(together).max():
+    together = features(rows.copy())
+    if np.abs(features(rows[:1].copy()) - together[:1]).max() > 1e-3 * np.abs(together).max():
         warn(
             f"{name} gives a row other values alone than among other rows, or is random. It is "
             "applied to a block of rows at a time, so the model's results will be unreliable."

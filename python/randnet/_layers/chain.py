@@ -12,7 +12,7 @@ from randnet._data.source import Summary
 from randnet._graph.operations import Operation
 from randnet._layers.callables import features_of
 from randnet._layers.composite import Composite
-from randnet._runtime import core
+from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
 
 
@@ -59,15 +59,21 @@ class LayerChain(Composite):
         assert sample is not None
         maps = [self.layers_[0]._map_for(context, summary, sample)]
         sample = replace(sample.thinned(), source=None, turn=sample.turn)
-        # The honest hold-out goes by the hash of X, which later layers do not see.
-        seen = np.array(core.rows_for_pairs(core.Rows(sample.X), sample.turn), np.intp)
+        seen = None  # the honest hold-out goes by the hash of X, which later layers never get
+        if any(layer._will_see_targets for layer in self.layers_[1:]):
+            seen = np.array(core.rows_for_pairs(sample.dataset(), sample.turn), np.intp)
         for layer in self.layers_[1:]:
             size = 8 * sample.X.shape[0] * maps[-1].width
             require_memory(size, "Drawing a chain of layers", "Use fewer hidden units (n_hidden).")
             sample = replace(sample, X=features_of(context, maps[-1], sample.X))
             statistics = core.checked_statistics(context, sample.dataset())
             own = replace(_of_features(summary, maps[-1].width), statistics=statistics)
-            pool = sample.among(seen) if layer._will_see_targets and len(seen) > 1 else sample
+            pool = sample.among(seen) if seen is not None and layer._will_see_targets else sample
+            if layer._uses_targets and layer.__sklearn_is_fitted__():
+                warn(
+                    "A later layer of this chain was fitted on targets. If they were of these "
+                    "rows, the model will be too confident. Pass it unfitted, or fit a LayerChain."
+                )
             maps.append(layer._map_for(context, own, pool))
         return core.Chain(maps)
 

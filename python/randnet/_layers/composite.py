@@ -132,6 +132,10 @@ class Composite(Layer):
     _uses_targets = _will_see_targets
 
     @property
+    def _is_settled(self) -> bool:
+        return all(layer._is_settled for layer in self.layers_)
+
+    @property
     def _wants_large_sample(self) -> bool:
         return any(layer._wants_large_sample for layer in self.layers_)
 

@@ -11,7 +11,7 @@ from randnet._layers.image import ImageLayer
 from randnet._layers.layer import Layer
 from randnet._layers.series import SeriesLayer
 from randnet._layers.table import TableLayer
-from randnet._layers.transformer import TRANSFORMER, TransformerLayer, is_fitted
+from randnet._layers.transformer import TRANSFORMER, TransformerLayer, is_fitted, steps_of
 from randnet._runtime.parameters import RandomSource
 
 LAYER_WORDS: dict[str, type[Layer]] = {
@@ -27,8 +27,7 @@ def unfrozen(given: Any) -> Any:
 
 def _own_steps(given: Any) -> list[Any]:
     """Those of a Pipeline of randnet's layers alone, or else none."""
-    steps = given.steps if isinstance(given, Pipeline) else []
-    steps = [step for _, step in steps if step not in (None, "passthrough")]
+    steps = steps_of(given) if isinstance(given, Pipeline) else []
     are_own = all(isinstance(step, Layer) or _own_steps(step) for step in map(unfrozen, steps))
     return steps if are_own else []
 

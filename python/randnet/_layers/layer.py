@@ -259,6 +259,11 @@ class Layer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return self._uses_targets and not self.__sklearn_is_fitted__()
 
     @property
+    def _is_settled(self) -> bool:
+        """Whether a prepared layer has nothing left to draw."""
+        return self.__sklearn_is_fitted__()
+
+    @property
     def _wants_large_sample(self) -> bool:
         return self._learns_from_sample and not self.__sklearn_is_fitted__()
 

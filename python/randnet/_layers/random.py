@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar
 
@@ -304,5 +305,6 @@ class RandomLayer(RandomParameters, Layer):
         if "activation" in own:
             name = f"The activation {name_of(self.activation)}"
             features = partial(features_of, context, feature_map)
-            check_row_by_row(name, features, self._background_rows())
+            with suppress(ValueError), np.errstate(all="ignore"):  # made-up rows may not suit it
+                check_row_by_row(name, features, self._background_rows())
         return feature_map

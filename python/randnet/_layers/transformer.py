@@ -6,11 +6,15 @@ from typing import Any, ClassVar, NoReturn, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from randnet._data import frames
 from randnet._data.batch import Batch
 from randnet._data.cells import Cells
 from randnet._data.devices import Device
@@ -30,6 +34,7 @@ from randnet._graph.operations import Operation
 from randnet._layers.callables import check_row_by_row
 from randnet._layers.layer import Layer, identity_map
 from randnet._runtime import core, warn
+from randnet._runtime.memory import require_memory
 from randnet._runtime.parameters import (
     SEED,
     Kind,
@@ -39,7 +44,7 @@ from randnet._runtime.parameters import (
     takes_parameters,
 )
 from randnet._state.fields import Field
-from randnet._state.kinds import FLAG, integer
+from randnet._state.kinds import integer
 from randnet._state.sections import Section, Writer
 
 TRANSFORMER = Kind(
@@ -47,7 +52,7 @@ TRANSFORMER = Kind(
     lambda value: isinstance(value, BaseEstimator) and hasattr(value, "transform"),
 )
 _WITHOUT_NAMES = (
-    "Among other layers or draws, a transformer gets arrays without names. Select columns by their "
+    "Here the transformer gets arrays without names; see TransformerLayer. Select columns by their "
     "positions, or put the transformer ahead of the model in a Pipeline."
 )
 
@@ -60,12 +65,32 @@ def is_fitted(estimator: Any) -> bool:
     return True
 
 
+def steps_of(estimator: Any) -> list[Any]:
+    """Those of a Pipeline, at any depth, or else the estimator itself."""
+    if not isinstance(estimator, Pipeline):
+        return [] if estimator in (None, "passthrough") else [estimator]
+    return [inner for _, step in estimator.steps for inner in steps_of(step)]
+
+
 def _has_been_fitted(transformer: Any) -> bool:
-    """A stateless transformer, or a Pipeline that ends with one, always passes for fitted."""
-    if isinstance(transformer, FrozenEstimator):
-        return True
-    return is_fitted(transformer) and (
-        hasattr(transformer, "n_features_in_") or not is_fitted(clone(transformer))
+    """A stateless step always passes for fitted, and so does a Pipeline that ends with one."""
+    steps = steps_of(transformer)
+    stateful = [s for s in steps if isinstance(s, FrozenEstimator) or not is_fitted(clone(s))]
+    return bool(stateful) and all(map(is_fitted, stateful))
+
+
+def _estimators_in(transformer: Any) -> list[Any]:
+    every = (transformer, *transformer.get_params().values())
+    return [one for one in every if isinstance(one, BaseEstimator)]
+
+
+def _ignores_names(transformer: Any) -> bool:
+    """Whether an array will do for a frame of numbers. Of other code, that cannot be known."""
+    return all(
+        type(one).__module__.partition(".")[0] in ("sklearn", "randnet")
+        and not isinstance(one, ColumnTransformer | FunctionTransformer)
+        and not hasattr(one, "feature_names_in_")
+        for one in _estimators_in(transformer)
     )
 
 
@@ -102,10 +127,14 @@ def _read_map(section: Section, key: str) -> core.FeatureMap:
 class TransformerLayer(Layer):
     """A scikit-learn transformer as a layer. A model makes one from `layer=transformer`.
 
-    An array of numbers goes through it a block at a time, so its features are never held whole.
-    Any other X, such as a DataFrame or texts, goes through it at once, as in a Pipeline; and so
-    does X for an imputer. Among other layers or draws it always gets blocks of numbers. It is
-    fitted without sample weights. It can be pickled, but not saved or exported.
+    Finite numbers go through it a block at a time, so its features are never held whole. It is
+    fitted on a float64 copy of them, or in Dask on a sample, and without sample weights. It can be
+    pickled, but not saved or exported.
+
+    Other X, such as texts, goes through it at once, as in a Pipeline. So does X for an imputer or
+    a supervised transformer, and a frame for one that may read the names. Such a model has no
+    `forget` or `contributions`. That is only for the `fit` and `partial_fit` of an ELM with this
+    one layer; anywhere else it gets blocks of numbers.
 
     Parameters
     ----------
@@ -132,7 +161,7 @@ class TransformerLayer(Layer):
     transformer: Any = parameter(TRANSFORMER, default=(), kw_only=False)
     random_state: RandomSource = parameter(SEED, default=None)
 
-    _stored: ClassVar = {"_is_given": FLAG, "_map": Field(_read_map, _write_map, "width")}
+    _stored: ClassVar = {"_map": Field(_read_map, _write_map, "width")}
 
     @property
     def _form(self) -> Form:  # type: ignore[override]
@@ -173,14 +202,17 @@ class TransformerLayer(Layer):
     def _uses_targets(self) -> bool:
         if vars(self).get("_is_given", True):
             return False
-        inner = list(self.transformer_.get_params().values())
+        inner = _estimators_in(self.transformer_)
         frozen = {id(one.estimator) for one in inner if isinstance(one, FrozenEstimator)}
         return any(
             get_tags(one).target_tags.required or hasattr(one, "score_func")  # as SelectKBest has
-            for one in (self.transformer_, *inner)
-            if isinstance(one, BaseEstimator)
-            and not (isinstance(one, FrozenEstimator) or id(one) in frozen)
+            for one in inner
+            if not (isinstance(one, FrozenEstimator) or id(one) in frozen)
         )
+
+    @property
+    def _is_settled(self) -> bool:
+        return self._is_given or self.__sklearn_is_fitted__()
 
     def _warn_if_supervised(self) -> None:
         if self._uses_targets:
@@ -190,11 +222,17 @@ class TransformerLayer(Layer):
                 "and pass it as a FrozenEstimator."
             )
 
-    def _first_rows(self, X: Table, y: Any) -> Table:
+    def _takes_blocks_of(self, X: Table) -> bool:
+        if self._uses_targets or _parameters_named(self.transformer_, "missing_values"):
+            return False
+        if (frame := frames.as_frame(X)) is not None:
+            is_plain = all(map(frames.is_plain, frame.schema.dtypes()))
+            X = frame.to_numpy() if is_plain and _ignores_names(self.transformer_) else None
         is_plain = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"
-        takes_blocks = is_plain and np.isfinite(X.sum(dtype=float)) and not self._uses_targets
-        imputes = _parameters_named(self.transformer_, "missing_values")
-        if (takes_blocks and not imputes) or Device.of(X) is not None:
+        return bool(is_plain and np.isfinite(X.sum(dtype=float)))
+
+    def _first_rows(self, X: Table, y: Any) -> Table:
+        if Device.of(X) is not None or self._takes_blocks_of(X):
             return X
         self._warn_if_supervised()
         own = self.transformer_
@@ -219,18 +257,18 @@ class TransformerLayer(Layer):
         if self._form is TRANSFORMED:
             return self._map_of(summary.inputs, self._transformed_shape[0])
         assert sample is not None
-        if self._is_given:
-            self._check_names(summary, self.transformer_)
-        else:
-            self._warn_if_supervised()
-            try:
-                self.transformer_.fit(*_training_rows(sample))
-            except Exception as error:
-                if "feature_names_in_" in summary.columns:
-                    error.add_note(_WITHOUT_NAMES)
-                raise
+        self._warn_if_supervised()
         features, rows = _Features(self.transformer_), core.Rows(sample.X[:64]).read()
-        width = checked_features(features(rows)).shape[1]
+        try:
+            if self._is_given:
+                self._check_names(summary, self.transformer_)
+            else:
+                self.transformer_.fit(*_training_rows(sample))
+            width = checked_features(features(rows.copy())).shape[1]
+        except Exception as error:
+            if "feature_names_in_" in summary.columns and not _ignores_names(self.transformer_):
+                error.add_note(_WITHOUT_NAMES)
+            raise
         check_row_by_row(self._name, features, rows)
         return self._map_of(summary.inputs, width)
 
@@ -251,9 +289,10 @@ class TransformerLayer(Layer):
 
 
 def _training_rows(sample: Sample) -> tuple[Table, Any]:
-    """All of them if they are at hand, and in float64 as the blocks will be."""
+    """All of them if they are at hand, in float64 as the blocks will be. It may overwrite them."""
     X, y = sample.X, sample.y
     if isinstance(batch := sample.source, Batch):
         X = core.Rows(batch.X).read() if isinstance(batch.X, Cells) else batch.X
         X, y = (X, batch.y) if batch.kept is None else (X[batch.kept], batch.y[batch.kept])
-    return X.astype(np.float64, copy=False), sample.targets.decode(y)
+    require_memory(8 * X.size, "A copy of X for the transformer", "Pass it fitted on some rows.")
+    return X.astype(np.float64), sample.targets.decode(y)
