@@ -132,7 +132,7 @@ class SparseELMClassifier(Layered, Rival):
                 is_large = float(batch.summary.rows) ** 2 * width > _LARGE_KERNEL
                 precisions = ["float32", "float64"] if is_large else ["float64"]
             for self.precision_ in precisions:
-                fit = self._solve(context, batch, width)
+                fit = self._solve(context, batch)
                 if not self._rounding_matters(fit):
                     break
             self._warn_if_inexact(fit)
@@ -173,7 +173,8 @@ class SparseELMClassifier(Layered, Rival):
         fits = section.length("width") in (None, self.layer_._map.width)
         section.require(fits, "support/coef", "does not match the width of the layer")
 
-    def _solve(self, context: core.Context, batch: Batch, width: int) -> core.rivals.HingeFit:
+    def _solve(self, context: core.Context, batch: Batch) -> core.rivals.HingeFit:
+        width = self.layer_._map.width
         rows, classes, cache = batch.summary.rows, len(self.classes_), 1e6 * self.cache_size
         item = np.dtype(self.precision_).itemsize
         row_of_X = batch.X.dtype.itemsize * batch.X.shape[1]

@@ -18,6 +18,7 @@ from randnet._estimators.rival import Rival
 from randnet._io.export import onnx_graph
 from randnet._io.export.rounding import Results, require_close, require_rows
 from randnet._layers.layer import Layer
+from randnet._layers.transformer import steps_of
 from randnet._runtime.parameters import check_parameter
 
 
@@ -51,14 +52,10 @@ def build(pipeline: Pipeline, precision: str, check_on: Table | None) -> onnx.Mo
     return converted
 
 
-def _steps_of(step: Any) -> Iterator[Any]:
-    if isinstance(step, Pipeline):
-        for _, inner in step.steps:
-            yield from _steps_of(inner)
-    elif isinstance(step, FrozenEstimator):
-        yield from _steps_of(step.estimator)
-    elif step not in (None, "passthrough"):
-        yield step
+def _steps_of(estimator: Any) -> Iterator[Any]:
+    """Also those inside a frozen step."""
+    for step in steps_of(estimator):
+        yield from _steps_of(step.estimator) if isinstance(step, FrozenEstimator) else [step]
 
 
 def _why_skl2onnx_is_needed(steps: list[Any], error: Exception) -> str:
