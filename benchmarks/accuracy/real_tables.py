@@ -116,7 +116,7 @@ def models(is_regression: bool, seed: int, table: pd.DataFrame) -> dict[str, Any
         "LightGBM": light(random_state=seed, n_jobs=-1, verbose=-1),
         "Table layer": elm(layer="table", random_state=seed),
         DRAWS: draws(),
-        LOG_LOSS: draws() if is_regression else draws(loss="log_loss", penalty="ridge"),
+        LOG_LOSS: draws() if is_regression else draws(loss="log_loss"),
         STOPPED: StoppedEarly(light(random_state=seed, n_jobs=-1, verbose=-1)),
         "CatBoost": make_pipeline(
             FunctionTransformer(_without_missing_levels),

@@ -18,8 +18,10 @@ RowVector along(const RowVector& curvatures, const Matrix& directions) {
   return directions.size() == 0 ? curvatures : curvatures.lazyProduct(directions.cwiseAbs2());
 }
 
+// The blocks' curvature is worth a ridge that is far off. The factor leaves out only the directions
+// that end at zero, whose ridges come to be hundreds of times the weakest.
 RowVector near_weakest(const RowVector& ridges) {
-  return (ridges.array() < 8 * ridges.minCoeff()).cast<double>();
+  return (ridges.array() < 100 * ridges.minCoeff()).cast<double>();
 }
 
 }  // namespace

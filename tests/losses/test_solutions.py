@@ -13,7 +13,7 @@ from sklearn.linear_model import (
 
 from losses.problems import SETTINGS, coefficients, elm, outputs, problem, readout, shape_of
 from optional import optional
-from randnet import ReadoutClassifier
+from randnet import ELMClassifier, ReadoutClassifier
 from randnet._training.settings import THRESHOLDS
 from randnet.reference import _losses as twins
 
@@ -182,3 +182,15 @@ def test_nearly_separated_classes_need_few_iterations(fit_intercept):
     ).fit(np.exp(-distances[:, 20:]), distances[:, :20].argmin(axis=1))
     assert model.dual_gap_ <= 1e-3
     assert model.n_iter_ <= 2
+
+
+def test_unequal_singular_values_need_few_iterations():
+    """Blobs that are far apart along some axes only, so the nuclear norm's ridges differ widely."""
+    y, iterations = np.arange(1500) % 12, 0
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = (rng.normal(size=(12, 6)) * np.geomspace(6, 0.6, 6))[y] + rng.normal(size=(1500, 6))
+        model = ELMClassifier(100, loss="log_loss", alpha=2, random_state=0).fit(X, y)
+        assert model.dual_gap_ <= 1e-3
+        iterations += model.n_iter_
+    assert iterations <= 24
