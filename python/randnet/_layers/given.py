@@ -8,10 +8,11 @@ from sklearn.pipeline import Pipeline
 
 from randnet._data.inputs import NUMBERS, Form
 from randnet._layers.image import ImageLayer
+from randnet._layers.inspection import is_fitted, steps_of
 from randnet._layers.layer import Layer
 from randnet._layers.series import SeriesLayer
 from randnet._layers.table import TableLayer
-from randnet._layers.transformer import TRANSFORMER, TransformerLayer, is_fitted, steps_of
+from randnet._layers.transformer import TRANSFORMER, TransformerLayer
 from randnet._runtime.parameters import RandomSource
 
 LAYER_WORDS: dict[str, type[Layer]] = {

@@ -6,13 +6,7 @@ from typing import Any, ClassVar, NoReturn, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.compose import ColumnTransformer
-from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted
 
 from randnet._data import frames
 from randnet._data.batch import Batch
@@ -32,6 +26,12 @@ from randnet._data.sample import Sample
 from randnet._data.source import Summary
 from randnet._graph.operations import Operation
 from randnet._layers.callables import check_row_by_row
+from randnet._layers.inspection import (
+    has_been_fitted,
+    ignores_names,
+    is_supervised,
+    parameters_named,
+)
 from randnet._layers.layer import Layer, identity_map
 from randnet._runtime import core, warn
 from randnet._runtime.memory import require_memory
@@ -55,49 +55,6 @@ _WITHOUT_NAMES = (
     "Here the transformer gets arrays without names; see TransformerLayer. Select columns by their "
     "positions, or put the transformer ahead of the model in a Pipeline."
 )
-
-
-def is_fitted(estimator: Any) -> bool:
-    try:
-        check_is_fitted(estimator)
-    except NotFittedError:
-        return False
-    return True
-
-
-def steps_of(estimator: Any) -> list[Any]:
-    """Those of a Pipeline, at any depth, or else the estimator itself."""
-    if not isinstance(estimator, Pipeline):
-        return [] if estimator in (None, "passthrough") else [estimator]
-    return [inner for _, step in estimator.steps for inner in steps_of(step)]
-
-
-def _has_been_fitted(transformer: Any) -> bool:
-    """A stateless step always passes for fitted, and so does a Pipeline that ends with one."""
-    steps = steps_of(transformer)
-    stateful = [s for s in steps if isinstance(s, FrozenEstimator) or not is_fitted(clone(s))]
-    return bool(stateful) and all(map(is_fitted, stateful))
-
-
-def _estimators_in(transformer: Any) -> list[Any]:
-    every = (transformer, *transformer.get_params().values())
-    return [one for one in every if isinstance(one, BaseEstimator)]
-
-
-def _ignores_names(transformer: Any) -> bool:
-    """Whether an array will do for a frame of numbers. Of other code, that cannot be known."""
-    return all(
-        type(one).__module__.partition(".")[0] in ("sklearn", "randnet")
-        and not isinstance(one, ColumnTransformer | FunctionTransformer)
-        and not hasattr(one, "feature_names_in_")
-        for one in _estimators_in(transformer)
-    )
-
-
-def _parameters_named(transformer: Any, name: str) -> dict[str, Any]:
-    """Its own, and those of the estimators in it."""
-    every = transformer.get_params().items()
-    return {key: value for key, value in every if key.rpartition("__")[2] == name}
 
 
 @dataclass(frozen=True)
@@ -179,7 +136,7 @@ class TransformerLayer(Layer):
         twin = super()._redrawn(turn)
         if self._is_given:
             return twin
-        seeds = _parameters_named(self.transformer, "random_state").items()
+        seeds = parameters_named(self.transformer, "random_state").items()
         other = {key: derived_seed(seed, turn) for key, seed in seeds if seed is not None}
         return cast(Layer, twin.set_params(transformer=clone(self.transformer).set_params(**other)))
 
@@ -187,28 +144,20 @@ class TransformerLayer(Layer):
         super()._prepare()
         self.__dict__.pop(TRANSFORMED.attribute, None)
         given = self.transformer
-        self._is_given = _has_been_fitted(given)
+        self._is_given = has_been_fitted(given)
         if isinstance(given, FrozenEstimator):
             self.transformer_ = given.estimator
         elif self._is_given:
             self.transformer_ = copy.deepcopy(given)  # so that refitting it changes nothing
         else:
             self.transformer_ = clone(given)
-            for k, (key, seed) in enumerate(_parameters_named(given, "random_state").items()):
+            for k, (key, seed) in enumerate(parameters_named(given, "random_state").items()):
                 if seed is None and self.random_state is not None:
                     self.transformer_.set_params(**{key: derived_seed(self.random_state, k)})
 
     @property
     def _uses_targets(self) -> bool:
-        if vars(self).get("_is_given", True):
-            return False
-        inner = _estimators_in(self.transformer_)
-        frozen = {id(one.estimator) for one in inner if isinstance(one, FrozenEstimator)}
-        return any(
-            get_tags(one).target_tags.required or hasattr(one, "score_func")  # as SelectKBest has
-            for one in inner
-            if not (isinstance(one, FrozenEstimator) or id(one) in frozen)
-        )
+        return not vars(self).get("_is_given", True) and is_supervised(self.transformer_)
 
     @property
     def _is_settled(self) -> bool:
@@ -223,11 +172,11 @@ class TransformerLayer(Layer):
             )
 
     def _takes_blocks_of(self, X: Table) -> bool:
-        if self._uses_targets or _parameters_named(self.transformer_, "missing_values"):
+        if self._uses_targets or parameters_named(self.transformer_, "missing_values"):
             return False
         if (frame := frames.as_frame(X)) is not None:
             is_plain = all(map(frames.is_plain, frame.schema.dtypes()))
-            X = frame.to_numpy() if is_plain and _ignores_names(self.transformer_) else None
+            X = frame.to_numpy() if is_plain and ignores_names(self.transformer_) else None
         is_plain = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"
         return bool(is_plain and np.isfinite(X.sum(dtype=float)))
 
@@ -266,7 +215,7 @@ class TransformerLayer(Layer):
                 self.transformer_.fit(*_training_rows(sample))
             width = checked_features(features(rows.copy())).shape[1]
         except Exception as error:
-            if "feature_names_in_" in summary.columns and not _ignores_names(self.transformer_):
+            if "feature_names_in_" in summary.columns and not ignores_names(self.transformer_):
                 error.add_note(_WITHOUT_NAMES)
             raise
         check_row_by_row(self._name, features, rows)

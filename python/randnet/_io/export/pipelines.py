@@ -17,8 +17,8 @@ from randnet._estimators.model import Model
 from randnet._estimators.rival import Rival
 from randnet._io.export import onnx_graph
 from randnet._io.export.rounding import Results, require_close, require_rows
+from randnet._layers.inspection import steps_of
 from randnet._layers.layer import Layer
-from randnet._layers.transformer import steps_of
 from randnet._runtime.parameters import check_parameter
 
 
