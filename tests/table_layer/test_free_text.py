@@ -3,7 +3,6 @@ import pickle
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -12,10 +11,12 @@ from sklearn.linear_model import Ridge
 
 import randnet.dask
 from export.runtimes import run_onnx
+from optional import optional
 from randnet import ELMRegressor, TableLayer, load, merge, save, to_c, to_onnx
 from randnet._runtime import core
 from table_layer.problems import classifier, regressor
 
+pl = optional("polars")
 LATIN = [
     "".join(letters)
     for letters in np.random.default_rng(0).choice(list("abcdefghijklmnop"), (200, 6))
