@@ -194,3 +194,12 @@ def test_unequal_singular_values_need_few_iterations():
         assert model.dual_gap_ <= 1e-3
         iterations += model.n_iter_
     assert iterations <= 24
+
+
+def test_a_slow_nuclear_norm_points_to_ridge():
+    rng, y = np.random.default_rng(0), np.arange(600) % 12
+    X = 6 * rng.normal(size=(12, 2))[y] + rng.normal(size=(600, 2))
+    model = ELMClassifier(100, loss="log_loss", alpha=0.1, max_iter=10, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="Set penalty='ridge'"):
+        model.fit(X, y)
+    assert model.set_params(penalty="ridge").fit(X, y).dual_gap_ <= 1e-3

@@ -17,6 +17,8 @@ def warnings_of(settings: Settings, learned: Learned, fit: core.Fit) -> Iterator
             remedy = "Set mu='auto' or solver='newton', or raise max_iter."
         elif len(found.duality_gaps) >= settings.max_iter:
             remedy = "Raise max_iter or tol."
+            if settings.needs_passes and settings.penalty == "nuclear":
+                remedy = "Set penalty='ridge', raise alpha, or raise max_iter or tol."
         elif precision != "float64":
             remedy = f"Set precision='float64', {stronger}, or raise tol."
         else:
