@@ -1,5 +1,6 @@
 import datetime
 
+import dateutil.tz
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -69,6 +70,34 @@ def test_other_calendars(times):
 def test_dates_as_people_hold_them(spell):
     times = pd.date_range("2020", periods=39, freq="MS")
     assert list(next_times(table_at(spell(times[:30])))) == list(times[30:])
+
+
+@pytest.mark.parametrize("step", ["D", "h"])
+@pytest.mark.parametrize(
+    ("zone", "dtype"),
+    [
+        (dateutil.tz.gettz("America/New_York"), None),
+        (dateutil.tz.tzoffset(None, -5400), None),
+        (dateutil.tz.UTC, None),
+        ("Etc/GMT+5", None),
+        ("America/New_York", object),
+        ("America/New_York", "category"),
+        ("America/New_York", pd.ArrowDtype(pa.timestamp("us", "America/New_York"))),
+    ],
+)
+def test_any_zone_is_kept(zone, dtype, step):
+    times = pd.date_range(end="2024-11-03 06:00", periods=39, freq=step, tz=zone)
+    found = next_times(table_at(pd.Series(times[:30], dtype=dtype)))
+    assert [time.isoformat() for time in found] == [time.isoformat() for time in times[30:]]
+
+
+@pytest.mark.parametrize("other", ["UTC", "Europe/Berlin"])
+def test_several_zones_in_a_column_are_refused(other):
+    times = pd.date_range("2024-10-01", periods=39, freq="h", tz="UTC")
+    table = table_at([*times[:15].tz_convert("Asia/Tokyo"), *times[15:30].tz_convert(other)])
+    with pytest.raises(ValueError, match=r"'ds' need one type, with one time zone.*utc=True"):
+        next_times(table)
+    assert list(next_times(table.assign(ds=pd.to_datetime(table.ds, utc=True)))) == list(times[30:])
 
 
 def test_types_stay():

@@ -16,6 +16,7 @@ _NOT_UNDER_WINE = "polars\ncvxpy"
 # Packages that we set no bound on, from the time of our oldest scikit-learn and Dask.
 _CONTEMPORARIES = [
     "pandas<2.3",
+    "python-dateutil<3",
     "pyarrow<20",
     "polars<1.33",
     "onnxruntime<1.21",

@@ -80,6 +80,24 @@ def zone_named(zone: datetime.tzinfo | str | None) -> str:
     return UTC if zone.utcoffset(None) == datetime.timedelta(0) else ZONED
 
 
+def wall_clock(column: nw.Series[Any]) -> tuple[NDArray[Any], Any]:
+    """The local times of a column that has a zone, and that zone as its library holds it."""
+    if column.implementation.is_pandas():  # narwhals misses a zone whose name it cannot parse
+        with suppress(ValueError):  # of several zones
+            index = sys.modules["pandas"].DatetimeIndex(column.to_native())
+            return index.tz_localize(None).to_numpy(), index.tz
+    elif zone := getattr(column.dtype, "time_zone", None):
+        return unpacked(column.dt.replace_time_zone(None).to_native())[0], zone
+    raise mixed_times(column.name)
+
+
+def mixed_times(name: str) -> ValueError:
+    return ValueError(
+        f"The times in the column {name!r} need one type, with one time zone or none. Convert them "
+        "first, as with pandas.to_datetime(column, utc=True)."
+    )
+
+
 def codes_and_levels(column: Any) -> tuple[NDArray[Any], Any] | None:
     """Of pandas' categorical column, whose levels change their type if they are taken with NaN."""
     if not hasattr(getattr(column, "dtype", None), "ordered"):

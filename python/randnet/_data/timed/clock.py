@@ -43,24 +43,21 @@ class Times(NamedTuple):
 
     ticks: Integers  # in UTC, if there is a zone
     local: Integers | None = None  # on the wall clock; None for numbers
-    zone: str | None = None
+    zone: Any = None  # as the column's library holds it
 
     @classmethod
     def of(cls, column: nw.Series[Any]) -> "Times":
         if column.null_count():
             raise ValueError(f"The column {column.name!r} has missing times. Drop those rows.")
-        if zone := getattr(column.dtype, "time_zone", None):
-            ticks, local = (
-                cls.of(one.dt.replace_time_zone(None)).ticks
-                for one in (column.dt.convert_time_zone("UTC"), column)
-            )
-            return cls(ticks, local, zone)
-        values = frames.unpacked(column.to_native())[0]
+        values, has_zone, _ = frames.unpacked(column.to_native())
         if values.dtype.kind in "OU":
-            values = _from_objects(values, column.name)
+            values, has_zone = _from_objects(values, column.name)
         if values.dtype.kind == "M":
             ticks = values.astype("M8[us]", copy=False).view(np.int64)
-            return cls(ticks, ticks)
+            if not has_zone:
+                return cls(ticks, ticks)
+            local, zone = frames.wall_clock(column)
+            return cls(ticks, local.astype("M8[us]", copy=False).view(np.int64), zone)
         if values.dtype.kind not in "iuf" or (
             values.dtype.kind == "f"
             and not np.array_equal(values, values.clip(-2e15, 2e15).round())
@@ -81,21 +78,24 @@ class Times(NamedTuple):
         return str(np.datetime_as_string(self.local[row].astype("M8[us]"), "auto"))
 
 
-def _from_objects(values: NDArray[Any], name: str) -> NDArray[Any]:
-    """Texts must be ISO 8601, since any other spelling of a few dates may read in two ways."""
+def _from_objects(values: NDArray[Any], name: str) -> tuple[NDArray[Any], str]:
+    """With their zone. Texts must be ISO 8601, since other spellings may read in two ways."""
     column = columns.read_table(values[:, None]).columns[0]
     if column.distinct is None:
         is_date = column.kind == columns.Kinds.DATES
-        return np.round(1e6 * column.values).astype("M8[us]") if is_date else column.values
+        values = np.round(1e6 * column.values).astype("M8[us]") if is_date else column.values
+        return values, column.zone
+    if any(isinstance(one, columns.Time) for one in column.distinct):
+        raise frames.mixed_times(name)
     texts = list(map(str, column.distinct))
     if all(re.fullmatch(r"-?\d{1,15}", text) for text in texts):
-        return np.take(np.array(texts).astype(np.int64), column.values)
+        return np.take(np.array(texts).astype(np.int64), column.values), ""
     if odd := [t for t in texts if not re.fullmatch(r"\d{4}-\d\d(-\d\d([T ][\d:.]+)?)?", t)]:
         raise ValueError(
             f"The column {name!r} has times such as {odd[0]!r}. Parse them first, as with "
             "pandas.to_datetime."
         )
-    return np.take(np.array(texts, "M8[us]"), column.values)
+    return np.take(np.array(texts, "M8[us]"), column.values), ""
 
 
 def _by_day(local: Integers, of_days: Callable[[Integers], NDArray[Any]]) -> NDArray[Any]:

@@ -234,9 +234,10 @@ class LongTable:
         ticks, are_local = clock.times_at(counts, like, series)
         values = ticks if times.local is None else ticks.view("M8[us]")
         found = nw.new_series(name or self.keys.time_col, values, backend=self.frame.implementation)
-        if times.zone is not None:
-            found = found.dt.replace_time_zone(times.zone if are_local else "UTC")
-            found = found.dt.convert_time_zone(times.zone)
+        if times.zone is not None and are_local:
+            found = found.dt.replace_time_zone(times.zone)
+        elif times.zone is not None:
+            found = found.dt.replace_time_zone("UTC").dt.convert_time_zone(times.zone)
         dtype = self.frame.schema[self.keys.time_col]
         is_kept = frames.is_time(dtype) or dtype == nw.Int32
         return found.cast(dtype) if is_kept and found.dtype != dtype else found
