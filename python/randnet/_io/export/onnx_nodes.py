@@ -87,7 +87,6 @@ class Graph:
     isnan = _function("IsNaN")
     log = _function("Log")
     logical_and = _function("And")
-    matmul = _function("MatMul")
     round = _function("Round")
     sin = _function("Sin")
     sqrt = _function("Sqrt")
@@ -104,6 +103,13 @@ class Graph:
 
     def concat(self, parts: Sequence[Value], axis: int) -> Value:
         return self.apply("Concat", *parts, axis=axis)
+
+    def matmul(self, left: Operand, right: Operand) -> Value:
+        """A constant on the left gets the axis of the rows: onnxruntime 1.20 fails on none."""
+        if not isinstance(left, Value):
+            shape = self.apply("Shape", right, end=1), np.ones(2, np.int64)
+            left = self.apply("Expand", left, self.apply("Concat", *shape, axis=0))
+        return self.apply("MatMul", left, right)
 
     def max(self, values: Value, axis: int, keepdims: bool = False) -> Value:
         return self.apply("ReduceMax", values, axes=[axis], keepdims=int(keepdims))
