@@ -27,6 +27,7 @@ def test_a_page_prints_and_draws_what_it_shows(name, capsys, monkeypatch, tmp_pa
         figures.append(plt.gcf())
         plt.close()
 
+    plt.close("all")  # which other tests have left
     plt.switch_backend("Agg")
     monkeypatch.setattr(plt, "show", show)
     monkeypatch.chdir(tmp_path)

@@ -202,8 +202,11 @@ def test_every_penalty_is_certified(penalty):
 @pytest.mark.parametrize("precision", ["float32", "int16"])
 def test_coarser_precisions_agree(precision):
     new = mixed(1000, seed=1)
-    model = regressor(precision=precision).fit(*mixed())
-    assert rmse(model, *new) == pytest.approx(rmse(fitted(), *new), rel=0.01)
+    table, y = mixed()
+    # The rows' hashes choose the draw, and the last bit of an exponential depends on the platform.
+    table = table.astype({"income": np.float32})
+    model, exact = (regressor(precision=one).fit(table, y) for one in (precision, "float64"))
+    assert rmse(model, *new) == pytest.approx(rmse(exact, *new), rel=0.01)
 
 
 def test_threads_do_not_change_the_layer():
