@@ -34,7 +34,11 @@ _NAMED_STEPS = {
 _STEP = re.compile(f"([1-9][0-9]{{0,5}})?({'|'.join(_NAMED_STEPS)})|B")
 STEP = Kind(
     "a positive integer or timedelta",
-    lambda step: COUNT.accepts(step) or (isinstance(step, datetime.timedelta) and step > step * 0),
+    lambda step: (
+        step > step * 0
+        if isinstance(step, datetime.timedelta | np.timedelta64)
+        else COUNT.accepts(step)
+    ),
 )
 
 
@@ -257,17 +261,17 @@ def _day_in_month(months: NDArray[Any], seen: Integers, series: Integers) -> NDA
     """By the first rule that all the `seen` dates keep, or else on the day of a series' own."""
     days = (seen // DAY).view("M8[D]")
     own = days.astype("M8[M]")
-    numbers = (days - own).astype(np.int64)
+    since_first = days - own
 
     def ends(of: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray((of + 1).astype("M8[D]") - 1)
+        return np.asarray((of + np.timedelta64(1, "M")).astype("M8[D]") - np.timedelta64(1, "D"))
 
     for rule in (
         ends,
-        lambda of: np.minimum(of.astype("M8[D]") + numbers.max(), ends(of)),
+        lambda of: np.minimum(of.astype("M8[D]") + since_first.max(), ends(of)),
         lambda of: np.busday_offset(ends(of), 0, "backward"),
         lambda of: np.busday_offset(of.astype("M8[D]"), 0, "forward"),
     ):
         if np.array_equal(rule(own), days):
             return np.asarray(rule(months))
-    return np.asarray(np.minimum(months.astype("M8[D]") + numbers[series], ends(months)))
+    return np.asarray(np.minimum(months.astype("M8[D]") + since_first[series], ends(months)))
