@@ -88,7 +88,9 @@ def test_a_layer_with_its_own_seed_is_drawn_anew(layer):
 def test_the_mean_is_calibrated(kind, classes):
     rows, y = make_classification(6000, 10, n_informative=6, n_classes=classes, random_state=0)
     one, five = (
-        ELMClassifier(60, n_estimators=n, random_state=0, **LAYERS[kind]).fit(rows[:2000], y[:2000])
+        ELMClassifier(200, n_estimators=n, random_state=0, **LAYERS[kind]).fit(
+            rows[:2000], y[:2000]
+        )
         for n in (1, 5)
     )
     chances = five.predict_proba(rows[2000:])

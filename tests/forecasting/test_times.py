@@ -4,6 +4,7 @@ import dateutil.tz
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 from forecasting.problems import model
@@ -14,6 +15,13 @@ pl = optional("polars")
 
 def table_at(times):
     return pd.DataFrame({"unique_id": 7, "ds": times, "y": np.arange(len(times)) % 3})
+
+
+def require_arrow_zones():
+    try:
+        pc.local_timestamp(pa.array([0], pa.timestamp("s", "UTC")))
+    except pa.ArrowInvalid:
+        pytest.skip("pyarrow finds no database of time zones, as under Wine")
 
 
 def next_times(table, **parameters):
@@ -27,6 +35,8 @@ def next_times(table, **parameters):
 )
 def test_times_carry_on(step, zone, library):
     """The clocks change within the last nine of the short steps."""
+    if zone and library == "pyarrow":
+        require_arrow_zones()
     times = pd.date_range(
         end="2024-03-31 03:00" if step in ("15min", "h") else "2024-04-03",
         periods=39,

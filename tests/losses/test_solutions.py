@@ -45,6 +45,8 @@ def least_objective(X, T, twin, penalty, alpha, shape, has_intercept=True):
     return twins.objective(twin, X, T, W.value, has_intercept * b.value[0], penalty, alpha, shape)
 
 
+# The test itself requires CVXPY's point to be as good as ours.
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 @every_loss
 @both_penalties
 @pytest.mark.parametrize("has_intercept", [True, False])
@@ -85,12 +87,12 @@ def test_the_gap_is_that_of_the_twin(name):
 def test_ridge_is_that_of_scikit_learn(name, rng):
     (X, y, *_), weights = problem(name), rng.exponential(size=300)
     exact = {"tol": 1e-12, "solver": "newton-cholesky"}
-    peer = LogisticRegression(C=1 / 4, **exact)
+    peer = LogisticRegression(**exact)  # a quarter of the weights is four times the penalty
     if name in ("poisson", "gamma"):
         kind = PoissonRegressor if name == "poisson" else GammaRegressor
         peer = kind(alpha=4 / weights.sum(), **exact)
     model = readout(name, penalty="ridge", alpha=4, tol=1e-20).fit(X, y, weights)
-    assert_allclose(model.coef_, peer.fit(X, y, weights).coef_, atol=1e-4)
+    assert_allclose(model.coef_, peer.fit(X, y, weights / 4).coef_, atol=1e-4)
     assert_allclose(outputs(model, X), outputs(peer, X), rtol=1e-3)
 
 
