@@ -114,7 +114,8 @@ def test_c_equals_the_model(kind, seed, tmp_path):
     model = job.fit()
     expected = outputs(model, job.new)
     gives_class = is_classifier(model) and expected["predict"].ndim == 1
-    source = to_c(model, name="m")
+    (tmp_path / "m.h").write_text(to_c(model, name="m"))
+    source = '#include "m.h"\n'
     for method in expected:
         arguments = "x" if gives_class and method == "predict" else "x, out"
         call = f"(void)out; return m_{method}({arguments});"
