@@ -35,7 +35,7 @@ _STEP = re.compile(f"([1-9][0-9]{{0,5}})?({'|'.join(_NAMED_STEPS)})|B")
 STEP = Kind(
     "a positive integer or timedelta",
     lambda step: (
-        step > step * 0
+        bool(step > step * 0)
         if isinstance(step, datetime.timedelta | np.timedelta64)
         else COUNT.accepts(step)
     ),
